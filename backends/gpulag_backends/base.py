@@ -1,0 +1,72 @@
+"""The contract between numerical code and a back end."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+# The Array API has no static type that NumPy and CuPy arrays both satisfy.
+Array: TypeAlias = Any
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Backend(ABC):
+    """An Array API namespace on one device, with the operations that the standard lacks."""
+
+    name: str
+    xp: Any
+    device: Any
+    hardware: str
+    tile_bytes: int
+    """The size to aim for in each temporary array of an element-wise formula."""
+    threads: int = 1
+    reason: str = "requested"
+
+    @abstractmethod
+    def to_host(self, array: Array) -> Array:
+        """Return `array` as a NumPy array."""
+
+    def to_device(self, array: Array) -> Array:
+        return self.xp.asarray(array, device=self.device)
+
+    def arange(self, stop: int) -> Array:
+        return self.xp.arange(stop, dtype=self.xp.int64, device=self.device)
+
+    def bincount(self, keys: Array, size: int) -> Array:
+        """Count how often each of `0 ... size - 1` occurs in `keys`."""
+        if keys.shape[0] == 0:  # CuPy rejects an empty input
+            return self.xp.zeros(size, dtype=self.xp.int64, device=self.device)
+        return self.xp.bincount(keys, minlength=size)
+
+    def count_rows(self, flags: Array) -> Array:
+        """Count the true rows in each column, without widening every flag to 64 bits."""
+        xp = self.xp
+        dtype = xp.uint8 if flags.shape[0] < 256 else xp.int32
+        return xp.sum(flags.view(xp.uint8), axis=0, dtype=dtype)
+
+    def tiles(self, count: int, bytes_each: int) -> list[slice]:
+        """Split `count` items into tiles. There is always one, so results can be joined."""
+        step = max(1, self.tile_bytes // max(1, bytes_each))
+        return [slice(at, min(at + step, count)) for at in range(0, max(count, 1), step)]
+
+    def map(self, task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+        """Run `task` on the threads and yield outcomes in order, only a few items ahead."""
+        if self.threads == 1:
+            yield from map(task, items)
+            return
+        pool = ThreadPoolExecutor(self.threads)
+        running: deque[Future[Outcome]] = deque()
+        try:
+            for item in items:
+                running.append(pool.submit(task, item))
+                if len(running) > 2 * self.threads:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

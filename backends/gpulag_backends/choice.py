@@ -1,0 +1,46 @@
+"""Choosing a back end, and saying why."""
+
+from dataclasses import replace
+
+from gpulag_backends.base import Backend
+from gpulag_backends.cupy_backend import CupyBackend
+from gpulag_backends.numpy_backend import NumpyBackend
+
+NAMES = ("numpy", "cupy")
+
+# About a second of NumPy on two cores. A shorter job cannot repay starting CUDA.
+_SMALLEST_GPU_JOB = 2e9
+
+
+class BackendError(RuntimeError):
+    """The requested back end does not exist, or cannot run here."""
+
+
+def open_backend(name: str, threads: int | None = None) -> Backend:
+    """Return the named back end, or raise `BackendError` with the reason it cannot run."""
+    if name == "numpy":
+        return NumpyBackend.open(threads)
+    if name != "cupy":
+        raise BackendError(f"there is no back end {name!r}; choose auto, numpy or cupy")
+    try:
+        return CupyBackend.open()
+    except Exception as error:  # a broken CUDA install fails in many ways
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            raise BackendError("CuPy is not installed; add the cuda12 or cuda13 extra") from error
+        detail = " ".join(str(error).split())[:200]
+        raise BackendError(f"CuPy cannot use a GPU here: {detail}") from error
+
+
+def choose_backend(request: str | Backend, *, work: float, threads: int | None = None) -> Backend:
+    """Resolve a user's request for a job of `work` element-wise steps. Only `auto` falls back."""
+    if isinstance(request, Backend):
+        return request
+    if request != "auto":
+        return open_backend(request, threads)
+    reason = "the job is too small to gain from a GPU"
+    if work >= _SMALLEST_GPU_JOB:
+        try:
+            return replace(open_backend("cupy"), reason="a GPU works and the job is large")
+        except BackendError as error:
+            reason = str(error)
+    return replace(NumpyBackend.open(threads), reason=reason)

@@ -1,0 +1,47 @@
+"""The CPU back end."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from gpulag_backends.base import Array, Backend
+
+_CACHE_SIZE_FILE = Path("/sys/devices/system/cpu/cpu0/cache/index2/size")
+_USUAL_CACHE_BYTES = 1 << 20
+
+
+class NumpyBackend(Backend):
+    @classmethod
+    def open(cls, threads: int | None = None) -> Self:
+        threads = threads or _usable_cores()
+        return cls(
+            name="numpy",
+            # NumPy 2 follows the standard itself, and its compat wrapper is slow to import.
+            xp=np,
+            device="cpu",
+            hardware=f"CPU, {threads} thread{'s' * (threads > 1)}",
+            # Smaller tiles would sit in the cache, but leave the threads queueing for the GIL.
+            tile_bytes=2 * _cache_bytes(),
+            threads=threads,
+        )
+
+    def to_host(self, array: Array) -> Array:
+        return array
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _cache_bytes() -> int:
+    """The level 2 cache of one core. Only Linux publishes it."""
+    try:
+        return int(_CACHE_SIZE_FILE.read_text().strip().removesuffix("K")) << 10
+    except (OSError, ValueError):
+        return _USUAL_CACHE_BYTES

@@ -1,0 +1,21 @@
+"""Errors whose message tells a user what to change."""
+
+
+class GpulagError(Exception):
+    """The base of every error that gpulag raises on purpose."""
+
+
+class InputError(GpulagError, ValueError):
+    """A file or array cannot be used as it is."""
+
+
+class ParameterError(GpulagError, ValueError):
+    """An option is out of range."""
+
+
+class SearchLimitError(GpulagError):
+    """Listing every optimal cluster would pass the limit on clusters or on work."""
+
+
+class OutputError(GpulagError):
+    """A result cannot be written where it was asked for."""

@@ -1,0 +1,34 @@
+"""Jumping over sample subsets.
+
+If all windows of a family form one cluster on all its samples together, every subset in between
+holds the same cluster on fewer samples. One test then replaces exponentially many.
+"""
+
+from collections import defaultdict
+
+from gpulag.lagminer.boxes import Boxes, triplets_of
+from gpulag.lagminer.effort import Budget
+from gpulag.lagminer.windows import Windows
+from gpulag_backends import Array
+
+
+class Closure:
+    def __init__(self, data: Windows, budget: Budget) -> None:
+        self.data, self.budget = data, budget
+        # One cluster turns up under many leading pairs, each time on a subset of its samples.
+        self._tested: dict[tuple[int, bytes], list[tuple[set[int], list[set[int]]]]]
+        self._tested = defaultdict(list)
+
+    def obstacles(self, samples: list[int], windows: Array, length: int) -> set[int]:
+        """The samples in those triplets on which `windows` are not one cluster."""
+        wanted = set(samples)
+        tested = self._tested[length, windows.tobytes()]
+        failures = next((found for known, found in tested if wanted <= known), None)
+        if failures is None:
+            boxes = Boxes.measure(self.data, samples, windows, length)
+            failed = triplets_of(len(samples))[boxes.tight_triplets(self.data.limits)]
+            failures = [{samples[at] for at in triplet} for triplet in failed.tolist()]
+            tested.append((wanted, failures))
+            self.budget.spend(100 + boxes.low.size * length / 100)
+        self.budget.spend(10 + len(failures) / 10)
+        return set().union(*(triplet for triplet in failures if triplet <= wanted))

@@ -1,0 +1,86 @@
+"""Growing a cluster, its windows kept, until no gene, sample or time point can be added."""
+
+from itertools import combinations
+
+import numpy as np
+
+from gpulag.lagminer.boxes import Boxes, triplets_of
+from gpulag.lagminer.cluster import Cluster
+from gpulag.lagminer.greedy import fill
+from gpulag.lagminer.s2score import is_coherent
+from gpulag.lagminer.tord import rank_steps
+from gpulag.lagminer.windows import Windows
+from gpulag_backends import Array
+
+
+def grow(data: Windows, cluster: Cluster) -> Cluster:
+    # Each addition only adds conditions, so nothing refused earlier can fit later.
+    return _add_times(data, _add_samples(data, _add_genes(data, cluster)))
+
+
+def _add_genes(data: Windows, cluster: Cluster) -> Cluster:
+    samples, length, windows = cluster
+    tords = data.tords.values.reshape(data.n_samples, data.n_cells)
+    alike = tords[samples[0]] == tords[samples[0], windows[0]]
+    for sample in samples[1:4]:
+        alike &= tords[sample] == tords[sample, windows[0]]
+    others = np.flatnonzero(alike)
+    others = others[data.fits(others, length) & ~np.isin(others // data.n_times, windows // data.n_times)]
+
+    # A few triplets rule out most windows, which spares measuring them on all the others.
+    for few in dict.fromkeys([samples[:3], samples[:5], samples]):
+        if len(few) < 3:
+            others = others[data.is_usable(few, others, length)]
+        hull = Boxes.measure(data, few, windows, length).hull()
+        others = others[Boxes.measure(data, few, others, length).agree_with(hull, data.limits)]
+        if len(others) == 0:
+            return cluster
+
+    everyone = np.concatenate([windows, others])
+    everyone = everyone[_like_first(data.gather(np.c_[list(samples)], everyone, length)).all(axis=0)]
+    boxes = Boxes.measure(data, samples, everyone, length)
+    members, offered = np.split(np.arange(len(everyone)), [len(windows)])
+    chosen = fill(boxes, everyone // data.n_times, data.limits, members, offered)
+    return cluster._replace(windows=np.sort(everyone[chosen]))
+
+
+def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
+    samples, length, windows = cluster
+    tords = data.tords.values.reshape(data.n_samples, data.n_cells)[:, windows]
+    for sample in np.flatnonzero((tords == tords[:, :1]).all(axis=1)).tolist():
+        if sample not in samples:
+            wider = Cluster((*samples, sample), length, windows)
+            with_newest = [(*pair, len(samples)) for pair in combinations(range(len(samples)), 2)]
+            if _holds(data, wider, np.array(with_newest[:1])) and _holds(data, wider, np.array(with_newest)):
+                samples = wider.samples
+    return cluster._replace(samples=tuple(sorted(samples)))
+
+
+def _add_times(data: Windows, cluster: Cluster) -> Cluster:
+    triplets = triplets_of(len(cluster.samples))
+    for earlier in (0, 1):
+        while (cluster.windows % data.n_times >= earlier).all():
+            longer = Cluster(cluster.samples, cluster.length + 1, cluster.windows - earlier)
+            if not (data.fits(longer.windows, longer.length).all() and _holds(data, longer, triplets)):
+                break
+            cluster = longer
+    return cluster
+
+
+def _holds(data: Windows, cluster: Cluster, triplets: Array) -> bool:
+    """Whether a cluster is valid, if only these triplets of its samples are in doubt."""
+    samples, length, windows = cluster
+    values = data.gather(np.c_[list(samples)], windows, length)
+    if not _like_first(values).all():
+        return False
+    if len(samples) < 3:
+        return bool(data.is_usable(samples, windows, length).all())
+    return bool(is_coherent(*Boxes.of_values(data, values, triplets).hull(), data.limits).all())
+
+
+def _like_first(values: Array) -> Array:
+    """Flag where `values[time, sample, window]` has the TORD of the first window."""
+    alike = np.ones(values.shape[1:], dtype=bool)
+    for step in rank_steps(np, values):
+        alike &= step.values == step.values[:, :1]
+    return alike

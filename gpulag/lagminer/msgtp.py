@@ -1,0 +1,85 @@
+"""Maximal sets of gene-time periods (MSGTPs): all the largest clusters within a group."""
+
+import numpy as np
+
+from gpulag.lagminer.boxes import Boxes
+from gpulag.lagminer.cliques import maximal_cliques
+from gpulag.lagminer.cluster import Cluster, one_window_per_gene
+from gpulag.lagminer.effort import Budget
+from gpulag.lagminer.groups import Group, Level
+from gpulag.lagminer.windows import Windows
+from gpulag_backends import Array
+
+# Sorting, recovery and output, for each set that is listed.
+_STEPS_PER_SET = 30
+_STEPS_PER_MEMBER = 0.3
+
+
+def sweep_level(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], Level]:
+    """List the sets of groups that have at most one triplet to decide. Return the crowded rest."""
+    n_rows, n_groups = len(level.window), len(level.family)
+    if level.depth == 3:
+        low, high = data.ratio_range(tuple(level.samples[level.group].T), level.window, level.length)
+    else:
+        low = high = np.zeros(n_rows)
+
+    # Windows agree when their intervals [high, low + epsilon] meet. A maximal set is complete
+    # where an interval opens and the next event closes one. The stable sort puts openings first.
+    owner = np.tile(level.group, 2)
+    events = np.lexsort((np.concatenate([high, low + data.limits.max_span]), owner))
+    opens = events < n_rows
+    depth = np.cumsum(2 * opens - 1)
+    peak = opens & ~np.roll(opens, -1) & (depth >= data.limits.min_genes)
+
+    steps = np.bincount(owner[events[peak]], _listing_steps(depth[peak]), minlength=n_groups)
+    crowded = steps > budget.allowance
+    # Under a fading allowance, many cheap groups must not add up without limit either.
+    crowded |= np.cumsum(steps * ~crowded) > budget.total - budget.spent
+    if crowded.any():
+        budget.give_up()
+    budget.spend(steps[~crowded].sum())
+    peak &= ~crowded[owner[events]]
+
+    peaks_before = np.empty_like(events)
+    peaks_before[events] = np.cumsum(peak) - peak
+    first, counts = peaks_before[:n_rows], peaks_before[n_rows:] - peaks_before[:n_rows]
+    row = np.repeat(np.arange(n_rows), counts)
+    clique = (first - np.cumsum(counts) + counts)[row] + np.arange(len(row))
+    clique, window = np.divmod(np.sort(clique * data.n_cells + level.window[row]), data.n_cells)
+
+    sample_sets, group_of = level.sample_sets(), owner[events[peak]].tolist()
+    clusters = [
+        Cluster(sample_sets[group_of[number]], level.length, windows)
+        for number, windows in one_window_per_gene(data, clique, window)
+    ]
+    return clusters, level.with_groups(crowded)
+
+
+def search_group(data: Windows, group: Group, budget: Budget) -> list[Cluster] | None:
+    """List the sets of a group with many triplets, or return None if it is too crowded."""
+    allowance, count = budget.allowance, len(group.windows)
+    steps = group.measuring_steps
+    cliques = None
+    if steps <= allowance:
+        boxes = Boxes.measure(data, group.samples, group.windows, group.length).contested(data.limits)
+        if len(boxes.low) == 0:
+            cliques = np.ones((1, count), dtype=bool)
+        elif (needed := steps + count**2 * (len(boxes.low) + 4) / 2000) <= allowance:
+            cliques, searching = maximal_cliques(
+                ~boxes.conflicts(data.limits),
+                data.limits.min_genes,
+                allowance - needed,
+                steps_per_clique=_listing_steps(group.bound),
+            )
+            steps = needed + searching
+        budget.spend(steps)
+    if cliques is None:
+        budget.give_up(after_trying=True)
+        return None
+    clique, position = np.nonzero(cliques)
+    found = one_window_per_gene(data, clique, group.windows[position])
+    return [Cluster(group.samples, group.length, windows) for _, windows in found]
+
+
+def _listing_steps(members: Array) -> Array:
+    return _STEPS_PER_SET + members * _STEPS_PER_MEMBER

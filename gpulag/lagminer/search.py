@@ -1,0 +1,113 @@
+"""The whole search, from a cube to clusters."""
+
+from collections.abc import Iterator
+from itertools import chain
+from math import comb
+from typing import NamedTuple
+
+from gpulag.errors import SearchLimitError
+from gpulag.lagminer.cluster import Cluster
+from gpulag.lagminer.distinct import GreedyList, distinct_optimal
+from gpulag.lagminer.effort import ADVICE, Effort
+from gpulag.lagminer.funnel import Funnel, Stage
+from gpulag.lagminer.groups import Group, Level
+from gpulag.lagminer.msgtp import search_group, sweep_level
+from gpulag.lagminer.recovery import Recovery
+from gpulag.lagminer.sample_extension import SampleExtension
+from gpulag.lagminer.thresholds import Thresholds
+from gpulag.lagminer.time_extension import lengthen
+from gpulag.lagminer.triplets import group_small_set, leading_pairs, scan_triplets, small_sample_sets
+from gpulag.lagminer.windows import Windows
+from gpulag.progress import progress_bar
+from gpulag_backends import Array, Backend, NumpyBackend
+
+
+def triplet_cells(shape: tuple[int, ...]) -> int:
+    """The size of the array stage for a cube of this shape."""
+    n_genes, n_samples, n_times = shape
+    return n_genes * n_times * max(1, comb(n_samples, 3))
+
+
+class Search:
+    def __init__(
+        self, backend: Backend, values: Array, limits: Thresholds, effort: Effort, *, progress: bool = False
+    ) -> None:
+        self.effort, self.progress = effort, progress
+        self.on_device = Windows(backend, values, limits)
+        on_cpu = isinstance(backend, NumpyBackend)
+        self.data = self.on_device if on_cpu else Windows(NumpyBackend.open(), values, limits)
+        self.funnel = Funnel(self.on_device)
+
+    def all_optimal(self, max_clusters: int) -> list[Cluster]:
+        recovery, _ = self._candidates()
+        optimal = []
+        for index, cluster in enumerate(recovery.candidates):
+            if recovery.is_optimal(index):
+                optimal.append(cluster)
+            if len(optimal) > max_clusters:
+                raise SearchLimitError(
+                    f"There are more than {max_clusters:,} optimal clusters (max_clusters). {ADVICE}"
+                )
+        return sorted(optimal, key=lambda each: each.rank(self.data.n_times))
+
+    def default_list(self) -> list[Cluster]:
+        recovery, crowded = self._candidates()
+        if self.effort.exhaustive:
+            return distinct_optimal(self.data, recovery)
+        return GreedyList(self.data, self.effort.greedy_steps).build(recovery, crowded)
+
+    def _candidates(self) -> tuple[Recovery, list[Group]]:
+        """The maximal sets of every group that can be listed, and the groups that cannot."""
+        data, budget = self.data, self.effort.cliques
+        listed: list[Cluster] = []
+        waiting: list[Group] = []
+        rows = 0
+        for level in self._levels():
+            if level.depth <= 3 or level.closed:
+                clusters, level = sweep_level(data, level, budget)
+                listed += clusters
+            waiting += level.groups()
+            rows += len(level.window) + _ROWS_PER_GROUP * len(level.family)
+            if rows > self.effort.held_rows:
+                budget.give_up()
+                waiting, rows = _most_promising(waiting, self.effort.held_rows / 2)
+
+        crowded = []
+        waiting.sort(key=lambda group: len(group.windows))
+        for group in progress_bar(waiting, "Searching groups", "group", show=self.progress):
+            found = search_group(data, group, budget) if len(group.samples) > 3 else None
+            if found is None:
+                crowded.append(group)
+            else:
+                listed += found
+        return Recovery(data, listed), crowded
+
+    def _levels(self) -> Iterator[Level]:
+        """Every group that meets the minimums, at every length."""
+        device, funnel = self.on_device, self.funnel
+        small_sets = small_sample_sets(device)
+        all_seeds = chain(
+            scan_triplets(device, funnel),
+            device.backend.map(lambda samples: group_small_set(device, samples, funnel), small_sets),
+        )
+        total = len(leading_pairs(device)) + len(small_sets)
+        extension = SampleExtension(self.data, self.effort.extension)
+        for seeds in progress_bar(all_seeds, "Scanning samples", "pair", total=total, show=self.progress):
+            while seeds:
+                found = extension.extend(seeds) if seeds.depth == 3 else [seeds]
+                yield from found
+                seeds = lengthen(self.data, seeds, found)
+
+
+_ROWS_PER_GROUP = 40
+"""A group's own memory, in rows."""
+
+
+def _most_promising(groups: list[Group], room: float) -> tuple[list[Group], int]:
+    kept, rows = [], 0
+    for group in sorted(groups, key=lambda each: -each.size_bound):
+        if rows > room:
+            break
+        kept.append(group._replace(windows=group.windows.copy()))
+        rows += len(group.windows) + _ROWS_PER_GROUP
+    return kept, rows

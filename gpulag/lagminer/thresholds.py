@@ -1,0 +1,41 @@
+"""The thresholds that define a cluster."""
+
+from dataclasses import dataclass
+
+from gpulag.errors import InputError
+from gpulag.parameters import real_number, whole_number
+
+TOLERANCE = 1e-9
+"""Keeps a value that lies exactly on a threshold from being lost to rounding."""
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    min_genes: int = 10
+    min_samples: int = 3
+    min_times: int = 4
+    epsilon: float = 0.1
+    gamma: float = 0.1
+    min_diff: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("min_genes", "min_samples", "min_times"):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), least=1))
+        object.__setattr__(self, "epsilon", real_number("epsilon", self.epsilon, most=1))
+        for name in ("gamma", "min_diff"):
+            object.__setattr__(self, name, real_number(name, getattr(self, name)))
+
+    @property
+    def max_span(self) -> float:
+        return self.epsilon + TOLERANCE
+
+    def require_room_in(self, shape: tuple[int, ...]) -> None:
+        """Refuse a minimum that data of this (genes, samples, times) shape cannot meet."""
+        nouns = {"min_genes": "gene", "min_samples": "sample", "min_times": "time point"}
+        excesses = [
+            f"{name} is {getattr(self, name)}, but the data has {size} {noun}{'s' * (size != 1)}"
+            for (name, noun), size in zip(nouns.items(), shape, strict=True)
+            if getattr(self, name) > size
+        ]
+        if excesses:
+            raise InputError("; ".join(excesses))

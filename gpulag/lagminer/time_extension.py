@@ -1,0 +1,55 @@
+"""Time extension: the groups one time point longer.
+
+It is applied to the smallest sample sets, which are then extended again. That keeps the search the
+same at every length.
+"""
+
+import numpy as np
+
+from gpulag.lagminer.compactness import prune
+from gpulag.lagminer.groups import Level
+from gpulag.lagminer.keys import Key, combine, renumber, select
+from gpulag.lagminer.s2score import is_coherent
+from gpulag.lagminer.tord import rank_steps
+from gpulag.lagminer.windows import Windows
+
+
+def lengthen(data: Windows, seeds: Level, found: list[Level]) -> Level:
+    """Lengthen the windows of `seeds`, given the groups that these led to."""
+    backend, limits, length = data.backend, data.limits, seeds.length + 1
+    # A longer cluster is also a cluster without its first time point, and without its last.
+    reached = np.zeros(data.n_cells + 1, dtype=bool)
+    for level in found:
+        reached[level.window] = True
+    window, old = select(backend, (reached[:-1] & reached[1:])[seeds.window], seeds.window, seeds.group)
+    window, old = select(backend, data.fits(window, length), window, old)
+
+    samples = tuple(seeds.samples[old].T)
+    if seeds.depth < 3:
+        window, old = select(backend, data.is_usable(samples, window, length), window, old)
+    else:
+        low, high = data.ratio_range(samples, window, length)
+        window, old, low, high = select(backend, is_coherent(low, high, limits), window, old, low, high)
+
+    steps = [
+        next(rank_steps(np, data.gather(column, window, length), since=length - 1))
+        for column in seeds.samples[old].T
+    ]
+    families, numbers = np.unique(seeds.family, return_inverse=True)
+    family = combine(backend, Key(numbers[old], len(families)), *steps[:2]).values
+    group = renumber(backend, combine(backend, Key(old, len(seeds.family)), *steps))
+    bound = seeds.bound[old]
+    if seeds.depth == 3:
+        owner = Key(window, data.n_cells)
+        rows, group, peak = prune(backend, group, owner, limits.min_samples - 2, (low, high), limits)
+        window, old, family, bound = window[rows], old[rows], family[rows], np.minimum(bound[rows], peak)
+    return Level.collect(
+        data,
+        length,
+        window,
+        group.values,
+        samples=list(seeds.samples[old].T),
+        family=family,
+        root=family,
+        bound=bound,
+    )
