@@ -1,4 +1,7 @@
-"""Errors whose message tells a user what to change."""
+"""Errors whose message tells a user what to change.
+
+A message puts the name of an option in backticks, so that the command line can spell it as a flag.
+"""
 
 
 class GpulagError(Exception):

@@ -8,7 +8,7 @@ from gpulag.errors import ParameterError
 
 def whole_number(name: str, value: object, *, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ParameterError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        raise ParameterError(f"`{name}` must be a whole number of at least {least}, not {value!r}")
     return int(value)
 
 
@@ -16,5 +16,5 @@ def real_number(name: str, value: object, *, most: float = math.inf) -> float:
     """Accept a finite number from 0 to `most`."""
     if not isinstance(value, Real) or not math.isfinite(value) or not 0 <= float(value) <= most:
         allowed = "of at least 0" if math.isinf(most) else f"from 0 to {most:g}"
-        raise ParameterError(f"{name} must be a number {allowed}, not {value!r}")
+        raise ParameterError(f"`{name}` must be a number {allowed}, not {value!r}")
     return float(value)

@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 def progress_bar(
     items: Iterable[Item], label: str, unit: str, *, show: bool, total: int | None = None
 ) -> Iterable[Item]:
-    """Show a bar for a loop that lasts, on a terminal or in a notebook but not in a log file."""
+    """Show a bar for a loop that lasts long enough to need one."""
     if not show:
         return items
     from tqdm import tqdm

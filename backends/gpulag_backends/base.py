@@ -43,6 +43,12 @@ class Backend(ABC):
             return self.xp.zeros(size, dtype=self.xp.int64, device=self.device)
         return self.xp.bincount(keys, minlength=size)
 
+    def flag(self, positions: Array, size: int) -> Array:
+        """An array that is true at `positions`."""
+        flags = self.xp.zeros(size, dtype=self.xp.bool, device=self.device)
+        flags[positions] = True
+        return flags
+
     def count_rows(self, flags: Array) -> Array:
         """Count the true rows in each column, without widening every flag to 64 bits."""
         xp = self.xp

@@ -40,8 +40,8 @@ class Boxes(NamedTuple):
         low, high = np.empty((2, len(triplets), count))
         for some in data.backend.tiles(count, bytes_each=32 * length):
             for tile in data.backend.tiles(len(triplets), 32 * length * (some.stop - some.start)):
-                columns = (values[:, samples, some] for samples in triplets[tile].T)
-                low[tile, some], high[tile, some] = ratio_range(np, *columns, data.limits)
+                one, two, three = (values[:, samples, some] for samples in triplets[tile].T)
+                low[tile, some], high[tile, some] = ratio_range(np, one, two, three, data.limits)
         return cls(low, high)
 
     def take(self, windows: Array) -> "Boxes":

@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from gpulag.lagminer.boxes import Boxes, triplets_of
 from gpulag.lagminer.effort import Budget
+from gpulag.lagminer.groups import measuring_steps
 from gpulag.lagminer.windows import Windows
 from gpulag_backends import Array
 
@@ -29,6 +30,6 @@ class Closure:
             failed = triplets_of(len(samples))[boxes.tight_triplets(self.data.limits)]
             failures = [{samples[at] for at in triplet} for triplet in failed.tolist()]
             tested.append((wanted, failures))
-            self.budget.spend(100 + boxes.low.size * length / 100)
+            self.budget.spend(measuring_steps(len(windows), len(samples), length))
         self.budget.spend(10 + len(failures) / 10)
         return set().union(*(triplet for triplet in failures if triplet <= wanted))

@@ -40,5 +40,7 @@ def one_window_per_gene(data: Windows, clique: Array, window: Array) -> Iterator
     ends = np.append(starts[1:], len(clique))
     large = ends - starts >= data.limits.min_genes
     starts, ends = starts[large], ends[large]
-    for number, start, end in zip(clique[starts].tolist(), starts.tolist(), ends.tolist(), strict=True):
+    for number, start, end in zip(
+        clique[starts].tolist(), starts.tolist(), ends.tolist(), strict=True
+    ):
         yield number, window[start:end]

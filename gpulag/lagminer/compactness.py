@@ -23,6 +23,14 @@ class Compact(NamedTuple):
     """For each surviving row, a ceiling on the genes of any cluster in its group."""
 
 
+def offering_enough(backend: Backend, rows: Array, owner: Key, missing_samples: int) -> Array:
+    """Those of `rows` whose owner has a row for each sample that it still needs."""
+    if missing_samples > 1:
+        owners = Key(backend.xp.take(owner.values, rows), owner.size)
+        (rows,) = select(backend, is_shared(backend, owners, missing_samples), rows)
+    return rows
+
+
 def prune(
     backend: Backend,
     group: Key,
@@ -36,14 +44,13 @@ def prune(
     rows = backend.arange(group.values.shape[0])
     while True:
         before = rows.shape[0]
-        if missing_samples > 1:
-            owners = Key(xp.take(owner.values, rows), owner.size)
-            (rows,) = select(backend, is_shared(backend, owners, missing_samples), rows)
+        rows = offering_enough(backend, rows, owner, missing_samples)
         keys = xp.take(group.values, rows)
         populous = is_shared(backend, Key(keys, group.size), limits.min_genes)
         rows, keys = select(backend, populous, rows, keys)
         kept = renumber(backend, Key(keys, group.size))
-        dense, peaks = slide(backend, kept, *(xp.take(ends, rows) for ends in ranges), limits)
+        low, high = (xp.take(ends, rows) for ends in ranges)
+        dense, peaks = slide(backend, kept, low, high, limits)
         rows, numbers = select(backend, dense, rows, kept.values)
         if rows.shape[0] == 0 or rows.shape[0] > _WORTH_ANOTHER_ROUND * before:
             return Compact(rows, Key(numbers, kept.size), xp.take(peaks, numbers))

@@ -10,12 +10,10 @@ from gpulag.lagminer.boxes import Boxes
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.coverage import Coverage
 from gpulag.lagminer.greedy import fill
-from gpulag.lagminer.groups import Group
+from gpulag.lagminer.groups import Group, measuring_steps
 from gpulag.lagminer.growth import grow
 from gpulag.lagminer.recovery import Recovery
 from gpulag.lagminer.windows import Windows
-
-_NOBODY = np.empty(0, dtype=np.int64)
 
 
 def distinct_optimal(data: Windows, recovery: Recovery) -> list[Cluster]:
@@ -74,11 +72,14 @@ class GreedyList:
         boxes = None
         while self.steps_left > 0 and 2 * len(np.unique(genes[fresh])) >= limits.min_genes:
             if boxes is None:
-                boxes = Boxes.measure(data, *group[:1], group.windows, group.length).contested(limits)
+                boxes = Boxes.measure(data, group.samples, group.windows, group.length).contested(
+                    limits
+                )
                 covered = self.coverage.shares(group)
-            self.steps_left -= group.measuring_steps + 300 + 3 * len(genes)
-            core = fill(boxes, genes, limits, _NOBODY, np.flatnonzero(fresh))
-            members = fill(boxes, genes, limits, core, np.arange(len(genes)))
+            self.steps_left -= measuring_steps(len(genes), len(group.samples), group.length)
+            self.steps_left -= 300 + 3 * len(genes)
+            core = fill(boxes, genes, limits, offered=np.flatnonzero(fresh))
+            members = fill(boxes, genes, limits, chosen=core)
             if len(members) < limits.min_genes:
                 return
             cluster = Cluster(group.samples, group.length, group.windows[members])

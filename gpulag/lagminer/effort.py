@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from gpulag.errors import SearchLimitError
+from gpulag.lagminer.thresholds import MAX_CLUSTERS
 
 ADVICE = (
-    "Tighten a threshold: lower epsilon, or raise min_genes, min_samples or min_times. "
-    "Or ask for the default list, which leaves out near-copies and always finishes."
+    "Tighten a threshold: lower `epsilon`, or raise `min_genes`, `min_samples` or `min_times`. "
+    "Or leave out `all`: the default list has no near-copies, and always finishes."
 )
 
 
@@ -28,7 +29,9 @@ class Budget:
         if self.part is None:
             return self.total - self.spent
         # It fades as the total nears. Crowded parts come in flocks, so failures cut it further.
-        return float(self.part * 1000 ** -((self.spent / self.total) ** 2) / (1 + self.failures) ** 1.5)
+        return float(
+            self.part * 1000 ** -((self.spent / self.total) ** 2) / (1 + self.failures) ** 2.5
+        )
 
     def spend(self, steps: float) -> None:
         self.spent += steps
@@ -53,12 +56,12 @@ class Effort:
 
     @classmethod
     def for_default_list(cls) -> Self:
-        return cls(Budget(2e7, part=3e5), Budget(2e7, part=2e5), held_rows=2e7, greedy_steps=1e7)
+        return cls(Budget(1e7, part=1e6), Budget(1.2e7, part=2e6), held_rows=2e7, greedy_steps=1e7)
 
     @classmethod
     def for_all(cls, max_clusters: int) -> Self:
         """A user who accepts more clusters than usual gets more work as well."""
-        scale = max(1, max_clusters / 100_000)
+        scale = max(1, max_clusters / MAX_CLUSTERS)
         return cls(Budget(3e7 * scale), Budget(3e7 * scale), held_rows=2e7 * scale, greedy_steps=0)
 
     @property

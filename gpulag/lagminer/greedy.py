@@ -10,11 +10,21 @@ _MOST_COMPARED = 1500
 """Comparing all pairs takes quadratic time, so larger sets are narrowed first."""
 
 
-def fill(boxes: Boxes, genes: Array, limits: Thresholds, chosen: Array, offered: Array) -> Array:
+def fill(
+    boxes: Boxes,
+    genes: Array,
+    limits: Thresholds,
+    *,
+    chosen: Array | None = None,
+    offered: Array | None = None,
+) -> Array:
     """Add as many `offered` windows to the cluster `chosen` as can be found, one for each gene.
 
-    Windows are positions in `boxes` and `genes`. Afterwards no offered window can be added.
+    Windows are positions in `boxes` and `genes`; by default none is chosen and all are offered.
+    Afterwards no offered window can be added.
     """
+    chosen = np.arange(0) if chosen is None else chosen
+    offered = np.arange(len(genes)) if offered is None else offered
     while True:
         if len(chosen):
             offered = offered[~np.isin(genes[offered], genes[chosen])]

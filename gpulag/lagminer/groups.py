@@ -27,10 +27,10 @@ class Group(NamedTuple):
     def size_bound(self) -> int:
         return self.bound * len(self.samples) * self.length
 
-    @property
-    def measuring_steps(self) -> float:
-        """The work of computing all its ratios."""
-        return 100 + len(self.windows) * comb(len(self.samples), 3) * self.length / 100
+
+def measuring_steps(n_windows: Array, n_samples: int, length: int) -> Array:
+    """The work of computing all the ratios of a group."""
+    return 150 + n_windows * comb(n_samples, 3) * length / 100
 
 
 @dataclass(frozen=True)
@@ -142,5 +142,7 @@ class Level:
         return list(map(tuple, np.sort(self.samples, axis=1).tolist()))
 
     def groups(self) -> Iterator[Group]:
-        for at, (samples, bound) in enumerate(zip(self.sample_sets(), self.bound.tolist(), strict=True)):
+        for at, (samples, bound) in enumerate(
+            zip(self.sample_sets(), self.bound.tolist(), strict=True)
+        ):
             yield Group(samples, self.length, self.windows_of(at), bound)

@@ -25,7 +25,9 @@ def _add_genes(data: Windows, cluster: Cluster) -> Cluster:
     for sample in samples[1:4]:
         alike &= tords[sample] == tords[sample, windows[0]]
     others = np.flatnonzero(alike)
-    others = others[data.fits(others, length) & ~np.isin(others // data.n_times, windows // data.n_times)]
+    others = others[
+        data.fits(others, length) & ~np.isin(others // data.n_times, windows // data.n_times)
+    ]
 
     # A few triplets rule out most windows, which spares measuring them on all the others.
     for few in dict.fromkeys([samples[:3], samples[:5], samples]):
@@ -37,10 +39,11 @@ def _add_genes(data: Windows, cluster: Cluster) -> Cluster:
             return cluster
 
     everyone = np.concatenate([windows, others])
-    everyone = everyone[_like_first(data.gather(np.c_[list(samples)], everyone, length)).all(axis=0)]
+    everyone = everyone[
+        _like_first(data.gather(np.c_[list(samples)], everyone, length)).all(axis=0)
+    ]
     boxes = Boxes.measure(data, samples, everyone, length)
-    members, offered = np.split(np.arange(len(everyone)), [len(windows)])
-    chosen = fill(boxes, everyone // data.n_times, data.limits, members, offered)
+    chosen = fill(boxes, everyone // data.n_times, data.limits, chosen=np.arange(len(windows)))
     return cluster._replace(windows=np.sort(everyone[chosen]))
 
 
@@ -51,7 +54,9 @@ def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
         if sample not in samples:
             wider = Cluster((*samples, sample), length, windows)
             with_newest = [(*pair, len(samples)) for pair in combinations(range(len(samples)), 2)]
-            if _holds(data, wider, np.array(with_newest[:1])) and _holds(data, wider, np.array(with_newest)):
+            if _holds(data, wider, np.array(with_newest[:1])) and _holds(
+                data, wider, np.array(with_newest)
+            ):
                 samples = wider.samples
     return cluster._replace(samples=tuple(sorted(samples)))
 
@@ -61,7 +66,9 @@ def _add_times(data: Windows, cluster: Cluster) -> Cluster:
     for earlier in (0, 1):
         while (cluster.windows % data.n_times >= earlier).all():
             longer = Cluster(cluster.samples, cluster.length + 1, cluster.windows - earlier)
-            if not (data.fits(longer.windows, longer.length).all() and _holds(data, longer, triplets)):
+            if not (
+                data.fits(longer.windows, longer.length).all() and _holds(data, longer, triplets)
+            ):
                 break
             cluster = longer
     return cluster

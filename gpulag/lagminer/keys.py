@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gpulag_backends import Array, Backend
 
 # A table of counts beats a sort until it is about this much larger than the rows it counts.
-_TABLE_ENTRIES_PER_ROW = 8
+_TABLE_ENTRIES_PER_ROW = 16
 _LARGEST_KEY = 1 << 62
 
 
@@ -33,9 +33,9 @@ def renumber(backend: Backend, key: Key) -> Key:
     if _is_sparse(key):
         distinct = xp.unique_inverse(key.values)
         return Key(distinct.inverse_indices, distinct.values.shape[0])
-    used = xp.astype(backend.bincount(key.values, key.size) > 0, xp.int64)
-    numbers = xp.cumulative_sum(used, include_initial=True)
-    return Key(xp.take(numbers, key.values), int(numbers[-1]))
+    used = backend.flag(key.values, max(1, key.size))
+    numbers = xp.cumulative_sum(xp.astype(used, xp.int64))
+    return Key(xp.take(numbers, key.values) - 1, int(numbers[-1]))
 
 
 def is_shared(backend: Backend, key: Key, least: int) -> Array:

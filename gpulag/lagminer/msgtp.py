@@ -6,7 +6,7 @@ from gpulag.lagminer.boxes import Boxes
 from gpulag.lagminer.cliques import maximal_cliques
 from gpulag.lagminer.cluster import Cluster, one_window_per_gene
 from gpulag.lagminer.effort import Budget
-from gpulag.lagminer.groups import Group, Level
+from gpulag.lagminer.groups import Group, Level, measuring_steps
 from gpulag.lagminer.windows import Windows
 from gpulag_backends import Array
 
@@ -17,9 +17,20 @@ _STEPS_PER_MEMBER = 0.3
 
 def sweep_level(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], Level]:
     """List the sets of groups that have at most one triplet to decide. Return the crowded rest."""
+    crowded = level.sizes * _STEPS_PER_MEMBER > budget.allowance
+    clusters, passed_over = _sweep(data, level.with_groups(~crowded), budget)
+    crowded[~crowded] = passed_over
+    if crowded.any():
+        budget.give_up()
+    return clusters, level.with_groups(crowded)
+
+
+def _sweep(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], Array]:
     n_rows, n_groups = len(level.window), len(level.family)
     if level.depth == 3:
-        low, high = data.ratio_range(tuple(level.samples[level.group].T), level.window, level.length)
+        low, high = data.ratio_range(
+            tuple(level.samples[level.group].T), level.window, level.length
+        )
     else:
         low = high = np.zeros(n_rows)
 
@@ -35,9 +46,7 @@ def sweep_level(data: Windows, level: Level, budget: Budget) -> tuple[list[Clust
     crowded = steps > budget.allowance
     # Under a fading allowance, many cheap groups must not add up without limit either.
     crowded |= np.cumsum(steps * ~crowded) > budget.total - budget.spent
-    if crowded.any():
-        budget.give_up()
-    budget.spend(steps[~crowded].sum())
+    budget.spend(steps[~crowded].sum() + n_rows * _STEPS_PER_MEMBER)
     peak &= ~crowded[owner[events]]
 
     peaks_before = np.empty_like(events)
@@ -52,16 +61,18 @@ def sweep_level(data: Windows, level: Level, budget: Budget) -> tuple[list[Clust
         Cluster(sample_sets[group_of[number]], level.length, windows)
         for number, windows in one_window_per_gene(data, clique, window)
     ]
-    return clusters, level.with_groups(crowded)
+    return clusters, crowded
 
 
 def search_group(data: Windows, group: Group, budget: Budget) -> list[Cluster] | None:
     """List the sets of a group with many triplets, or return None if it is too crowded."""
     allowance, count = budget.allowance, len(group.windows)
-    steps = group.measuring_steps
+    steps = measuring_steps(count, len(group.samples), group.length)
     cliques = None
     if steps <= allowance:
-        boxes = Boxes.measure(data, group.samples, group.windows, group.length).contested(data.limits)
+        boxes = Boxes.measure(data, group.samples, group.windows, group.length).contested(
+            data.limits
+        )
         if len(boxes.low) == 0:
             cliques = np.ones((1, count), dtype=bool)
         elif (needed := steps + count**2 * (len(boxes.low) + 4) / 2000) <= allowance:

@@ -21,7 +21,12 @@ class Recovery:
         self._n_times = data.n_times
         count = max(1, len(candidates))
         sizes = [len(each.windows) for each in self.candidates]
-        genes = np.concatenate([[], *(each.windows for each in self.candidates)], dtype=int, casting="unsafe") // data.n_times
+        genes = (
+            np.concatenate(
+                [[], *(each.windows for each in self.candidates)], dtype=int, casting="unsafe"
+            )
+            // data.n_times
+        )
         self._frequency = np.bincount(genes, minlength=data.n_genes)
         self._edges = np.cumulative_sum(self._frequency, include_initial=True)
         self._holders = np.sort(genes * count + np.repeat(np.arange(len(sizes)), sizes)) % count

@@ -12,13 +12,13 @@ import numpy as np
 
 from gpulag.lagminer.closure import Closure
 from gpulag.lagminer.effort import Budget
-from gpulag.lagminer.groups import Group, Level
+from gpulag.lagminer.groups import Group, Level, measuring_steps
 from gpulag.lagminer.siblings import Siblings
 from gpulag.lagminer.windows import Windows
 from gpulag_backends import Array
 
 _JOINS_AT_ONCE = 2_000_000
-_STEPS_PER_JOIN_AND_SAMPLE = 0.04
+_STEPS_PER_JOINED_VALUE = 0.008
 _STEPS_PER_SEED = 0.5
 _FEWEST_SIBLINGS_TO_JUMP = 4
 _DIVES = 3
@@ -30,10 +30,12 @@ class SampleExtension:
         self.closure = Closure(data, budget)
         self._dived: dict[int, list[Group]] = defaultdict(list)
 
-    def extend(self, triplets: Level) -> list[Level]:
-        """The groups that meet `min_samples` and begin with the leading pair of `triplets`."""
-        _, roots = np.unique(triplets.root, return_inverse=True)
-        seeds = self._without_dived(replace(triplets, root=roots))
+    def extend(self, start: Level) -> list[Level]:
+        """The groups that meet `min_samples` and grow from one level of the array stage."""
+        if not start or start.depth < 3:
+            return [start] if start else []
+        _, roots = np.unique(start.root, return_inverse=True)
+        seeds = self._without_dived(replace(start, root=roots))
         # Any root may take as much work as a dive would.
         credit = _STEPS_PER_SEED * np.bincount(seeds.root, seeds.sizes)
         spent, crowded = np.zeros_like(credit), np.zeros(len(credit), dtype=bool)
@@ -44,12 +46,19 @@ class SampleExtension:
             if not level:
                 continue
             # Rare and obstructing samples go first, which leaves families that can be jumped.
-            siblings = Siblings.line_up(self.data, level, level.sizes * ~obstructed, first_only=False)
+            siblings = Siblings.line_up(
+                self.data, level, level.sizes * ~obstructed, first_only=False
+            )
             joins = siblings.joins_per_group()
-            steps = joins * level.depth * level.length / 4 * _STEPS_PER_JOIN_AND_SAMPLE
+            steps = joins * level.depth * (level.length + 4) * _STEPS_PER_JOINED_VALUE
+            if level.depth > max(3, self.data.limits.min_samples):
+                # Each group is searched later. That is the larger cost of many near-copies.
+                steps += measuring_steps(level.sizes, level.depth, level.length)
             planned = np.bincount(level.root, steps, minlength=len(spent))
-            for root in np.flatnonzero((spent + planned > credit + self.budget.allowance) & ~crowded):
-                self.budget.give_up(after_trying=spent[root] > credit[root])
+            for root in np.flatnonzero(
+                (spent + planned > credit + self.budget.allowance) & ~crowded
+            ):
+                self.budget.give_up(after_trying=bool(spent[root] > credit[root]))
                 crowded[root] = True
             spent += planned
             self.budget.spend(planned[~crowded].sum())

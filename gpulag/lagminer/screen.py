@@ -6,7 +6,7 @@ most epsilon from one time to the next. It costs one addition and one division.
 """
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,20 +19,31 @@ _ROUNDING_MARGIN = 1e-6
 _FLOAT32_SAFE = (1e-21, 1e37)
 
 
+class Gaps(NamedTuple):
+    """The later samples' distances from sample `first`: tiles of starts, each with its cells."""
+
+    first: int
+    tiles: list[tuple[slice, Array]]
+
+
 class Screen:
     def __init__(self, data: Windows) -> None:
         self.data = data
         xp = data.backend.xp
-        size = xp.abs(data.series)
-        extreme = ((size < _FLOAT32_SAFE[0]) & (size > 0)) | (size > _FLOAT32_SAFE[1])
-        self.dtype: Any = xp.float64 if xp.any(extreme) else xp.float32
+        extreme = any(data.backend.map(self._has_extremes, range(data.n_samples)))
+        self.dtype: Any = xp.float64 if extreme else xp.float32
 
-    def gaps_from(self, first: int) -> list[tuple[slice, Array]]:
-        """Tiles of starts, each with the later samples' distances from `first` over its cells."""
+    def _has_extremes(self, sample: int) -> bool:
+        xp = self.data.backend.xp
+        size = xp.abs(self.data.series[sample, :])
+        return bool(xp.any(((size < _FLOAT32_SAFE[0]) & (size > 0)) | (size > _FLOAT32_SAFE[1])))
+
+    def gaps_from(self, first: int) -> Gaps:
         data = self.data
         # A tile serves every later pair, whose rows shrink to none: size it for their average.
         tiles = data.backend.tiles(data.n_starts, bytes_each=3 * (data.n_samples - first))
-        return list(zip(tiles, data.backend.map(partial(self._gaps, first), tiles), strict=True))
+        gaps = data.backend.map(partial(self._gaps, first), tiles)
+        return Gaps(first, list(zip(tiles, gaps, strict=True)))
 
     def _gaps(self, first: int, starts: slice) -> Array:
         data, xp = self.data, self.data.backend.xp
@@ -43,9 +54,7 @@ class Screen:
         regulated = is_regulated(xp, anchor, later, gaps, data.limits)
         return xp.where(regulated, xp.astype(gaps, self.dtype, copy=False), xp.nan)
 
-    def candidates(
-        self, gaps: list[tuple[slice, Array]], first: int, second: int
-    ) -> tuple[Array, Array]:
+    def candidates(self, gaps: Gaps, second: int) -> tuple[Array, Array]:
         """(window, third sample) rows that may be coherent with a pair, sorted by window.
 
         A window is kept only if it passes with enough third samples to reach `min_samples`.
@@ -53,8 +62,8 @@ class Screen:
         data, backend, xp = self.data, self.data.backend, self.data.backend.xp
         n_thirds = data.n_samples - second - 1
         windows, passes = [], []
-        for starts, tile in gaps:
-            passed = self._passes(tile[second - first - 1, :], tile[second - first :, :])
+        for starts, tile in gaps.tiles:
+            passed = self._passes(tile[second - gaps.first - 1, :], tile[second - gaps.first :, :])
             enough = backend.count_rows(passed) >= max(1, data.limits.min_samples - 2)
             (kept,) = xp.nonzero(enough & data.in_gene[starts])
             windows.append(kept + starts.start)

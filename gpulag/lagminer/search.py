@@ -1,25 +1,26 @@
 """The whole search, from a cube to clusters."""
 
 from collections.abc import Iterator
-from itertools import chain
 from math import comb
-from typing import NamedTuple
 
 from gpulag.errors import SearchLimitError
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.distinct import GreedyList, distinct_optimal
 from gpulag.lagminer.effort import ADVICE, Effort
-from gpulag.lagminer.funnel import Funnel, Stage
+from gpulag.lagminer.funnel import Stage
 from gpulag.lagminer.groups import Group, Level
 from gpulag.lagminer.msgtp import search_group, sweep_level
 from gpulag.lagminer.recovery import Recovery
 from gpulag.lagminer.sample_extension import SampleExtension
 from gpulag.lagminer.thresholds import Thresholds
 from gpulag.lagminer.time_extension import lengthen
-from gpulag.lagminer.triplets import group_small_set, leading_pairs, scan_triplets, small_sample_sets
+from gpulag.lagminer.triplets import ArrayStage
 from gpulag.lagminer.windows import Windows
 from gpulag.progress import progress_bar
 from gpulag_backends import Array, Backend, NumpyBackend
+
+_ROWS_PER_GROUP = 40
+"""A group's own memory, in rows."""
 
 
 def triplet_cells(shape: tuple[int, ...]) -> int:
@@ -30,13 +31,19 @@ def triplet_cells(shape: tuple[int, ...]) -> int:
 
 class Search:
     def __init__(
-        self, backend: Backend, values: Array, limits: Thresholds, effort: Effort, *, progress: bool = False
+        self,
+        backend: Backend,
+        by_sample: Array,
+        limits: Thresholds,
+        effort: Effort,
+        *,
+        progress: bool = False,
     ) -> None:
         self.effort, self.progress = effort, progress
-        self.on_device = Windows(backend, values, limits)
+        on_device = Windows(backend, by_sample, limits)
+        self.array_stage = ArrayStage(on_device)
         on_cpu = isinstance(backend, NumpyBackend)
-        self.data = self.on_device if on_cpu else Windows(NumpyBackend.open(), values, limits)
-        self.funnel = Funnel(self.on_device)
+        self.data = on_device if on_cpu else Windows(NumpyBackend.open(), by_sample, limits)
 
     def all_optimal(self, max_clusters: int) -> list[Cluster]:
         recovery, _ = self._candidates()
@@ -46,7 +53,7 @@ class Search:
                 optimal.append(cluster)
             if len(optimal) > max_clusters:
                 raise SearchLimitError(
-                    f"There are more than {max_clusters:,} optimal clusters (max_clusters). {ADVICE}"
+                    f"The optimal clusters exceed `max_clusters` ({max_clusters:,}). {ADVICE}"
                 )
         return sorted(optimal, key=lambda each: each.rank(self.data.n_times))
 
@@ -74,6 +81,8 @@ class Search:
 
         crowded = []
         waiting.sort(key=lambda group: len(group.windows))
+        # The largest goes first: if it is crowded, little is spent on its near-copies.
+        waiting = waiting[-1:] + waiting[:-1]
         for group in progress_bar(waiting, "Searching groups", "group", show=self.progress):
             found = search_group(data, group, budget) if len(group.samples) > 3 else None
             if found is None:
@@ -84,23 +93,15 @@ class Search:
 
     def _levels(self) -> Iterator[Level]:
         """Every group that meets the minimums, at every length."""
-        device, funnel = self.on_device, self.funnel
-        small_sets = small_sample_sets(device)
-        all_seeds = chain(
-            scan_triplets(device, funnel),
-            device.backend.map(lambda samples: group_small_set(device, samples, funnel), small_sets),
-        )
-        total = len(leading_pairs(device)) + len(small_sets)
+        funnel = self.array_stage.funnel
         extension = SampleExtension(self.data, self.effort.extension)
-        for seeds in progress_bar(all_seeds, "Scanning samples", "pair", total=total, show=self.progress):
-            while seeds:
-                found = extension.extend(seeds) if seeds.depth == 3 else [seeds]
-                yield from found
+        for seeds in progress_bar(self.array_stage, "Scanning samples", "pair", show=self.progress):
+            funnel.record(Stage.COMPACT, seeds.window)
+            while found := extension.extend(seeds):
+                for level in found:
+                    funnel.record(Stage.EXTENDED, level.window)
+                    yield level
                 seeds = lengthen(self.data, seeds, found)
-
-
-_ROWS_PER_GROUP = 40
-"""A group's own memory, in rows."""
 
 
 def _most_promising(groups: list[Group], room: float) -> tuple[list[Group], int]:

@@ -1,9 +1,16 @@
 """The thresholds that define a cluster."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gpulag.errors import InputError
 from gpulag.parameters import real_number, whole_number
+from gpulag.wording import counted
+
+if TYPE_CHECKING:  # the command line reads the defaults here, and must start without NumPy
+    from gpulag.cube import Cube
+
+MAX_CLUSTERS = 100_000
 
 TOLERANCE = 1e-9
 """Keeps a value that lies exactly on a threshold from being lost to rounding."""
@@ -29,13 +36,13 @@ class Thresholds:
     def max_span(self) -> float:
         return self.epsilon + TOLERANCE
 
-    def require_room_in(self, shape: tuple[int, ...]) -> None:
-        """Refuse a minimum that data of this (genes, samples, times) shape cannot meet."""
+    def require_room_in(self, cube: "Cube") -> None:
+        """Refuse a minimum that the data cannot meet."""
         nouns = {"min_genes": "gene", "min_samples": "sample", "min_times": "time point"}
         excesses = [
-            f"{name} is {getattr(self, name)}, but the data has {size} {noun}{'s' * (size != 1)}"
-            for (name, noun), size in zip(nouns.items(), shape, strict=True)
+            f"`{name}` is {getattr(self, name)}, but the data has only {counted(size, noun)}."
+            for (name, noun), size in zip(nouns.items(), cube.shape, strict=True)
             if getattr(self, name) > size
         ]
         if excesses:
-            raise InputError("; ".join(excesses))
+            raise InputError(" ".join([*excesses, *cube.notes]))

@@ -21,7 +21,9 @@ def lengthen(data: Windows, seeds: Level, found: list[Level]) -> Level:
     reached = np.zeros(data.n_cells + 1, dtype=bool)
     for level in found:
         reached[level.window] = True
-    window, old = select(backend, (reached[:-1] & reached[1:])[seeds.window], seeds.window, seeds.group)
+    window, old = select(
+        backend, (reached[:-1] & reached[1:])[seeds.window], seeds.window, seeds.group
+    )
     window, old = select(backend, data.fits(window, length), window, old)
 
     samples = tuple(seeds.samples[old].T)
@@ -29,7 +31,9 @@ def lengthen(data: Windows, seeds: Level, found: list[Level]) -> Level:
         window, old = select(backend, data.is_usable(samples, window, length), window, old)
     else:
         low, high = data.ratio_range(samples, window, length)
-        window, old, low, high = select(backend, is_coherent(low, high, limits), window, old, low, high)
+        window, old, low, high = select(
+            backend, is_coherent(low, high, limits), window, old, low, high
+        )
 
     steps = [
         next(rank_steps(np, data.gather(column, window, length), since=length - 1))
@@ -41,8 +45,15 @@ def lengthen(data: Windows, seeds: Level, found: list[Level]) -> Level:
     bound = seeds.bound[old]
     if seeds.depth == 3:
         owner = Key(window, data.n_cells)
-        rows, group, peak = prune(backend, group, owner, limits.min_samples - 2, (low, high), limits)
-        window, old, family, bound = window[rows], old[rows], family[rows], np.minimum(bound[rows], peak)
+        rows, group, peak = prune(
+            backend, group, owner, limits.min_samples - 2, (low, high), limits
+        )
+        window, old, family, bound = (
+            window[rows],
+            old[rows],
+            family[rows],
+            np.minimum(bound[rows], peak),
+        )
     return Level.collect(
         data,
         length,

@@ -5,92 +5,110 @@ and its groups contain all that is needed to find the sample sets that begin wit
 """
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
-from gpulag.lagminer.compactness import prune
+from gpulag.lagminer.compactness import offering_enough, prune
 from gpulag.lagminer.funnel import Funnel, Stage
 from gpulag.lagminer.groups import Level
 from gpulag.lagminer.keys import Key, combine, is_shared, renumber, select
 from gpulag.lagminer.s2score import LANES, is_coherent, middle_of
-from gpulag.lagminer.screen import Screen
+from gpulag.lagminer.screen import Gaps, Screen
 from gpulag.lagminer.windows import Windows
 from gpulag_backends import Array
 
 
-def leading_pairs(data: Windows) -> list[tuple[int, int]]:
-    """The pairs that have enough later samples to begin a cluster on three or more."""
-    return list(combinations(range(data.n_samples - max(1, data.limits.min_samples - 2)), 2))
+class ArrayStage:
+    """Yields the surviving groups of one leading pair after another, on the host."""
 
+    def __init__(self, data: Windows) -> None:
+        self.data, self.funnel = data, Funnel(data)
+        least = data.limits.min_samples
+        self._pairs = list(combinations(range(data.n_samples - max(1, least - 2)), 2))
+        # One or two samples have no triplet to score.
+        samples = range(data.n_samples)
+        self._small_sets = [
+            each for size in range(least, 3) for each in combinations(samples, size)
+        ]
 
-def scan_triplets(data: Windows, funnel: Funnel) -> Iterator[Level]:
-    """Yield the surviving groups of each leading pair, in order."""
-    screen = Screen(data)
+    def __len__(self) -> int:
+        return len(self._pairs) + len(self._small_sets)
 
-    def jobs() -> Iterator[tuple[int, int, list[tuple[slice, Array]]]]:
-        for first, second in leading_pairs(data):
-            if second == first + 1:
-                gaps = screen.gaps_from(first)
-            yield first, second, gaps
+    def __iter__(self) -> Iterator[Level]:
+        data = self.data
+        _ = data.tords  # computed once, before the threads ask for it
+        screen = Screen(data)
 
-    def scan(job: tuple[int, int, list[tuple[slice, Array]]]) -> Level:
-        first, second, gaps = job
-        return _group_triplets(data, first, second, *screen.candidates(gaps, first, second), funnel)
+        def jobs() -> Iterator[tuple[Gaps, int]]:
+            for first, second in self._pairs:
+                if second == first + 1:
+                    gaps = screen.gaps_from(first)
+                yield gaps, second
 
-    return data.backend.map(scan, jobs())
+        def scan(job: tuple[Gaps, int]) -> Level:
+            gaps, second = job
+            return self._group_triplets(gaps.first, second, *screen.candidates(gaps, second))
 
+        small = data.backend.map(self._group_small_set, self._small_sets)
+        return chain(small, data.backend.map(scan, jobs()))
 
-def _group_triplets(
-    data: Windows, first: int, second: int, window: Array, third: Array, funnel: Funnel
-) -> Level:
-    backend, xp, limits = data.backend, data.backend.xp, data.limits
-    low, high = data.ratio_range((first, second, third), window, limits.min_times)
-    window, third, low, high = select(backend, is_coherent(low, high, limits), window, third, low, high)
-    funnel.record(Stage.COHERENT, window)
+    def _group_triplets(self, first: int, second: int, window: Array, third: Array) -> Level:
+        data = self.data
+        backend, xp, limits = data.backend, data.backend.xp, data.limits
+        low, high = data.ratio_range((first, second, third), window, limits.min_times)
+        (rows,) = xp.nonzero(is_coherent(low, high, limits))
+        rows = offering_enough(backend, rows, Key(window, data.n_starts), limits.min_samples - 2)
+        window, third, low, high = (xp.take(each, rows) for each in (window, third, low, high))
+        self.funnel.record_on_device(Stage.COHERENT, window)
 
-    family = combine(backend, data.tord(first, window), data.tord(second, window))
-    middle = Key(middle_of(xp, low), LANES)
-    group = combine(backend, family, Key(third, data.n_samples), data.tord(third, window), middle)
-    owner = Key(window, data.n_starts)
-    compact = prune(backend, group, owner, limits.min_samples - 2, (low, high), limits)
+        pair = renumber(
+            backend, combine(backend, data.tord(first, window), data.tord(second, window))
+        )
+        later = Key(third - (second + 1), data.n_samples - (second + 1))
+        middle = Key(middle_of(xp, low), LANES)
+        key = combine(backend, pair, later, data.tord(third, window), middle)
+        populous = is_shared(backend, key, limits.min_genes)
+        window, third, family, keys, low, high = select(
+            backend, populous, window, third, pair.values, key.values, low, high
+        )
+        self.funnel.record_on_device(Stage.SAME_TORD, window)
 
-    window, third, root = (
-        backend.to_host(xp.take(column, compact.rows)) for column in (window, third, family.values)
-    )
-    return Level.collect(
-        data,
-        limits.min_times,
-        window,
-        backend.to_host(compact.group.values),
-        samples=[first, second, third],
-        family=root,
-        root=root,
-        bound=backend.to_host(compact.bound),
-    )
+        group, owner = renumber(backend, Key(keys, key.size)), Key(window, data.n_starts)
+        compact = prune(backend, group, owner, limits.min_samples - 2, (low, high), limits)
+        window, third, family = (
+            backend.to_host(xp.take(column, compact.rows)) for column in (window, third, family)
+        )
+        return Level.collect(
+            data,
+            limits.min_times,
+            window,
+            backend.to_host(compact.group.values),
+            samples=[first, second, third],
+            family=family,
+            root=family,
+            bound=backend.to_host(compact.bound),
+        )
 
-
-def small_sample_sets(data: Windows) -> list[tuple[int, ...]]:
-    """The sets of one or two samples that `min_samples` allows. They have no triplet to score."""
-    sizes = range(data.limits.min_samples, 3)
-    return [samples for size in sizes for samples in combinations(range(data.n_samples), size)]
-
-
-def group_small_set(data: Windows, samples: tuple[int, ...], funnel: Funnel) -> Level:
-    backend, limits = data.backend, data.limits
-    (window,) = backend.xp.nonzero(data.in_gene)
-    (window,) = select(backend, data.is_usable(samples, window, limits.min_times), window)
-    funnel.record(Stage.COHERENT, window)
-    key = combine(backend, *(data.tord(sample, window) for sample in samples))
-    window, keys = select(backend, is_shared(backend, key, limits.min_genes), window, key.values)
-    group = backend.to_host(renumber(backend, Key(keys, key.size)).values)
-    return Level.collect(
-        data,
-        limits.min_times,
-        backend.to_host(window),
-        group,
-        samples=list(samples),
-        family=group,
-        root=group,
-        bound=np.full(len(group), data.n_genes),
-    )
+    def _group_small_set(self, samples: tuple[int, ...]) -> Level:
+        data = self.data
+        backend, limits = data.backend, data.limits
+        (window,) = backend.xp.nonzero(data.in_gene)
+        (window,) = select(backend, data.is_usable(samples, window, limits.min_times), window)
+        self.funnel.record_on_device(Stage.COHERENT, window)
+        key = combine(backend, *(data.tord(sample, window) for sample in samples))
+        window, keys = select(
+            backend, is_shared(backend, key, limits.min_genes), window, key.values
+        )
+        self.funnel.record_on_device(Stage.SAME_TORD, window)
+        group = backend.to_host(renumber(backend, Key(keys, key.size)).values)
+        return Level.collect(
+            data,
+            limits.min_times,
+            backend.to_host(window),
+            group,
+            samples=list(samples),
+            family=group,
+            root=group,
+            bound=np.full(len(group), data.n_genes),
+        )

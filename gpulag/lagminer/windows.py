@@ -17,8 +17,11 @@ def changes_over_time(values: Array) -> Array:
     """Flag the genes of a cube that can take part: those that change in some sample."""
     if values.shape[2] == 1:
         return np.ones(len(values), dtype=bool)
-    by_time = np.ascontiguousarray(values.transpose(2, 0, 1))
-    return (np.fmax.reduce(by_time) > np.fmin.reduce(by_time)).any(axis=1)
+    # One step settles nearly every gene.
+    changes = (values[:, 0, 0] < values[:, 0, 1]) | (values[:, 0, 0] > values[:, 0, 1])
+    rest = values[~changes]
+    changes[~changes] = (np.fmax.reduce(rest, axis=2) > np.fmin.reduce(rest, axis=2)).any(axis=1)
+    return changes
 
 
 class Windows:
@@ -28,13 +31,12 @@ class Windows:
     sliding in time is slicing a contiguous row.
     """
 
-    def __init__(self, backend: Backend, values: Array, limits: Thresholds) -> None:
-        """`values[gene, sample, time]` is on the host, with NaN for each missing value."""
-        self.backend, self.values, self.limits = backend, values, limits
-        self.n_genes, self.n_samples, self.n_times = values.shape
+    def __init__(self, backend: Backend, by_sample: Array, limits: Thresholds) -> None:
+        """`by_sample[sample, gene, time]` is on the host, with NaN for each missing value."""
+        self.backend, self.limits = backend, limits
+        self.n_samples, self.n_genes, self.n_times = by_sample.shape
         self.n_cells: int = self.n_genes * self.n_times
         self.n_starts: int = self.n_cells - limits.min_times + 1
-        by_sample = np.ascontiguousarray(values.transpose(1, 0, 2))
         self.series = backend.to_device(by_sample.reshape(self.n_samples, self.n_cells))
 
     def fits(self, windows: Array, length: int) -> Array:
@@ -81,13 +83,15 @@ class Windows:
 
     @cached_property
     def tords(self) -> Key:
-        """The TORD of every sample and start at the shortest length, laid out as `series`."""
-        xp = self.backend.xp
-        flat = xp.reshape(self.series, (-1,))
-        # Padding lets the last starts slide too. They lie outside their gene and are never used.
-        flat = xp.concat([flat, xp.zeros_like(flat[: self.limits.min_times])])
-        count = self.n_samples * self.n_cells
-        slid = [flat[time : time + count] for time in range(self.limits.min_times)]
+        """The TORD of every start at the shortest length, as `[sample, cell]` in one row."""
+        keys = list(self.backend.map(self._tords_of, range(self.n_samples)))
+        return Key(self.backend.xp.concat([key.values for key in keys]), max(k.size for k in keys))
+
+    def _tords_of(self, sample: int) -> Key:
+        xp, length = self.backend.xp, self.limits.min_times
+        # Wrapping round lets the last starts slide too. They leave their gene, so are never used.
+        row = xp.concat([self.series[sample, :], self.series[sample, : length - 1]])
+        slid = [row[time : time + self.n_cells] for time in range(length)]
         key = renumber(self.backend, tord_key(self.backend, slid))
         return Key(xp.astype(key.values, xp.int8 if key.size < 128 else xp.int32), key.size)
 

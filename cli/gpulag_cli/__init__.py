@@ -1,0 +1,1 @@
+"""The `gpulag` command: parse, call the library, print."""

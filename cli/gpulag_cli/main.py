@@ -1,0 +1,36 @@
+"""The command-line application. Commands import NumPy and pandas only once they run."""
+
+from typing import Annotated
+
+import typer
+
+import gpulag
+from gpulag_cli.backends import backends
+from gpulag_cli.mine import mine
+from gpulag_cli.simulate import simulate
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (mine, simulate, backends):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"gpulag {gpulag.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find co-regulated genes, with time lags, in expression data."""

@@ -1,0 +1,85 @@
+"""`gpulag mine`."""
+
+import sys
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import gpulag
+from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
+from gpulag.storage.folder import check_destination
+from gpulag.wording import listed
+from gpulag_cli import options
+from gpulag_cli.messages import short_errors, with_flags
+
+
+def mine(
+    context: typer.Context,
+    data: options.Data,
+    out: options.Out,
+    design: options.Design = None,
+    by: options.By = None,
+    time: options.Time = "time",
+    time_label: options.TimeLabel = None,
+    min_genes: Annotated[int, Option(help="Fewest genes in a cluster.")] = Thresholds.min_genes,
+    min_samples: Annotated[int, Option(help="Fewest samples.")] = Thresholds.min_samples,
+    min_times: Annotated[int, Option(help="Fewest consecutive times.")] = Thresholds.min_times,
+    epsilon: Annotated[
+        float, Option(help="Largest S2Score, from 0 (perfect scaling and shifting) to 1.")
+    ] = Thresholds.epsilon,
+    gamma: Annotated[
+        float, Option(help="Least relative difference between any two samples.")
+    ] = Thresholds.gamma,
+    min_diff: Annotated[
+        float, Option(help="Least absolute difference between any two samples; suits log data.")
+    ] = Thresholds.min_diff,
+    all: Annotated[
+        bool, Option("--all", help="List every optimal cluster, near-copies included.")
+    ] = False,
+    max_clusters: Annotated[
+        int, Option(help="With --all, stop with an error past this many.")
+    ] = MAX_CLUSTERS,
+    permutations: Annotated[int, Option(help="Shuffled cubes for each cluster's p-value.")] = 0,
+    seed: options.Seed = 0,
+    transform: options.Transform = "auto",
+    min_expression: options.MinExpression = None,
+    backend: options.Backend = options.BackendName.auto,
+    threads: options.Threads = None,
+    no_report: options.NoReport = False,
+    force: options.Force = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Find exact time-lagged gene x sample x time clusters (LagMiner)."""
+
+    def say(message: str) -> None:
+        if not quiet:
+            typer.echo(with_flags(context, message), err=True)
+
+    with short_errors(context):
+        limits = Thresholds(min_genes, min_samples, min_times, epsilon, gamma, min_diff)
+        check_destination(out, force=force)
+        cube = gpulag.read_cube(
+            data, design, by=by or "condition", time=time, time_label=time_label
+        )
+        say("Read {:,} x {:,} x {:,} genes, samples and times.".format(*cube.shape))
+        say(f"Samples: {listed(cube.samples, most=16)}\nTimes: {listed(cube.times, most=16)}")
+        result = gpulag.mine(
+            cube,
+            **vars(limits),
+            all=all,
+            max_clusters=max_clusters,
+            permutations=permutations,
+            seed=seed,
+            transform=transform,
+            min_expression=min_expression,
+            backend=backend.value,
+            threads=threads,
+            progress=not quiet and sys.stderr.isatty(),
+        )
+        result.save(out, force=force)
+    for note in result.run["notes"]:
+        say(note)
+    say("Back end: {backend} on {hardware} ({backend_reason}).".format(**result.run))
+    say(f"Wrote {out}")
+    typer.echo(with_flags(context, result.summary()))

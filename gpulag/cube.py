@@ -1,0 +1,112 @@
+"""Expression data as genes × samples × times."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from gpulag.errors import InputError
+from gpulag_backends import Array, to_numpy
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cube:
+    """Measurements with their labels. Make one with `read_cube` or `Cube.from_array`."""
+
+    columns: Array
+    """[gene, column], as read, with NaN for each missing value."""
+    slots: Array
+    """For each column, `sample * len(times) + time`. Columns that share a slot are replicates."""
+    genes: tuple[str, ...]
+    samples: tuple[str, ...]
+    times: tuple[str, ...]
+    time_labels: Array | None = None
+    """[sample, time]: real times to show, where samples share steps but not clocks."""
+    is_table: bool = False
+    notes: tuple[str, ...] = ()
+    source: dict[str, Any] = field(default_factory=dict)
+    """The files, their checksums, and the options that they were read with."""
+
+    @classmethod
+    def from_array(
+        cls,
+        values: Array,
+        *,
+        genes: Iterable[object] | None = None,
+        samples: Iterable[object] | None = None,
+        times: Iterable[object] | None = None,
+    ) -> Self:
+        """Label `values[gene, sample, time]`. Labels that are left out are positions, from 0."""
+        numbers = _as_numbers(values)
+        labels = [
+            _labels(name, given, size)
+            for (name, given), size in zip(
+                {"genes": genes, "samples": samples, "times": times}.items(),
+                numbers.shape,
+                strict=True,
+            )
+        ]
+        columns = numbers.reshape(len(numbers), -1)
+        return cls(columns, np.arange(columns.shape[1]), labels[0], labels[1], labels[2])
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.genes), len(self.samples), len(self.times)
+
+    @cached_property
+    def values(self) -> Array:
+        """[gene, sample, time]: the mean of the replicates that are present."""
+        n_genes, n_samples, n_times = self.shape
+        if np.array_equal(self.slots, np.arange(n_samples * n_times)):
+            return self.columns.reshape(self.shape)
+        means = np.full((n_samples * n_times, n_genes), np.nan)
+        for slot in np.unique(self.slots):
+            # Sorted, so that rounding does not depend on the order of the columns.
+            replicates = np.sort(self.columns[:, self.slots == slot], axis=1)
+            counts = np.count_nonzero(~np.isnan(replicates), axis=1)
+            lowest = replicates[:, :1]
+            # Measured from the lowest, so that equal replicates have exactly their own mean.
+            means[slot] = lowest[:, 0] + np.nansum(replicates - lowest, axis=1) / np.maximum(
+                counts, 1
+            )
+        return means.T.reshape(self.shape)
+
+    def __repr__(self) -> str:
+        return "Cube({:,} genes × {:,} samples × {:,} times)".format(*self.shape)
+
+
+def as_cube(data: Cube | Array) -> Cube:
+    return data if isinstance(data, Cube) else Cube.from_array(data)
+
+
+def without_infinities(numbers: Array) -> Array:
+    infinite = np.isinf(numbers)
+    return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
+
+
+def _as_numbers(values: Array) -> Array:
+    try:
+        given = np.ma.asarray(to_numpy(values))
+        if given.dtype.kind == "c":
+            raise TypeError("they are complex")
+        numbers = np.asarray(np.ma.filled(given.astype(np.float64, copy=False), np.nan))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"the data must be real numbers, or a Cube from read_cube ({error})"
+        ) from error
+    if numbers.ndim != 3 or numbers.size == 0:
+        raise InputError(
+            f"the data must have three non-empty axes [gene, sample, time], not {numbers.shape}"
+        )
+    return without_infinities(numbers)
+
+
+def _labels(name: str, given: Iterable[object] | None, size: int) -> tuple[str, ...]:
+    labels = range(size) if given is None else list(given)
+    if len(labels) != size:
+        raise InputError(f"{name} has {len(labels):,} labels, but that axis has length {size:,}")
+    return tuple(
+        each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in labels
+    )

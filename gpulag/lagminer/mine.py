@@ -1,0 +1,131 @@
+"""`gpulag.mine`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from gpulag.cube import Cube, as_cube
+from gpulag.errors import InputError
+from gpulag.lagminer.cluster import Cluster
+from gpulag.lagminer.description import describe
+from gpulag.lagminer.diagnosis import diagnose
+from gpulag.lagminer.effort import Effort
+from gpulag.lagminer.permutations import null_sizes, p_values
+from gpulag.lagminer.search import Search, triplet_cells
+from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
+from gpulag.lagminer.windows import Windows, changes_over_time
+from gpulag.parameters import whole_number
+from gpulag.result import Placement, Result, tabulate
+from gpulag.run_record import RunRecord
+from gpulag.transform import prepare
+from gpulag.wording import counted
+from gpulag_backends import Array, Backend, choose_backend
+
+
+def mine(
+    cube: Cube | Array,
+    *,
+    min_genes: int = Thresholds.min_genes,
+    min_samples: int = Thresholds.min_samples,
+    min_times: int = Thresholds.min_times,
+    epsilon: float = Thresholds.epsilon,
+    gamma: float = Thresholds.gamma,
+    min_diff: float = Thresholds.min_diff,
+    all: bool = False,
+    max_clusters: int = MAX_CLUSTERS,
+    permutations: int = 0,
+    seed: int = 0,
+    transform: str = "auto",
+    min_expression: float | None = None,
+    backend: str | Backend = "auto",
+    threads: int | None = None,
+    progress: bool = False,
+) -> Result:
+    """Find exact time-lagged gene × sample × time clusters (LagMiner; Xu et al., ICDE 2009).
+
+    Args:
+        cube: From `read_cube`, or a NumPy or CuPy array `[gene, sample, time]`. It is not changed.
+        min_genes, min_samples, min_times: The least size of a cluster. Each may be 1.
+        epsilon: The largest S²Score, from 0 (perfect scaling and shifting) to 1.
+        gamma: Any two samples must differ by this share of the smaller magnitude.
+        min_diff: Any two samples must differ by this much. It suits log data.
+        all: List every optimal cluster, near-copies included.
+        max_clusters: With `all`, more clusters than this is an error.
+        permutations: The number of shuffled cubes behind each cluster's family-wise `p_value`.
+        seed: Seeds the permutations. The search itself draws no random numbers.
+        transform: "auto", "none", "log2" or "counts". "auto" normalises a table of counts.
+        min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
+        backend: "auto", "numpy" or "cupy".
+        threads: For NumPy. By default, one for each core.
+        progress: Show progress bars on stderr.
+
+    Returns:
+        A `Result` with the tables `clusters` and `members`, and the record `run`. With no clusters,
+        `run["diagnosis"]` says why, and which settings find some.
+
+    Raises:
+        ParameterError: An option is out of range.
+        InputError: The data is not a cube of numbers, or is smaller than a minimum.
+        SearchLimitError: With `all`, there are too many clusters or too much work.
+        BackendError: "cupy" was asked for and no GPU works.
+    """
+    limits = Thresholds(min_genes, min_samples, min_times, epsilon, gamma, min_diff)
+    max_clusters = whole_number("max_clusters", max_clusters, least=1)
+    permutations = whole_number("permutations", permutations, least=0)
+    seed = whole_number("seed", seed, least=0)
+    threads = None if threads is None else whole_number("threads", threads, least=1)
+    cube = as_cube(cube)
+    limits.require_room_in(cube)
+    record = RunRecord("mine", cube)
+
+    with record.stage("prepare"):
+        work = triplet_cells(cube.shape) * (1 + permutations)
+        chosen = choose_backend(backend, work=work, threads=threads)
+        prepared = prepare(cube, transform, min_expression)
+        flat = prepared.expressed & ~changes_over_time(prepared.values)
+        rows = np.flatnonzero(prepared.expressed & ~flat)
+        by_sample = np.stack([prepared.values[rows, at] for at in range(cube.shape[1])])
+    record.notes += prepared.notes
+    if flat.any():
+        record.notes.append(f"Set aside {counted(flat.sum(), 'gene')} with no change over time.")
+    if len(rows) == 0:
+        raise InputError(f"no gene is left to search. {' '.join(record.notes)}")
+
+    with record.stage("search"):
+        effort = Effort.for_all(max_clusters) if all else Effort.for_default_list()
+        search = Search(chosen, by_sample, limits, effort, progress=progress)
+        found = search.all_optimal(max_clusters) if all else search.default_list()
+    with record.stage("describe"):
+        result = _tabulate(cube, rows, search.data, found)
+
+    findings: dict[str, Any] = {"exhaustive": effort.exhaustive, "genes_searched": len(rows)}
+    if permutations:
+        with record.stage("permutations"):
+            count = permutations if found else 0
+            null = null_sizes(chosen, by_sample, limits, count, seed, progress=progress)
+            result.clusters["p_value"] = p_values([each.size for each in found], null)
+    if not found:
+        with record.stage("diagnosis"):
+            findings["diagnosis"] = diagnose(search, n_set_aside=cube.shape[0] - len(rows))
+
+    options = {"all": bool(all), "max_clusters": max_clusters, "permutations": permutations}
+    parameters = asdict(limits) | options | {"seed": seed} | prepared.parameters
+    result.run.update(record.finish(parameters, chosen) | findings)
+    return result
+
+
+def _tabulate(cube: Cube, rows: Array, data: Windows, found: list[Cluster]) -> Result:
+    placements = [
+        Placement(
+            rows[each.windows // data.n_times],
+            each.windows % data.n_times,
+            each.samples,
+            each.length,
+        )
+        for each in found
+    ]
+    described = describe(data, found)
+    result = tabulate(cube, placements, described.scale, described.shift)
+    result.clusters["s2score"] = described.s2score
+    return result

@@ -1,0 +1,41 @@
+"""Family-wise p-values, from the largest cluster in each of many shuffled cubes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpulag.lagminer.effort import Effort
+from gpulag.lagminer.search import Search
+from gpulag.lagminer.thresholds import Thresholds
+from gpulag.progress import progress_bar
+from gpulag_backends import Array, Backend
+
+
+def shuffle(by_sample: Array, rng: np.random.Generator) -> Array:
+    """Permute each gene's samples, and reverse its time axis at random."""
+    n_samples, n_genes, _ = by_sample.shape
+    samples = np.broadcast_to(np.arange(n_samples)[:, None], (n_samples, n_genes))
+    shuffled = by_sample[rng.permuted(samples, axis=0), np.arange(n_genes)]
+    backwards = rng.random(n_genes) < 0.5
+    shuffled[:, backwards] = shuffled[:, backwards, ::-1]
+    return shuffled
+
+
+def null_sizes(
+    backend: Backend, by_sample: Array, limits: Thresholds, count: int, seed: int, *, progress: bool
+) -> Array:
+    """The size of the largest cluster in each shuffled cube; 0 where there is none."""
+    single = replace(backend, threads=1)
+
+    def largest(stream: np.random.SeedSequence) -> int:
+        shuffled = shuffle(by_sample, np.random.default_rng(stream))
+        found = Search(single, shuffled, limits, Effort.for_default_list()).default_list()
+        return found[0].size if found else 0
+
+    sizes = backend.map(largest, np.random.SeedSequence(seed).spawn(count))
+    return np.array(list(progress_bar(sizes, "Permutations", "cube", total=count, show=progress)))
+
+
+def p_values(sizes: list[int], null: Array) -> Array:
+    at_least_as_large = len(null) - np.searchsorted(np.sort(null), sizes)
+    return (1 + at_least_as_large) / (1 + len(null))

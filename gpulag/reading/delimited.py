@@ -1,0 +1,157 @@
+"""Delimited text: finding its separator and header, and splitting it into cells."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from gpulag.errors import InputError
+from gpulag.wording import counted
+
+_SEPARATORS = "\t;,| "
+_LINES_BEFORE_HEADER = 200
+
+
+@dataclass(frozen=True)
+class Delimited:
+    name: str
+    separator: str
+    header: list[str]
+    body: bytes
+    first_line: int
+    """The line of the file at which `body` begins, from 1."""
+
+    @classmethod
+    def parse(cls, name: str, content: bytes, expected: Collection[str]) -> Self:
+        """The header is the line that holds most of the `expected` names, in any letter case."""
+        lines = io.StringIO(_decode(name, content), newline=None).readlines()
+        try:
+            at, separator, header = _find_header(name, lines, expected)
+            body = [_unless_comment(line, separator, len(header)) for line in lines[at + 1 :]]
+            header = _match_width(name, header, body, separator, first_line=at + 2)
+        except csv.Error as error:
+            raise InputError(f"{name} is not a table that can be read: {error}") from error
+        return cls(name, separator, header, "".join(body).encode(), at + 2)
+
+    def cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
+        """Some columns, labelled by position, with the line number as the index."""
+        # A full first row tells pandas the width, whatever the rows below leave out.
+        top = self.separator.join(map(str, range(len(self.header)))) + "\n"
+        try:
+            cells: pd.DataFrame = pd.read_csv(
+                io.BytesIO(top.encode() + self.body),
+                sep=self.separator,
+                header=0,
+                names=range(len(self.header)),
+                usecols=columns,
+                index_col=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                **options,
+            )
+        except pd.errors.ParserError as error:
+            raise InputError(f"{self.name} is not a table that can be read: {error}") from error
+        cells.index += self.first_line
+        return cells[columns]
+
+    def text(self, columns: list[int]) -> pd.DataFrame:
+        cells = self.cells(columns, dtype=object, na_filter=False)
+        return cells.map(str.strip)
+
+    def name_column(self, reserved: Collection[int]) -> int:
+        """The column that names the rows: the first, unless R or pandas put row numbers there."""
+        if self.header[0] or len(self.header) < 2 or 1 in reserved:
+            return 0
+        cells = [cell for cell in self.text([0])[0] if cell]
+        return int(any(cells == [str(base + n) for n in range(len(cells))] for base in (0, 1)))
+
+    def find(self, column: str) -> int | None:
+        """An exact match of the name wins over one that ignores case."""
+        matches = [at for at, name in enumerate(self.header) if name == column] or [
+            at for at, name in enumerate(self.header) if name.casefold() == column.casefold()
+        ]
+        if len(matches) > 1:
+            raise InputError(f"{self.name} has {len(matches)} columns named {column!r}")
+        return matches[0] if matches else None
+
+
+def _decode(name: str, content: bytes) -> str:
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.decompress(content)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{name} is a damaged gzip file: {error}") from error
+    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+    match = from_bytes(content, cp_isolation=encodings, threshold=1).best()
+    if match is None or content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89HDF")):
+        raise InputError(f"{name} is not a text file. Save it as tab-separated text or as CSV.")
+    return str(match)
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
+
+
+def _find_header(
+    name: str, lines: list[str], expected: Collection[str]
+) -> tuple[int, str, list[str]]:
+    wanted = {each.casefold() for each in expected}
+    best, found = (False, -1, False), None
+    for separator in _SEPARATORS:
+        for at, line in enumerate(lines[:_LINES_BEFORE_HEADER]):
+            cells = next(_records([line], separator))
+            matches = len(wanted.intersection(map(str.casefold, cells)))
+            # Spaces also split a title into words, so they are the last resort.
+            score = (matches > 0 and separator != " ", matches, sum(map(bool, cells)) > 1)
+            if any(cells) and score > best:
+                best, found = score, (at, separator, cells)
+                if matches == len(wanted):
+                    return found
+    if found is None:
+        raise InputError(f"{name} is empty")
+    return found
+
+
+def _unless_comment(line: str, separator: str, width: int) -> str:
+    is_comment = (
+        line.startswith(("#", "!")) and line.rstrip(f"{separator}\n").count(separator) < width - 1
+    )
+    return "\n" if is_comment else line
+
+
+def _match_width(
+    name: str, header: list[str], body: list[str], separator: str, first_line: int
+) -> list[str]:
+    """The header, with the first cell that R leaves out. A row of another width is an error."""
+    if separator != " " and all(line.count(separator) + 1 == len(header) for line in body):
+        return header
+    widths = {
+        line: (len(cells), _filled_width(cells))
+        for line, cells in enumerate(_records(body, separator), first_line)
+        if any(cells)
+    }
+    named = _filled_width(header)
+    if (
+        len({cells for cells, _ in widths.values()}) == 1
+        and max(filled for _, filled in widths.values()) == named + 1
+    ):
+        return ["", *header]
+    for line, (cells, filled) in widths.items():
+        if cells < named or filled > len(header):
+            raise InputError(
+                f"{name}, line {line}: the row has {counted(cells, 'cell')}, "
+                f"but the header has {named}"
+            )
+    return header
+
+
+def _filled_width(cells: list[str]) -> int:
+    return next((len(cells) - at for at, cell in enumerate(reversed(cells)) if cell), 0)

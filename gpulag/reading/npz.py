@@ -1,0 +1,36 @@
+"""A cube saved by NumPy."""
+
+import io
+import zlib
+from zipfile import BadZipFile
+
+import numpy as np
+
+from gpulag.cube import Cube
+from gpulag.errors import InputError
+from gpulag.wording import listed
+
+
+def read_npz(name: str, content: bytes) -> Cube:
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+            present = archive.files
+            arrays = {
+                key: archive[key]
+                for key in ("values", "genes", "samples", "times")
+                if key in present
+            }
+    except (BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{name} is not a readable .npz file: {error}") from error
+    except ValueError as error:
+        raise InputError(
+            f"{name} is damaged or holds Python objects, which are not safe to load ({error}). "
+            "Save labels as text, such as numpy.array(genes, dtype=str)."
+        ) from error
+    if "values" not in arrays:
+        raise InputError(f"{name} has no array 'values'. It has {listed(present) or 'none'}.")
+    values = arrays.pop("values")
+    try:
+        return Cube.from_array(values, **{key: np.ravel(labels) for key, labels in arrays.items()})
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error

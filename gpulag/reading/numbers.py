@@ -1,0 +1,82 @@
+"""Cells as numbers, however the file spells them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from gpulag.errors import InputError
+from gpulag.reading.delimited import Delimited
+from gpulag_backends import Array
+
+MISSING = (
+    "",
+    "NA",
+    "N/A",
+    "NaN",
+    "null",
+    "None",
+    "<NA>",
+    "#N/A",
+    "#NV",
+    "#NUM!",
+    "#DIV/0!",
+    "-",
+    ".",
+)
+_MISSING_SPELLINGS = {case for word in MISSING for case in (word, word.lower(), word.upper())}
+
+_EXPONENT = r"(?:[eE][+-]?\d+)?"
+_SPACES = " \u00a0\u202f'\u2019"
+_SPELLINGS = {
+    decimal: re.compile(
+        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+|\d+)(?:[{decimal}]\d*)?"
+        rf"|[{decimal}]\d+){_EXPONENT}|[+-]?(?i:inf|infinity)"
+    )
+    for decimal, group in (".,", ",.")
+}
+"""What a number looks like with each decimal mark."""
+
+
+def read_numbers(table: Delimited, columns: list[int]) -> Array:
+    """The columns as floats, with a row for each line of the body."""
+    cells = table.cells(columns, na_values=_MISSING_SPELLINGS, low_memory=False)
+    if all(dtype.kind in "iuf" for dtype in cells.dtypes):
+        return np.ascontiguousarray(cells.to_numpy(np.float64))
+
+    text = table.text(columns)
+    codes, spellings = pd.factorize(text.to_numpy().ravel())
+
+    def place(spelling: int) -> str:
+        row, column = divmod(int(np.argmax(codes == spelling)), len(columns))
+        heading = table.header[columns[column]]
+        return f"line {text.index[row]}, column {heading!r}: {spellings[spelling]!r}"
+
+    plain = np.array(
+        ["" if cell in _MISSING_SPELLINGS else cell.replace("−", "-") for cell in spellings],
+        dtype=object,
+    )
+    point, comma = (
+        np.array([not cell or bool(pattern.fullmatch(cell)) for cell in plain], dtype=bool)
+        for pattern in _SPELLINGS.values()
+    )
+    if not (point | comma).all():
+        raise InputError(f"{table.name}, {place(int(np.argmin(point | comma)))} is not a number")
+    if not point.all() and not comma.all():
+        raise InputError(
+            f"{table.name} mixes decimal marks: {place(int(np.argmin(point)))} has a comma, "
+            f"and {place(int(np.argmin(comma)))} has a point. Use one of them."
+        )
+    if (
+        point.all()
+        and comma.all()
+        and (unsettled := [at for at, cell in enumerate(plain) if "," in cell])
+    ):
+        raise InputError(
+            f"{table.name}, {place(unsettled[0])} could hold a decimal comma or a thousands "
+            "separator. Save the file with decimal points and no thousands separators."
+        )
+    ignored = _SPACES + ("," if point.all() else ".")
+    marks = str.maketrans(",", ".", ignored)
+    numbers = np.array([float(cell.translate(marks) or "nan") for cell in plain])
+    return numbers[codes].reshape(text.shape)

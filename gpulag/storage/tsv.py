@@ -1,0 +1,54 @@
+"""Tables as TSV files that a spreadsheet shows as text, and that read back exactly."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+# What a spreadsheet would run as a formula, and the apostrophe that guards it.
+_NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "'")
+_TEXT = "text"
+
+
+def column_types(table: pd.DataFrame) -> dict[str, str]:
+    is_number = pd.api.types.is_numeric_dtype
+    return {
+        str(name): str(dtype) if is_number(dtype) else _TEXT for name, dtype in table.dtypes.items()
+    }
+
+
+def write_tsv(table: pd.DataFrame, path: Path) -> None:
+    types = column_types(table)
+    columns = [
+        _text_cells(table[name]) if types[name] == _TEXT else map(str, table[name].tolist())
+        for name in types
+    ]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write("\t".join(map(_cell, types)) + "\n")
+        file.writelines("\t".join(row) + "\n" for row in zip(*columns, strict=True))
+
+
+def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    texts = [name for name, kind in types.items() if kind == _TEXT]
+    table = pd.read_csv(
+        path,
+        sep="\t",
+        dtype={name: str if name in texts else kind for name, kind in types.items()},
+        keep_default_na=False,
+        na_values={name: ["nan"] for name in types if name not in texts},
+        float_precision="round_trip",
+    )
+    return table.assign(**{name: table[name].str.removeprefix("'") for name in texts})
+
+
+def _text_cells(labels: pd.Series) -> Iterator[str]:
+    cells = {label: _cell(str(label)) for label in labels.unique()}
+    return map(cells.__getitem__, labels.tolist())
+
+
+def _cell(text: str) -> str:
+    if text.lstrip(" ").startswith(_NEEDS_GUARD):
+        text = f"'{text}"
+    # The csv module would leave a lone carriage return unquoted, and so split the row.
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[\t\r\n"]', text) else text
