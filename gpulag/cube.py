@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from gpulag.errors import InputError
+from gpulag.wording import counted
 from gpulag_backends import Array, to_numpy
 
 
@@ -106,7 +107,9 @@ def _as_numbers(values: Array) -> Array:
 def _labels(name: str, given: Iterable[object] | None, size: int) -> tuple[str, ...]:
     labels = range(size) if given is None else list(given)
     if len(labels) != size:
-        raise InputError(f"{name} has {len(labels):,} labels, but that axis has length {size:,}")
+        raise InputError(
+            f"{name} has {counted(len(labels), 'label')}, but that axis has length {size:,}"
+        )
     return tuple(
         each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in labels
     )

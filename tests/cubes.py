@@ -2,6 +2,8 @@
 
 import numpy as np
 
+import gpulag
+
 KINDS = ("planted", "ties", "gaps", "negative", "repeated", "monotone", "wide", "offset")
 
 
@@ -49,3 +51,18 @@ def small_case(seed):
         "min_diff": 0.0 if kind == "offset" else float(rng.choice([0, 0, 1])),
     }
     return values, thresholds
+
+
+def one_cluster(genes, samples, *, length=5, noise=0.0, seed=0, spare_samples=2):
+    """One planted cluster among twice as many genes."""
+    return gpulag.simulate(
+        genes=2 * genes,
+        samples=samples + spare_samples,
+        times=length + 3,
+        clusters=1,
+        cluster_genes=genes,
+        cluster_samples=samples,
+        cluster_times=length,
+        noise=noise,
+        seed=seed,
+    )

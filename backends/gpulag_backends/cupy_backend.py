@@ -13,12 +13,13 @@ _TILES_IN_FREE_MEMORY = 128
 class CupyBackend(Backend):
     @classmethod
     def open(cls) -> Self:
-        import array_api_compat.cupy as xp
         import cupy
 
         device = cupy.cuda.Device()
         # Importing succeeds with no driver, and allocating with no compiler: run a kernel.
         int(cupy.arange(3).sum())
+        import array_api_compat.cupy as xp
+
         free_bytes, total_bytes = device.mem_info
         model = cupy.cuda.runtime.getDeviceProperties(device.id)["name"].decode()
         return cls(

@@ -4,7 +4,7 @@ If all windows of a family form one cluster on all its samples together, every s
 holds the same cluster on fewer samples. One test then replaces exponentially many.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from gpulag.lagminer.boxes import Boxes, triplets_of
 from gpulag.lagminer.effort import Budget
@@ -20,8 +20,8 @@ class Closure:
         self._tested: dict[tuple[int, bytes], list[tuple[set[int], list[set[int]]]]]
         self._tested = defaultdict(list)
 
-    def obstacles(self, samples: list[int], windows: Array, length: int) -> set[int]:
-        """The samples in those triplets on which `windows` are not one cluster."""
+    def obstacles(self, samples: list[int], windows: Array, length: int) -> Counter[int]:
+        """For each sample, in how many triplets `windows` fail to be one cluster."""
         wanted = set(samples)
         tested = self._tested[length, windows.tobytes()]
         failures = next((found for known, found in tested if wanted <= known), None)
@@ -32,4 +32,4 @@ class Closure:
             tested.append((wanted, failures))
             self.budget.spend(measuring_steps(len(windows), len(samples), length))
         self.budget.spend(10 + len(failures) / 10)
-        return set().union(*(triplet for triplet in failures if triplet <= wanted))
+        return Counter(sample for each in failures if each <= wanted for sample in each)

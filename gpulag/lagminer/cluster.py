@@ -8,6 +8,8 @@ import numpy as np
 from gpulag.lagminer.windows import Windows
 from gpulag_backends import Array
 
+Rank = tuple[int, bytes, tuple[int, ...]]
+
 
 class Cluster(NamedTuple):
     samples: tuple[int, ...]
@@ -19,7 +21,7 @@ class Cluster(NamedTuple):
     def size(self) -> int:
         return len(self.windows) * len(self.samples) * self.length
 
-    def rank(self, n_times: int) -> tuple[int, bytes, tuple[int, ...]]:
+    def rank(self, n_times: int) -> Rank:
         """Sorts the largest first, then by genes, then by samples."""
         return -self.size, sortable(self.windows // n_times), self.samples
 

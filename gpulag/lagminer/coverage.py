@@ -14,8 +14,8 @@ class Coverage:
         self._covered = np.zeros(data.n_samples * data.n_cells, dtype=bool)
         self._offsets: dict[tuple[tuple[int, ...], int], Array] = {}
 
-    def add(self, cluster: Cluster) -> None:
-        self._covered[self._cells(cluster)] = True
+    def add(self, part: Cluster | Group) -> None:
+        self._covered[self._cells(part)] = True
 
     def is_near_copy(self, cluster: Cluster) -> bool:
         """Whether more than half of its cells are covered."""

@@ -64,12 +64,16 @@ def _fit_members(values: Array, firsts: Array, sizes: Array) -> tuple[Array, Arr
         loadings = np.einsum("mst,mst->m", shapes, templates)
         sums = np.add.reduceat(shapes * loadings[:, None, None], firsts)
         templates = np.repeat(_unit(sums), sizes, axis=0)
-    fit = fit_scale_and_shift(np, values, templates, np.ones_like(values))
+    with np.errstate(over="ignore"):  # only in the distance, which is not used
+        fit = fit_scale_and_shift(np, values, templates, np.ones_like(values))
     # A template's sign is arbitrary: most members get a positive scale.
     mostly_negative = np.add.reduceat(np.sign(fit.scale), firsts) < 0
     return fit.scale * np.repeat(np.where(mostly_negative, -1, 1), sizes), fit.shift.mean(axis=1)
 
 
 def _unit(shapes: Array) -> Array:
+    # Scaled down first, so that no square overflows or underflows.
+    peaks = np.abs(shapes).max(axis=(1, 2), keepdims=True)
+    shapes = shapes / np.where(peaks > 0, peaks, 1)
     norms = np.sqrt(np.einsum("mst,mst->m", shapes, shapes))
     return shapes / np.where(norms > 0, norms, 1)[:, None, None]

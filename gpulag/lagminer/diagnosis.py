@@ -1,13 +1,13 @@
 """What to tell the user when there are no clusters."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from gpulag.lagminer.funnel import RULES
 from gpulag.lagminer.search import Search
-from gpulag.lagminer.suggestions import suggest
+from gpulag.lagminer.suggestions import changes, suggest
+from gpulag.lagminer.trials import Trials
 
 
 def diagnose(search: Search, n_set_aside: int) -> dict[str, Any]:
@@ -16,15 +16,12 @@ def diagnose(search: Search, n_set_aside: int) -> dict[str, Any]:
     passed = search.array_stage.funnel.stages_passed(data)
     counts = [n_set_aside * passed.shape[1], *np.bincount(passed.ravel(), minlength=len(RULES))]
     by_sample = data.series.reshape(data.n_samples, data.n_genes, data.n_times)
-    asked = asdict(data.limits)
+    trials = Trials(by_sample, passed.max(axis=1), data.limits.min_genes)
     return {
         "windows": int(sum(counts)),
         "removed": [
             {"rule": rule, "windows": int(count)}
             for rule, count in zip(("gene set aside", *RULES), counts, strict=True)
         ],
-        "suggestions": [
-            {name: value for name, value in asdict(looser).items() if value != asked[name]}
-            for looser in suggest(data.backend, by_sample, data.limits, passed.max(axis=1))
-        ],
+        "suggestions": [changes(data.limits, each) for each in suggest(data.limits, trials)],
     }

@@ -7,19 +7,22 @@ from itertools import count
 import numpy as np
 
 from gpulag.lagminer.boxes import Boxes
-from gpulag.lagminer.cluster import Cluster
+from gpulag.lagminer.cluster import Cluster, Rank
 from gpulag.lagminer.coverage import Coverage
 from gpulag.lagminer.greedy import fill
 from gpulag.lagminer.groups import Group, measuring_steps
-from gpulag.lagminer.growth import grow
+from gpulag.lagminer.growth import grow, trade_time_for_genes
 from gpulag.lagminer.recovery import Recovery
 from gpulag.lagminer.windows import Windows
+
+_PATIENT_SHARE = 0.1
 
 
 def distinct_optimal(data: Windows, recovery: Recovery) -> list[Cluster]:
     """Go down the optimal clusters, and keep each that is at most half covered."""
     coverage, kept = Coverage(data), []
-    for index in recovery.by_rank():
+    ranks = [each.rank(data.n_times) for each in recovery.candidates]
+    for index in sorted(range(len(ranks)), key=ranks.__getitem__):
         cluster = recovery.candidates[index]
         if not coverage.is_near_copy(cluster) and recovery.is_optimal(index):
             coverage.add(cluster)
@@ -31,62 +34,72 @@ class GreedyList:
     """The same walk, where a crowded group is searched only when its turn comes."""
 
     def __init__(self, data: Windows, steps: float) -> None:
-        self.data, self.steps_left = data, steps
+        self.data, self.steps, self.spent = data, steps, 0.0
+        self.kept: list[Cluster] = []
         self.coverage = Coverage(data)
         self.explored = Coverage(data)
-        """Also the windows that led only to near-copies. They start no further search."""
+        """Also windows that led only to near-copies. They start no further search."""
 
     def build(self, recovery: Recovery, crowded: Iterable[Group]) -> list[Cluster]:
-        arrival = count()
-        queue: list[tuple[int, int, int | Cluster | Group]]
-        queue = [(-recovery.candidates[at].size, next(arrival), at) for at in recovery.by_rank()]
-        queue += [(-group.size_bound, next(arrival), group) for group in crowded]
+        n_times, arrival = self.data.n_times, count()
+        queue: list[tuple[Rank, int, int | Cluster | Group]]
+        queue = [(c.rank(n_times), next(arrival), at) for at, c in enumerate(recovery.candidates)]
+        queue += [((-group.size_bound, b"", ()), next(arrival), group) for group in crowded]
         heapq.heapify(queue)
-        kept = []
-        while queue:
+        while queue and self.spent <= 2 * self.steps:
             _, _, entry = heapq.heappop(queue)
             if isinstance(entry, Group):
-                for cluster in self._search(entry):
-                    heapq.heappush(queue, (-cluster.size, next(arrival), cluster))
-                continue
-            cluster = recovery.candidates[entry] if isinstance(entry, int) else entry
-            if self.coverage.is_near_copy(cluster):
-                continue
-            if isinstance(entry, int) and not recovery.is_optimal(entry):
-                continue
-            grown = grow(self.data, cluster)
+                offers = list(self._search(entry))
+            else:
+                cluster = recovery.candidates[entry] if isinstance(entry, int) else entry
+                if self.coverage.is_near_copy(cluster):
+                    continue
+                if isinstance(entry, int) and not recovery.is_optimal(entry):
+                    continue
+                offers = self._consider(cluster)
+            for offer in offers:
+                heapq.heappush(queue, (offer.rank(n_times), next(arrival), offer))
+        # Growing changes sizes, and with them what lies above each entry.
+        return list(_without_near_copies(self.data, self.kept))
+
+    def _consider(self, cluster: Cluster) -> list[Cluster]:
+        """Keep the cluster once it is grown, or return a better one to queue in its place."""
+        data = self.data
+        shorter = trade_time_for_genes(data, cluster) if self.spent <= self.steps else None
+        if shorter is None:
+            grown = grow(data, cluster)
             self.explored.add(grown)
             if not self.coverage.is_near_copy(grown):
                 self.coverage.add(grown)
-                kept.append(grown)
-        # Growing changes sizes, and with them what lies above each entry.
-        return list(_without_near_copies(self.data, kept))
+                self.kept.append(grown)
+                return []
+        # Only growth that adds no entry is charged: the cube's size limits the entries.
+        self.spent += 500 + data.n_cells / data.tords.size / 5
+        return [shorter] if shorter else []
 
     def _search(self, group: Group) -> Iterator[Cluster]:
         """Maximal clusters of the group, each started from windows that are still fresh."""
-        data, limits = self.data, self.data.limits
-        if self.steps_left <= 0:
+        if self.spent > self.steps:
             return
-        genes = group.windows // data.n_times
+        data, limits = self.data, self.data.limits
+        samples, length, windows, _ = group
+        genes = windows // data.n_times
         fresh = self.explored.shares(group) <= 0.5
         boxes = None
-        while self.steps_left > 0 and 2 * len(np.unique(genes[fresh])) >= limits.min_genes:
+        while self.spent <= self.steps and 2 * len(np.unique(genes[fresh])) >= limits.min_genes:
             if boxes is None:
-                boxes = Boxes.measure(data, group.samples, group.windows, group.length).contested(
-                    limits
-                )
+                self.spent += measuring_steps(len(windows), len(samples), length)
+                boxes = Boxes.measure(data, samples, windows, length).contested(limits)
                 covered = self.coverage.shares(group)
-            self.steps_left -= measuring_steps(len(genes), len(group.samples), group.length)
-            self.steps_left -= 300 + 3 * len(genes)
+            self.spent += 300 + 3 * len(windows)
             core = fill(boxes, genes, limits, offered=np.flatnonzero(fresh))
             members = fill(boxes, genes, limits, chosen=core)
             if len(members) < limits.min_genes:
                 return
-            cluster = Cluster(group.samples, group.length, group.windows[members])
-            if covered[members].mean() > 0.5:
-                self.explored.add(cluster._replace(windows=group.windows[core]))
-            else:
-                yield cluster
+            if covered[members].mean() <= 0.5:
+                yield Cluster(samples, length, windows[members])
+            elif self.spent > _PATIENT_SHARE * self.steps:
+                self.explored.add(Cluster(samples, length, windows[core]))
             fresh[members] = False
 
 

@@ -26,12 +26,12 @@ class Budget:
     @property
     def allowance(self) -> float:
         """What the next part may take."""
+        left = self.total - self.spent
         if self.part is None:
-            return self.total - self.spent
+            return left
         # It fades as the total nears. Crowded parts come in flocks, so failures cut it further.
-        return float(
-            self.part * 1000 ** -((self.spent / self.total) ** 2) / (1 + self.failures) ** 2.5
-        )
+        fading = 1000.0 ** -((self.spent / self.total) ** 2) / (1 + 30 * self.failures)
+        return max(0, min(left, self.part * fading))
 
     def spend(self, steps: float) -> None:
         self.spent += steps

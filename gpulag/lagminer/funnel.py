@@ -40,14 +40,12 @@ class Funnel:
         self._on_device: dict[Stage, Array] = {}
         self._on_host = np.zeros((len(Stage), self._n_starts), dtype=bool)
         self._lock = Lock()
-        self.rows_seen = 0
 
     def record_on_device(self, stage: Stage, windows: Array) -> None:
         if windows.shape[0]:
             flags = self._backend.flag(windows, self._n_starts)
             with self._lock:
                 self._on_device[stage] = flags | self._on_device.get(stage, flags)
-                self.rows_seen += windows.shape[0]
 
     def record(self, stage: Stage, windows: Array) -> None:
         self._on_host[stage, windows] = True
@@ -61,7 +59,7 @@ class Funnel:
         early = data.backend.map(lambda starts: _present_and_regulated(data, starts), tiles)
         passed[: Stage.COHERENT] = np.concatenate(list(early), axis=1)
         counts = np.logical_and.accumulate(passed).sum(axis=0)
-        return counts[data.in_gene].reshape(data.n_genes, -1)
+        return counts[data.in_gene].reshape(data.n_genes, data.n_times - data.limits.min_times + 1)
 
 
 def _present_and_regulated(data: Windows, starts: slice) -> Array:

@@ -8,6 +8,7 @@ from gpulag_backends import Array
 
 _MOST_COMPARED = 1500
 """Comparing all pairs takes quadratic time, so larger sets are narrowed first."""
+_MOST_SWAPS = 40
 
 
 def fill(
@@ -35,7 +36,8 @@ def fill(
         contested = boxes.take(trial).contested(limits)
         if len(contested.low):
             same_gene = genes[trial, None] == genes[trial]
-            picked = _least_conflicting(contested.conflicts(limits) | same_gene)
+            conflicts = contested.conflicts(limits) | same_gene
+            picked = _improve(conflicts, _least_conflicting(conflicts))
         else:
             _, picked = np.unique(genes[trial], return_index=True)
         chosen = np.concatenate([chosen, trial[picked]])
@@ -44,7 +46,7 @@ def fill(
 def _narrow(boxes: Boxes, windows: Array, limits: Thresholds) -> Array:
     """Keep the fullest interval of one triplet after another, until few windows are left."""
     for low, high in zip(*boxes, strict=True):
-        if len(windows) <= _MOST_COMPARED and len(boxes.low) > 1:
+        if len(windows) <= _MOST_COMPARED:
             break
         opens, closes = high[windows], low[windows] + limits.max_span
         points = np.sort(opens)
@@ -69,4 +71,29 @@ def _least_conflicting(conflicts: Array) -> Array:
         dropped = left & conflicts[best]
         left &= ~dropped
         degree -= conflicts[dropped].sum(axis=0, dtype=np.int16)
+    return np.flatnonzero(picked)
+
+
+def _improve(conflicts: Array, start: Array) -> Array:
+    """Force in an outsider, refill the room that this opens, and keep the outcome unless worse."""
+    picked = np.zeros(len(conflicts), dtype=bool)
+    picked[start] = True
+    blockers = conflicts[picked].sum(axis=0, dtype=np.int16)
+    untried = ~picked
+    for _ in range(min(_MOST_SWAPS, len(start) + 4)):
+        (outsiders,) = np.nonzero(untried & ~picked)
+        if len(outsiders) == 0:
+            break
+        forced = outsiders[blockers[outsiders].argmin()]
+        untried[forced] = False
+        evicted = picked & conflicts[forced]
+        left = blockers - conflicts[evicted].sum(axis=0, dtype=np.int16)
+        (room,) = np.nonzero((left == 0) & ~conflicts[forced])
+        if len(room) + 1 < blockers[forced]:
+            continue
+        added = np.append(room[_least_conflicting(conflicts[room][:, room])], forced)
+        if len(added) >= blockers[forced]:
+            picked &= ~evicted
+            picked[added] = True
+            blockers = left + conflicts[added].sum(axis=0, dtype=np.int16)
     return np.flatnonzero(picked)

@@ -18,6 +18,17 @@ def grow(data: Windows, cluster: Cluster) -> Cluster:
     return _add_times(data, _add_samples(data, _add_genes(data, cluster)))
 
 
+def trade_time_for_genes(data: Windows, cluster: Cluster) -> Cluster | None:
+    """A shorter cluster with more genes, if one is found. The model weighs genes above time."""
+    shortest = data.limits.min_times
+    spare = cluster.length - shortest
+    for skipped in sorted({0, spare // 2, spare}) if spare else ():
+        shorter = _add_genes(data, Cluster(cluster.samples, shortest, cluster.windows + skipped))
+        if len(shorter.windows) > len(cluster.windows):
+            return _add_times(data, shorter)
+    return None
+
+
 def _add_genes(data: Windows, cluster: Cluster) -> Cluster:
     samples, length, windows = cluster
     tords = data.tords.values.reshape(data.n_samples, data.n_cells)

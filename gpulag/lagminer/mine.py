@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from gpulag.cube import Cube, as_cube
-from gpulag.errors import InputError
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.description import describe
 from gpulag.lagminer.diagnosis import diagnose
@@ -89,8 +88,6 @@ def mine(
     record.notes += prepared.notes
     if flat.any():
         record.notes.append(f"Set aside {counted(flat.sum(), 'gene')} with no change over time.")
-    if len(rows) == 0:
-        raise InputError(f"no gene is left to search. {' '.join(record.notes)}")
 
     with record.stage("search"):
         effort = Effort.for_all(max_clusters) if all else Effort.for_default_list()

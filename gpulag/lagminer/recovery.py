@@ -40,11 +40,6 @@ class Recovery:
         numbers = np.array([number[each.samples] for each in self.candidates], dtype=int)
         self._with_sample = [_bit_set(row[numbers]) for row in holds]
 
-    def by_rank(self) -> list[int]:
-        """The candidates' positions, in the order of the output."""
-        ranks = [each.rank(self._n_times) for each in self.candidates]
-        return sorted(range(len(ranks)), key=ranks.__getitem__)
-
     def is_optimal(self, index: int) -> bool:
         candidate = self.candidates[index]
         rivals = (1 << index) - 1

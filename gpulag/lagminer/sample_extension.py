@@ -7,6 +7,7 @@ diving instead: always add the sample that keeps the most genes.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
@@ -25,14 +26,15 @@ _DIVES = 3
 
 
 class SampleExtension:
-    def __init__(self, data: Windows, budget: Budget) -> None:
-        self.data, self.budget = data, budget
+    def __init__(self, data: Windows, budget: Budget, deepest: float = inf) -> None:
+        """Groups stop growing at `deepest` samples."""
+        self.data, self.budget, self.deepest = data, budget, deepest
         self.closure = Closure(data, budget)
         self._dived: dict[int, list[Group]] = defaultdict(list)
 
     def extend(self, start: Level) -> list[Level]:
         """The groups that meet `min_samples` and grow from one level of the array stage."""
-        if not start or start.depth < 3:
+        if not start or start.depth < 3 or start.depth >= self.deepest:
             return [start] if start else []
         _, roots = np.unique(start.root, return_inverse=True)
         seeds = self._without_dived(replace(start, root=roots))
@@ -43,11 +45,11 @@ class SampleExtension:
         while pending:
             level, closed, obstructed = self._jump(pending.pop())
             found += [*closed, level]
-            if not level:
+            if not level or level.depth >= self.deepest:
                 continue
             # Rare and obstructing samples go first, which leaves families that can be jumped.
             siblings = Siblings.line_up(
-                self.data, level, level.sizes * ~obstructed, first_only=False
+                self.data, level, level.sizes - obstructed, first_only=False
             )
             joins = siblings.joins_per_group()
             steps = joins * level.depth * (level.length + 4) * _STEPS_PER_JOINED_VALUE
@@ -69,14 +71,14 @@ class SampleExtension:
         return [level for level in found if level and level.depth >= self.data.limits.min_samples]
 
     def _jump(self, level: Level) -> tuple[Level, list[Level], Array]:
-        """Replace each family that is one cluster by that cluster, and flag what stops others."""
+        """Replace each family that is one cluster by that cluster, and count what stops others."""
         closed = []
-        keep, obstructed = np.ones(len(level.family), bool), np.zeros(len(level.family), bool)
+        keep, obstructed = np.ones(len(level.family), bool), np.zeros(len(level.family), int)
         for members, windows in level.uniform_families(_FEWEST_SIBLINGS_TO_JUMP):
             added = level.samples[members, -1].tolist()
             samples = level.samples[members[0], :-1].tolist() + added
             if obstacles := self.closure.obstacles(samples, windows, level.length):
-                obstructed[members] = [sample in obstacles for sample in added]
+                obstructed[members] = [obstacles[sample] for sample in added]
             else:
                 keep[members] = False
                 closed.append(level.widened(members[0], samples, windows))

@@ -5,6 +5,7 @@ from math import comb
 
 from gpulag.errors import SearchLimitError
 from gpulag.lagminer.cluster import Cluster
+from gpulag.lagminer.coverage import Coverage
 from gpulag.lagminer.distinct import GreedyList, distinct_optimal
 from gpulag.lagminer.effort import ADVICE, Effort
 from gpulag.lagminer.funnel import Stage
@@ -79,17 +80,26 @@ class Search:
                 budget.give_up()
                 waiting, rows = _most_promising(waiting, self.effort.held_rows / 2)
 
-        crowded = []
-        waiting.sort(key=lambda group: len(group.windows))
-        # The largest goes first: if it is crowded, little is spent on its near-copies.
-        waiting = waiting[-1:] + waiting[:-1]
-        for group in progress_bar(waiting, "Searching groups", "group", show=self.progress):
-            found = search_group(data, group, budget) if len(group.samples) > 3 else None
-            if found is None:
+        searched, crowded = self._search_groups(waiting)
+        return Recovery(data, listed + searched), crowded
+
+    def _search_groups(self, groups: list[Group]) -> tuple[list[Cluster], list[Group]]:
+        budget, listed = self.effort.cliques, []
+        crowded = [group for group in groups if len(group.samples) <= 3]
+        # Small groups go first, while the allowance is high. But the very largest goes before
+        # them: if it is crowded, nothing is spent on its near-copies.
+        queue = sorted((g for g in groups if len(g.samples) > 3), key=lambda g: len(g.windows))
+        queue = queue[-1:] + queue[:-1]
+        hopeless = Coverage(self.data)
+        for group in progress_bar(queue, "Searching groups", "group", show=self.progress):
+            if budget.failures and hopeless.shares(group).mean() > 0.5:
                 crowded.append(group)
+            elif (found := search_group(self.data, group, budget)) is None:
+                crowded.append(group)
+                hopeless.add(group)
             else:
                 listed += found
-        return Recovery(data, listed), crowded
+        return listed, crowded
 
     def _levels(self) -> Iterator[Level]:
         """Every group that meets the minimums, at every length."""

@@ -24,6 +24,8 @@ class ArrayStage:
 
     def __init__(self, data: Windows) -> None:
         self.data, self.funnel = data, Funnel(data)
+        self.steps = 0.0
+        """The work done so far, in the units of `Budget`."""
         least = data.limits.min_samples
         self._pairs = list(combinations(range(data.n_samples - max(1, least - 2)), 2))
         # One or two samples have no triplet to score.
@@ -56,6 +58,8 @@ class ArrayStage:
     def _group_triplets(self, first: int, second: int, window: Array, third: Array) -> Level:
         data = self.data
         backend, xp, limits = data.backend, data.backend.xp, data.limits
+        screened = data.n_cells * (data.n_samples - second)
+        self.steps += 500 + screened / 400 + window.shape[0] / 8
         low, high = data.ratio_range((first, second, third), window, limits.min_times)
         (rows,) = xp.nonzero(is_coherent(low, high, limits))
         rows = offering_enough(backend, rows, Key(window, data.n_starts), limits.min_samples - 2)
@@ -93,6 +97,7 @@ class ArrayStage:
     def _group_small_set(self, samples: tuple[int, ...]) -> Level:
         data = self.data
         backend, limits = data.backend, data.limits
+        self.steps += 200 + data.n_cells / 10
         (window,) = backend.xp.nonzero(data.in_gene)
         (window,) = select(backend, data.is_usable(samples, window, limits.min_times), window)
         self.funnel.record_on_device(Stage.COHERENT, window)

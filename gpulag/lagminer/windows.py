@@ -36,7 +36,7 @@ class Windows:
         self.backend, self.limits = backend, limits
         self.n_samples, self.n_genes, self.n_times = by_sample.shape
         self.n_cells: int = self.n_genes * self.n_times
-        self.n_starts: int = self.n_cells - limits.min_times + 1
+        self.n_starts: int = max(0, self.n_cells - limits.min_times + 1)
         self.series = backend.to_device(by_sample.reshape(self.n_samples, self.n_cells))
 
     def fits(self, windows: Array, length: int) -> Array:

@@ -6,6 +6,7 @@ import io
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Self
 
 import pandas as pd
@@ -14,6 +15,7 @@ from charset_normalizer import from_bytes
 from gpulag.errors import InputError
 from gpulag.wording import counted
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;,| "
 _LINES_BEFORE_HEADER = 200
 
@@ -88,11 +90,14 @@ def _decode(name: str, content: bytes) -> str:
             content = gzip.decompress(content)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{name} is a damaged gzip file: {error}") from error
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    match = from_bytes(content, cp_isolation=encodings, threshold=1).best()
-    if match is None or content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89HDF")):
+    # Tables have too little prose to judge by, so the first encoding that can decode them wins.
+    matches = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False
+    )
+    text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default="\0"))
+    if "\0" in text:
         raise InputError(f"{name} is not a text file. Save it as tab-separated text or as CSV.")
-    return str(match)
+    return text
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

@@ -70,7 +70,7 @@ def _match_columns(table: Delimited, wanted: list[str]) -> list[int]:
         if (close := get_close_matches(column, spare, 1))
     ]:
         message += f" Near matches: {', '.join(f'{a!r} and {b!r}' for a, b in near)}."
-    if not positions:
+    if len(positions) <= 1:
         message += (
             " Genes must be in rows, and the sheet's first column must name the table's columns."
         )

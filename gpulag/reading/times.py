@@ -1,6 +1,8 @@
 """The time axis: labels such as 30, 2h or ZT10, ordered by value and unit."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,6 +24,7 @@ _UNITS = {name: seconds for names, seconds in _SECONDS.items() for name in names
 _LABEL = re.compile(
     r"(\D*?)[\s_]*((?:(?<!\w)[+-])?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,2})?)[\s_]*(\D*)"
 )
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ t][\d:]+)?")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?")
 
 
@@ -73,6 +76,11 @@ def _values(labels: list[str]) -> list[Fraction] | None:
 def _parse(label: str) -> tuple[Fraction, str] | None:
     """A label's number, and its unit or other word."""
     label = label.casefold().replace("−", "-")
+    if _DATE.fullmatch(label):
+        with suppress(ValueError):
+            return Fraction(
+                (datetime.fromisoformat(label.upper()) - datetime.min).total_seconds()
+            ), "-"
     if clock := _CLOCK.fullmatch(label):
         return Fraction(
             sum(int(part or 0) * 60 ** (2 - at) for at, part in enumerate(clock.groups()))

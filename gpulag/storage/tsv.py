@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 # What a spreadsheet would run as a formula, and the apostrophe that guards it.
@@ -30,16 +31,16 @@ def write_tsv(table: pd.DataFrame, path: Path) -> None:
 
 
 def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
-    texts = [name for name, kind in types.items() if kind == _TEXT]
-    table = pd.read_csv(
-        path,
-        sep="\t",
-        dtype={name: str if name in texts else kind for name, kind in types.items()},
-        keep_default_na=False,
-        na_values={name: ["nan"] for name in types if name not in texts},
-        float_precision="round_trip",
-    )
-    return table.assign(**{name: table[name].str.removeprefix("'") for name in texts})
+    # Floats are converted by Python, since pandas 2 can be off in the last digit.
+    table = pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
+    for name, kind in types.items():
+        cells = table[name]
+        table[name] = (
+            cells.astype(str).str.removeprefix("'")
+            if kind == _TEXT
+            else cells.astype(np.dtype(kind))
+        )
+    return table
 
 
 def _text_cells(labels: pd.Series) -> Iterator[str]:

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import pytest
+
+from gpulag_backends import BackendError, NumpyBackend, open_backend
+from strict_backend import StrictBackend
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def open_gpu():
+    try:
+        return open_backend("cupy")
+    except BackendError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(params=["numpy", "strict", pytest.param("cupy", marks=pytest.mark.gpu)])
+def backend(request):
+    """Each back end in turn. array-api-strict's second device stands in for a GPU."""
+    if request.param == "cupy":
+        return open_gpu()
+    return StrictBackend.open() if request.param == "strict" else NumpyBackend.open()
+
+
+@pytest.fixture
+def gpu():
+    return open_gpu()
+
+
+@pytest.fixture
+def real_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real data sets are not beside this checkout")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write text or bytes to a new file, and return its path."""
+
+    def write_file(name, content):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
