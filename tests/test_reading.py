@@ -111,6 +111,8 @@ def test_several_factors_make_a_sample(read):
         ["0", "30min", "2h", "1d"],
         ["ZT2", "ZT6", "ZT10", "ZT14"],
         ["day-1", "day-2", "Day-10", "day-11"],
+        ["t-2", "t-1", "t0", "t1"],
+        ["d.1", "d.2", "d.10", "d.20"],
         ["0,5 h", "45 min", "1 h", "day 2"],
         ["0:30", "1:00", "9:00", "10:00"],
         ["E9.5", "E10", "E10.5", "E12"],
@@ -130,6 +132,18 @@ def test_times_without_numbers_keep_the_sheets_order(read):
     assert "'start', 'end'" in cube.notes[0]
 
 
+def test_stages_keep_the_order_of_the_sample_that_has_them_all(read):
+    sheet = "c,condition,time\na0,a,P0\na1,b,E12\nb0,b,E18\nb1,b,P0\n"
+    assert read(sheet=sheet).times == ("E12", "E18", "P0")
+
+
+def test_names_in_the_last_column_and_a_row_of_totals(read):
+    table = TABLE + "Total\t28.5\t26\t1111.25\t40\n"
+    cube = read(each_line(table, lambda line: "\t".join(reversed(line.split("\t")))))
+    assert cube.genes == GENES
+    np.testing.assert_array_equal(cube.values, VALUES)
+
+
 def test_one_time_in_two_units(read):
     sheet = SHEET.replace("a\t5", "a\t60min").replace("b\t5", "b\t1h")
     np.testing.assert_array_equal(read(sheet=sheet).values, VALUES)
@@ -147,13 +161,14 @@ def test_real_times_are_shown_beside_steps(read):
     ("table", "sheet", "message"),
     [
         ("", SHEET, "table.txt is empty"),
-        (TABLE.splitlines()[0], SHEET, "no genes"),
+        (TABLE.splitlines()[0], SHEET, "no gene names"),
         (TABLE, SHEET.splitlines()[0], "no rows"),
         (TABLE, SHEET.replace("b1", "b_1"), "lacks .*'b_1'.*Near matches: 'b_1' and 'b1'"),
         (TABLE, SHEET.replace("b1", "b0"), "'b0' more than once"),
         (TABLE, SHEET.replace("b1", "B0"), "'b0' twice"),
         (TABLE, SHEET.replace("condition", "tissue"), "no column 'condition'.*'tissue'"),
-        (TABLE, SHEET.replace("b\t5", "\t5"), "line 5: column 'condition' is empty"),
+        (TABLE, SHEET.replace("b\t5", "\t5"), "line 5: column 'condition' has no value"),
+        (TABLE, SHEET.replace("b\t5", "b\tNA"), "line 5: column 'time' has no value"),
         (TABLE, SHEET.replace("b\t0", "b\t1").replace("b\t5", "b\t6"), "different times"),
         (TABLE, SHEET.replace("a\t5", "a\t5h"), "only some times have a unit"),
         (TABLE, SHEET.replace("\t0", "\t1w").replace("\t5", "\t6m"), "minutes or months"),

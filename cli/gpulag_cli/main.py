@@ -1,5 +1,7 @@
 """The command-line application. Commands import NumPy and pandas only once they run."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -34,3 +36,6 @@ def main(
     ] = False,
 ) -> None:
     """Find co-regulated genes, with time lags, in expression data."""
+    # A sample name that the console cannot show must not fail a finished run.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpulag.errors import InputError
 from gpulag.reading.delimited import Delimited
+from gpulag.reading.numbers import MISSING
 from gpulag.reading.times import order_times
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
@@ -42,18 +43,27 @@ def read_design(
         timing = [_require(sheet, time, "time")]
     labelling = [_require(sheet, time_label, "time_label")] if time_label else []
     naming = sheet.name_column(reserved=factors + timing)
-    cells = _filled_rows(sheet, list(dict.fromkeys([naming, *factors, *timing, *labelling])))
+    cells = _filled_rows(
+        sheet, list(dict.fromkeys([naming, *factors, *timing, *labelling])), timing
+    )
 
     columns = cells[naming].tolist()
     if repeated := [column for column, count in Counter(columns).items() if count > 1]:
-        raise InputError(f"{name} names {listed(repeated)} more than once")
+        raise InputError(
+            f"the first column of {name} must name the table's columns, "
+            f"but it has {listed(repeated)} more than once"
+        )
     levels = list(zip(*(cells[factor] for factor in factors), strict=True))
     number = {level: at for at, level in enumerate(dict.fromkeys(levels))}
     samples = ["_".join(level) for level in number]
     if len(set(samples)) < len(samples):
         samples = [repr(level) for level in number]
     times = cells[timing[0]].tolist() if timing else ["0"] * len(cells)
-    axis = order_times(times)
+    # A sample that lacks a time must not decide where that time goes.
+    measured = Counter(level for level, _ in set(zip(levels, times, strict=True)))
+    axis = order_times(
+        [times[at] for at in np.argsort([-measured[each] for each in levels], kind="stable")]
+    )
     slots = np.array(
         [
             number[level] * len(axis.labels) + axis.position[at]
@@ -79,14 +89,15 @@ def _require(sheet: Delimited, column: str, option: str) -> int:
     return position
 
 
-def _filled_rows(sheet: Delimited, columns: list[int]) -> pd.DataFrame:
+def _filled_rows(sheet: Delimited, columns: list[int], timing: list[int]) -> pd.DataFrame:
     cells = sheet.text(columns)
+    cells[timing] = cells[timing].mask(cells[timing].isin(MISSING), "")
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
         raise InputError(f"{sheet.name} has a header but no rows")
     for row, column in np.argwhere(cells.to_numpy() == ""):
         heading = sheet.header[columns[column]]
-        raise InputError(f"{sheet.name}, line {cells.index[row]}: column {heading!r} is empty")
+        raise InputError(f"{sheet.name}, line {cells.index[row]}: column {heading!r} has no value")
     return cells
 
 

@@ -9,7 +9,7 @@ from gpulag.errors import InputError
 from gpulag.reading.delimited import Delimited
 from gpulag_backends import Array
 
-MISSING = (
+_MISSING_WORDS = (
     "",
     "NA",
     "N/A",
@@ -24,7 +24,7 @@ MISSING = (
     "-",
     ".",
 )
-_MISSING_SPELLINGS = {case for word in MISSING for case in (word, word.lower(), word.upper())}
+MISSING = {case for word in _MISSING_WORDS for case in (word, word.lower(), word.upper())}
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACES = " \u00a0\u202f'\u2019"
@@ -40,7 +40,7 @@ _SPELLINGS = {
 
 def read_numbers(table: Delimited, columns: list[int]) -> Array:
     """The columns as floats, with a row for each line of the body."""
-    cells = table.cells(columns, na_values=_MISSING_SPELLINGS, low_memory=False)
+    cells = table.cells(columns, na_values=MISSING, low_memory=False)
     if all(dtype.kind in "iuf" for dtype in cells.dtypes):
         return np.ascontiguousarray(cells.to_numpy(np.float64))
 
@@ -53,7 +53,7 @@ def read_numbers(table: Delimited, columns: list[int]) -> Array:
         return f"line {text.index[row]}, column {heading!r}: {spellings[spelling]!r}"
 
     plain = np.array(
-        ["" if cell in _MISSING_SPELLINGS else cell.replace("−", "-") for cell in spellings],
+        ["" if cell in MISSING else cell.replace("−", "-") for cell in spellings],
         dtype=object,
     )
     point, comma = (

@@ -1,5 +1,6 @@
 """A table of genes × columns, arranged by its design sheet."""
 
+import re
 from difflib import get_close_matches
 
 import numpy as np
@@ -10,44 +11,62 @@ from gpulag.reading.delimited import Delimited
 from gpulag.reading.design import Design
 from gpulag.reading.numbers import read_numbers
 from gpulag.wording import counted, listed
+from gpulag_backends import Array
 
 
 def read_table(name: str, content: bytes, design: Design) -> Cube:
     table = Delimited.parse(name, content, design.columns)
     positions = _match_columns(table, design.columns)
-    naming = table.name_column(reserved=positions)
-    if naming in positions:
-        raise InputError(
-            f"{name} must begin with a column of gene names, but {table.header[0]!r} holds data"
-        )
-
+    naming = _name_column(table, positions)
     names = table.text([naming])[naming].to_numpy()
     numbers = read_numbers(table, positions)
     filled = (names != "") | ~np.isnan(numbers).all(axis=1)
-    if not filled.any():
-        raise InputError(f"{name} has a header but no genes")
-    genes = tuple(names[filled])
+    if not any(names):
+        raise InputError(f"{name} has a header but no gene names")
+    names, numbers = names[filled], without_infinities(numbers[filled])
 
     notes = list(design.notes)
+    if _ends_with_totals(names, numbers):
+        notes.append(f"Left out the last row, {names[-1]!r}, which is the sum of the others.")
+        names, numbers = names[:-1], numbers[:-1]
     used = {naming, *positions}
     if unused := [column for at, column in enumerate(table.header) if column and at not in used]:
         notes.append(
             f"Left out {counted(len(unused), 'column')} not in the sheet: {listed(unused)}."
         )
-    if repeats := len(genes) - len(set(genes)):
+    if repeats := len(names) - len(set(names)):
         notes.append(
             f"Repeated gene names are kept as separate genes ({counted(repeats, 'repeat')})."
         )
     return Cube(
-        without_infinities(numbers if filled.all() else numbers[filled]),
+        numbers,
         design.slots,
-        genes,
+        tuple(names),
         tuple(design.samples),
         tuple(design.times),
         design.time_labels,
         is_table=True,
         notes=tuple(notes),
     )
+
+
+def _name_column(table: Delimited, data: list[int]) -> int:
+    """The first column or, if that holds data, the only one that does not."""
+    if (first := table.name_column(reserved=data)) not in data:
+        return first
+    others = [at for at, heading in enumerate(table.header) if heading and at not in data]
+    if len(others) != 1:
+        raise InputError(
+            f"{table.name} must begin with a column of gene names, not with {table.header[0]!r}"
+        )
+    return others[0]
+
+
+def _ends_with_totals(names: Array, numbers: Array) -> bool:
+    if not re.search(r"\b(totals?|sum)\b", names[-1], re.IGNORECASE):
+        return False
+    sums = np.nansum(numbers[:-1], axis=0)
+    return bool((np.isclose(numbers[-1], sums, rtol=1e-3) | np.isnan(numbers[-1])).all())
 
 
 def _match_columns(table: Delimited, wanted: list[str]) -> list[int]:

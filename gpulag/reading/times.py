@@ -1,6 +1,7 @@
 """The time axis: labels such as 30, 2h or ZT10, ordered by value and unit."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import datetime
 from fractions import Fraction
@@ -20,10 +21,8 @@ _SECONDS = {
     "y yr yrs year years": 31_557_600,
 }
 _UNITS = {name: seconds for names, seconds in _SECONDS.items() for name in names.split()}
-# A hyphen after a word joins, as in day-3. It is a minus sign only at the start or after a space.
-_LABEL = re.compile(
-    r"(\D*?)[\s_]*((?:(?<!\w)[+-])?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,2})?)[\s_]*(\D*)"
-)
+_LABEL = re.compile(r"(\D*?)([+-]?(?:\d+(?:[.,]\d*)?|(?<!\w)[.,]\d+)(?:e[+-]?\d\d?)?)(\D*)")
+_HYPHENATED = re.compile(r"\w*[^\W\d]-\d")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ t][\d:]+)?")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?")
 
@@ -41,55 +40,51 @@ def order_times(labels: list[str]) -> TimeAxis:
     values = _values(spellings)
     if values is None:
         order = listed(spellings, most=100)
-        note = f"Times are not all numbers, so they keep the sheet's order: {order}."
+        note = f"Times are not all numbers of one kind, so they keep the sheet's order: {order}."
         return TimeAxis(spellings, {label: at for at, label in enumerate(spellings)}, [note])
     axis = sorted(set(values))
     position = {label: axis.index(value) for label, value in zip(spellings, values, strict=True)}
-    uneven = len({later - earlier for earlier, later in pairwise(axis)}) > 1
-    notes = [
-        "Times are unevenly spaced: lags count steps, and start_time has the real time."
-    ] * uneven
+    notes = []
+    if len({later - earlier for earlier, later in pairwise(axis)}) > 1:
+        notes.append(
+            "Times are unevenly spaced: lags count steps, and start_time is the real time."
+        )
     return TimeAxis([spellings[values.index(value)] for value in axis], position, notes)
 
 
 def _values(labels: list[str]) -> list[Fraction] | None:
-    parts = [_parse(label) for label in labels]
-    if None in parts:
+    plain = [unicodedata.normalize("NFKC", each).casefold().replace("−", "-") for each in labels]
+    # The hyphen joins in day-1, day-2. It is a minus sign in day-1, day0, day1.
+    if all(map(_HYPHENATED.match, plain)):
+        plain = [label.replace("-", " ", 1) for label in plain]
+    numbers = [parsed for parsed in map(_parse, plain) if parsed]
+    if len(numbers) < len(labels):
         return None
-    numbers = [part for part in parts if part]
-    words = {word for number, word in numbers if number}  # zero is zero in any unit
+    # Zero needs no unit.
+    words = {word for number, word in numbers if number or word not in ("", *_UNITS)}
     if len(words) <= 1:
         return [number for number, _ in numbers]
-    if not words <= _UNITS.keys():
-        if words & _UNITS.keys() and words <= {"", *_UNITS}:
-            raise InputError(
-                f"only some times have a unit: {listed(labels, most=12)}. Give each one."
-            )
+    if not words <= {"", *_UNITS}:
         return None
+    shown = listed(labels, most=12)
+    if "" in words:
+        raise InputError(f"only some times have a unit: {shown}. Give each one its unit.")
     if "m" in words and min(_UNITS[word] for word in words - {"m"}) >= _UNITS["day"]:
-        raise InputError(
-            f"m could be minutes or months in {listed(labels, most=12)}. Write min or mo."
-        )
+        raise InputError(f"m could be minutes or months in {shown}. Write min or mo.")
     return [number * _UNITS.get(word, 0) for number, word in numbers]
 
 
 def _parse(label: str) -> tuple[Fraction, str] | None:
-    """A label's number, and its unit or other word."""
-    label = label.casefold().replace("−", "-")
+    """A label's number, and its unit or other words."""
     if _DATE.fullmatch(label):
         with suppress(ValueError):
-            return Fraction(
-                (datetime.fromisoformat(label.upper()) - datetime.min).total_seconds()
-            ), "-"
+            elapsed = datetime.fromisoformat(label.upper()) - datetime.min
+            return Fraction(elapsed.total_seconds()), "s"
     if clock := _CLOCK.fullmatch(label):
-        return Fraction(
-            sum(int(part or 0) * 60 ** (2 - at) for at, part in enumerate(clock.groups()))
-        ), ":"
+        hours, minutes, seconds = map(int, clock.groups("0"))
+        return Fraction(3600 * hours + 60 * minutes + seconds), "s"
     if not (match := _LABEL.fullmatch(label)):
         return None
-    before, number, after = (
-        part.strip(" _-.=") if at != 1 else part for at, part in enumerate(match.groups())
-    )
-    return Fraction(
-        number.replace(",", ".")
-    ), after if after in _UNITS else f"{before} {after}".strip()
+    before, after = (match[group].strip(" _-.=") for group in (1, 3))
+    number = Fraction(match[2].replace(",", "."))
+    return number, after if after in _UNITS and before in ("", "t") else f"{before} {after}".strip()
