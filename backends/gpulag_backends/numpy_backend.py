@@ -17,6 +17,9 @@ class NumpyBackend(Backend):
     @classmethod
     def open(cls, threads: int | None = None) -> Self:
         threads = threads or _usable_cores()
+        # Once glibc has freed a block this large, it reuses memory for smaller ones. Until then
+        # it maps fresh pages for every temporary, which costs more than the arithmetic.
+        np.empty(30 << 20, dtype=np.uint8)
         return cls(
             name="numpy",
             # NumPy 2 follows the standard itself, and its compat wrapper is slow to import.

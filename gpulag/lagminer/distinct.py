@@ -60,7 +60,7 @@ class GreedyList:
             for offer in offers:
                 heapq.heappush(queue, (offer.rank(n_times), next(arrival), offer))
         # Growing changes sizes, and with them what lies above each entry.
-        return list(_without_near_copies(self.data, self.kept))
+        return list(without_near_copies(self.data, self.kept))
 
     def _consider(self, cluster: Cluster) -> list[Cluster]:
         """Keep the cluster once it is grown, or return a better one to queue in its place."""
@@ -103,7 +103,7 @@ class GreedyList:
             fresh[members] = False
 
 
-def _without_near_copies(data: Windows, clusters: list[Cluster]) -> Iterator[Cluster]:
+def without_near_copies(data: Windows, clusters: list[Cluster]) -> Iterator[Cluster]:
     coverage = Coverage(data)
     for cluster in sorted(clusters, key=lambda each: each.rank(data.n_times)):
         if not coverage.is_near_copy(cluster):

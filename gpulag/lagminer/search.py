@@ -9,7 +9,7 @@ from gpulag.lagminer.coverage import Coverage
 from gpulag.lagminer.distinct import GreedyList, distinct_optimal
 from gpulag.lagminer.effort import ADVICE, Effort
 from gpulag.lagminer.funnel import Stage
-from gpulag.lagminer.groups import Group, Level
+from gpulag.lagminer.groups import Group, Level, measuring_steps
 from gpulag.lagminer.msgtp import search_group, sweep_level
 from gpulag.lagminer.recovery import Recovery
 from gpulag.lagminer.sample_extension import SampleExtension
@@ -86,10 +86,12 @@ class Search:
     def _search_groups(self, groups: list[Group]) -> tuple[list[Cluster], list[Group]]:
         budget, listed = self.effort.cliques, []
         crowded = [group for group in groups if len(group.samples) <= 3]
-        # Small groups go first, while the allowance is high. But the very largest goes before
-        # them: if it is crowded, nothing is spent on its near-copies.
         queue = sorted((g for g in groups if len(g.samples) > 3), key=lambda g: len(g.windows))
-        queue = queue[-1:] + queue[:-1]
+        # Small groups go first, while the allowance is high. But the heaviest goes before them:
+        # if it is crowded, little is spent on its near-copies.
+        if queue:
+            weights = [measuring_steps(len(g.windows), len(g.samples), g.length) for g in queue]
+            queue.insert(0, queue.pop(weights.index(max(weights))))
         hopeless = Coverage(self.data)
         for group in progress_bar(queue, "Searching groups", "group", show=self.progress):
             if budget.failures and hopeless.shares(group).mean() > 0.5:

@@ -13,7 +13,7 @@ from gpulag.lagminer.triplets import ArrayStage
 from gpulag.lagminer.windows import Windows
 from gpulag_backends import Array, NumpyBackend
 
-_STEPS = 3e6
+_STEPS = 2.5e6
 _STEPS_PER_TRIAL = 4.5e5
 _MOST_TRIPLET_CELLS = 5e7
 _GROUPS_TRIED = 3
