@@ -39,8 +39,6 @@ class Backend(ABC):
 
     def bincount(self, keys: Array, size: int) -> Array:
         """Count how often each of `0 ... size - 1` occurs in `keys`."""
-        if keys.shape[0] == 0:  # CuPy rejects an empty input
-            return self.xp.zeros(size, dtype=self.xp.int64, device=self.device)
         return self.xp.bincount(keys, minlength=size)
 
     def flag(self, positions: Array, size: int) -> Array:
