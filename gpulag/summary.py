@@ -26,7 +26,7 @@ def summarise(clusters: pd.DataFrame, members: pd.DataFrame, run: dict[str, Any]
         lines += [
             "",
             clusters.head(_SHOWN).to_string(
-                index=False, float_format="{:.3g}".format, max_colwidth=48
+                index=False, float_format="{:.3g}".format, max_colwidth=100
             ),
         ]
     if len(clusters) > _SHOWN:

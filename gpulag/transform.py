@@ -15,6 +15,7 @@ TRANSFORMS = ("auto", "none", "log2", "counts")
 
 _FEWEST_GENES_TO_RECOGNISE = 200
 _LARGEST_LOG_VALUE = 50
+_LEAST_SHARE_WITHOUT_ZEROS = 0.05
 
 
 class Prepared(NamedTuple):
@@ -42,8 +43,9 @@ def prepare(cube: Cube, transform: str, min_expression: float | None) -> Prepare
 
     notes = ["Values are used as they are."]
     if transform == "counts":
-        cube = replace(cube, columns=cube.columns / size_factors(cube.columns))
-        notes = ["Values are counts, normalised for sequencing depth by the median of ratios."]
+        depths, method = size_factors(cube.columns)
+        cube = replace(cube, columns=cube.columns / depths)
+        notes = [f"Values are counts, normalised for sequencing depth by {method}."]
 
     expressed = np.ones(len(cube.genes), dtype=bool)
     if min_expression is not None:
@@ -61,19 +63,21 @@ def prepare(cube: Cube, transform: str, min_expression: float | None) -> Prepare
     )
 
 
-def size_factors(counts: Array) -> Array:
-    """Each column's sequencing depth, as its median ratio to the genes' geometric means."""
+def size_factors(counts: Array) -> tuple[Array, str]:
+    """Each column's sequencing depth, and the name of the method that was used."""
     if (counts < 0).any():
         raise InputError("`transform` is counts, but the data has negative values")
     counted_at_all = (counts > 0).any(axis=0)
     usable = counts[:, counted_at_all]
-    logs = np.log(usable[(usable > 0).all(axis=1)])
-    if len(logs) == 0:  # no gene has a geometric mean: compare the totals
+    logs, method = np.log(usable[(usable > 0).all(axis=1)]), "the median of ratios"
+    # One failed library leaves few genes without a zero, and their median means nothing.
+    if len(logs) <= _LEAST_SHARE_WITHOUT_ZEROS * (usable > 0).any(axis=1).sum():
         logs = np.log(np.nansum(usable, axis=0, keepdims=True))
+        method = "column totals, since nearly every gene has a zero (is a library almost empty?)"
     factors = np.ones(counts.shape[1])
     if logs.size:
         factors[counted_at_all] = np.exp(np.median(logs - logs.mean(axis=1, keepdims=True), axis=0))
-    return factors
+    return factors, method
 
 
 def _recognise(cube: Cube) -> str:

@@ -1,5 +1,7 @@
 """The default list's promises, above all where the search is not exhaustive."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -60,6 +62,26 @@ def test_default_finishes_where_listing_cannot(genes, samples, noise):
     assert len(found[0][1]) > 0.8 * samples
     assert genes_of(found) <= set(planted.truth.members.row)
     assert_default_promises(found, planted.cube.values, thresholds, maximal=slice(0))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_greedy_search_finds_the_best_sample_set(seed, limit_effort):
+    """Each gene follows the pattern on its own random share of the samples."""
+    rng = np.random.default_rng(seed)
+    follows = rng.random((200, 14)) >= 0.15
+    pattern = np.outer(1.3 ** rng.permutation(14), [3, 5, 4, 6]) * rng.uniform(1, 3, (200, 1, 1))
+    values = np.where(follows[:, :, None], pattern, np.nan)
+    subsets = (subset for count in range(5, 10) for subset in combinations(range(14), count))
+    largest = max(4 * len(subset) * follows[:, subset].all(axis=1).sum() for subset in subsets)
+    limit_effort(extension=0)
+    found = as_tuples(gpulag.mine(values, min_samples=5, epsilon=0.01))
+    assert 0.95 * largest <= size(found[0]) <= largest
+    assert_default_promises(found, values, {"min_samples": 5, "epsilon": 0.01}, maximal=slice(1))
+
+
+def test_a_long_monotone_run_is_one_cluster():
+    values = np.arange(1.0, 41)[:, None, None] * np.outer(1.5 ** np.arange(8), np.arange(1, 151))
+    assert as_tuples(gpulag.mine(values)) == [(tuple(range(40)), tuple(range(8)), 150, (0,) * 40)]
 
 
 def test_real_data(real_data):

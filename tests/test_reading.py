@@ -53,6 +53,7 @@ SPELLINGS = {
     ),
     "R's short header": lambda text: text.split("\t", 1)[1],
     "row numbers": numbered,
+    "row numbers after filtering": lambda text: numbered(text).replace("\n4\t", "\n9\t"),
     "upper-case header": lambda text: text.split("\n")[0].upper() + text[text.index("\n") :],
     "annotation": lambda text: each_line(text, '{}\t"note\t1"'.format),
     "thousands": lambda text: text.replace("1100.5", "1,100.5"),
@@ -138,7 +139,7 @@ def test_stages_keep_the_order_of_the_sample_that_has_them_all(read):
 
 
 def test_names_in_the_last_column_and_a_row_of_totals(read):
-    table = TABLE + "Total\t28.5\t26\t1111.25\t40\n"
+    table = TABLE + "Total\t28.5\t26\t1111.25\t40\n__no_feature\t1\t2\t3\t4\n"
     cube = read(each_line(table, lambda line: "\t".join(reversed(line.split("\t")))))
     assert cube.genes == GENES
     np.testing.assert_array_equal(cube.values, VALUES)
@@ -176,6 +177,12 @@ def test_real_times_are_shown_beside_steps(read):
         (TABLE.replace("14", "x14"), SHEET, "line 5, column 'a1': 'x14' is not a number"),
         (TABLE.replace("14", "1,4"), SHEET, "mixes decimal marks: line 5"),
         (TABLE.replace(".", "").replace("14", "1,046"), SHEET, "line 5.*thousands"),
+        (
+            TABLE.replace("007", '"007').replace("1e5", '1e5"'),
+            SHEET,
+            "line 2: a quote is left open",
+        ),
+        (TABLE, SHEET.replace("\t5", "\t1,440"), "comma in the times"),
         (TABLE.replace("\t14", ""), SHEET, "line 5: the row has 4 cells"),
         (TABLE.replace("\t14", "\t1\t4"), SHEET, "line 5: the row has 6 cells"),
         (each_line(TABLE, lambda line: line.split("\t", 1)[1]), SHEET, "column of gene names"),

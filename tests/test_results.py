@@ -89,7 +89,7 @@ def test_newer_format_and_other_folders_are_refused(tmp_path):
 def test_a_result_is_replaced_only_by_force_and_other_files_stay(result, tmp_path):
     out = tmp_path / "out"
     out.mkdir()
-    gpulag.simulate(genes=120).save(out)
+    gpulag.mine(gpulag.simulate(genes=120).cube).save(out)
     (out / "plots").mkdir()
     (out / "plots" / "mine.png").write_text("mine")
     (out / ".notes").write_text("mine")
@@ -106,10 +106,13 @@ def test_a_result_is_replaced_only_by_force_and_other_files_stay(result, tmp_pat
     assert_same_tables(gpulag.load_result(out), result)
 
 
-def test_force_keeps_the_input_of_the_run(tmp_path):
-    gpulag.simulate(genes=120).save(tmp_path / "out", npz=True)
-    gpulag.mine(gpulag.read_cube(tmp_path / "out" / "cube.npz")).save(tmp_path / "out", force=True)
-    assert (tmp_path / "out" / "cube.npz").exists()
+def test_simulated_data_is_replaced_only_by_another_simulation(result, tmp_path):
+    simulation = gpulag.simulate(genes=120)
+    simulation.save(tmp_path / "out")
+    with pytest.raises(gpulag.OutputError, match="simulated data"):
+        result.save(tmp_path / "out", force=True)
+    simulation.save(tmp_path / "out", npz=True, force=True)
+    assert set(contents(tmp_path)) == {"cube.npz", "clusters.tsv", "members.tsv", "run.json"}
 
 
 def test_force_does_not_touch_what_is_not_a_result(result, tmp_path, write, monkeypatch):

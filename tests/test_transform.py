@@ -47,7 +47,15 @@ def test_log2():
 def test_size_factors_resist_outliers_empty_columns_and_sparsity(counts):
     columns = counts.reshape(300, 4)
     columns[5, 0], columns[:, 3] = 1e9, 0
-    np.testing.assert_allclose(size_factors(columns), [0.5, 1, 2, 1])
-    np.testing.assert_allclose(size_factors(np.array([[2.0, 0], [0, 8]])), [0.5, 2])
+    np.testing.assert_allclose(size_factors(columns)[0], [0.5, 1, 2, 1])
+    np.testing.assert_allclose(size_factors(np.array([[2.0, 0], [0, 8]]))[0], [0.5, 2])
     with pytest.raises(gpulag.InputError, match="negative"):
         size_factors(-columns)
+
+
+def test_one_failed_library_does_not_decide_the_others_depths():
+    columns = np.full((1000, 4), 50.0)
+    columns[:, 3], columns[0] = 0, [500, 50, 50, 1]
+    factors, method = size_factors(columns)
+    np.testing.assert_allclose(factors[:3], factors[1], rtol=0.01)
+    assert "totals" in method

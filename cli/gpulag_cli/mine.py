@@ -58,7 +58,7 @@ def mine(
 
     with short_errors(context):
         limits = Thresholds(min_genes, min_samples, min_times, epsilon, gamma, min_diff)
-        check_destination(out, force=force)
+        check_destination(out, "mine", force=force)
         cube = gpulag.read_cube(
             data, design, by=by or "condition", time=time, time_label=time_label
         )

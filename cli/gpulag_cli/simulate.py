@@ -31,7 +31,7 @@ def simulate(
 ) -> None:
     """Write data with planted clusters, and the truth about them."""
     with short_errors(context):
-        check_destination(out, force=force)
+        check_destination(out, "simulate", force=force)
         simulation = gpulag.simulate(
             genes=genes,
             samples=samples,

@@ -21,7 +21,11 @@ def diagnose(search: Search, n_set_aside: int) -> dict[str, Any]:
         "windows": int(sum(counts)),
         "removed": [
             {"rule": rule, "windows": int(count)}
-            for rule, count in zip(("gene set aside", *RULES), counts, strict=True)
+            for rule, count in zip(
+                ("gene set aside (no change over time, or below `min_expression`)", *RULES),
+                counts,
+                strict=True,
+            )
         ],
         "suggestions": [changes(data.limits, each) for each in suggest(data.limits, trials)],
     }

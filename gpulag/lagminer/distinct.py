@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from gpulag.lagminer.boxes import Boxes
+from gpulag.lagminer.climbing import Climber
 from gpulag.lagminer.cluster import Cluster, Rank
 from gpulag.lagminer.coverage import Coverage
 from gpulag.lagminer.greedy import fill
@@ -33,8 +34,9 @@ def distinct_optimal(data: Windows, recovery: Recovery) -> list[Cluster]:
 class GreedyList:
     """The same walk, where a crowded group is searched only when its turn comes."""
 
-    def __init__(self, data: Windows, steps: float) -> None:
+    def __init__(self, data: Windows, steps: float, climbing_steps: float) -> None:
         self.data, self.steps, self.spent = data, steps, 0.0
+        self.climber = Climber(data, climbing_steps)
         self.kept: list[Cluster] = []
         self.coverage = Coverage(data)
         self.explored = Coverage(data)
@@ -68,6 +70,8 @@ class GreedyList:
         shorter = trade_time_for_genes(data, cluster) if self.spent <= self.steps else None
         if shorter is None:
             grown = grow(data, cluster)
+            if not self.kept and (larger := self.climber.improve(grown)):
+                return [larger, grown]
             self.explored.add(grown)
             if not self.coverage.is_near_copy(grown):
                 self.coverage.add(grown)

@@ -8,14 +8,14 @@ from gpulag.lagminer.boxes import Boxes, triplets_of
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.greedy import fill
 from gpulag.lagminer.s2score import is_coherent
-from gpulag.lagminer.tord import rank_steps
+from gpulag.lagminer.tord import like_first
 from gpulag.lagminer.windows import Windows
 from gpulag_backends import Array
 
 
 def grow(data: Windows, cluster: Cluster) -> Cluster:
     # Each addition only adds conditions, so nothing refused earlier can fit later.
-    return _add_times(data, _add_samples(data, _add_genes(data, cluster)))
+    return _add_times(data, _add_samples(data, add_genes(data, cluster)))
 
 
 def trade_time_for_genes(data: Windows, cluster: Cluster) -> Cluster | None:
@@ -23,13 +23,13 @@ def trade_time_for_genes(data: Windows, cluster: Cluster) -> Cluster | None:
     shortest = data.limits.min_times
     spare = cluster.length - shortest
     for skipped in sorted({0, spare // 2, spare}) if spare else ():
-        shorter = _add_genes(data, Cluster(cluster.samples, shortest, cluster.windows + skipped))
+        shorter = add_genes(data, Cluster(cluster.samples, shortest, cluster.windows + skipped))
         if len(shorter.windows) > len(cluster.windows):
             return _add_times(data, shorter)
     return None
 
 
-def _add_genes(data: Windows, cluster: Cluster) -> Cluster:
+def add_genes(data: Windows, cluster: Cluster) -> Cluster:
     samples, length, windows = cluster
     tords = data.tords.values.reshape(data.n_samples, data.n_cells)
     alike = tords[samples[0]] == tords[samples[0], windows[0]]
@@ -50,9 +50,7 @@ def _add_genes(data: Windows, cluster: Cluster) -> Cluster:
             return cluster
 
     everyone = np.concatenate([windows, others])
-    everyone = everyone[
-        _like_first(data.gather(np.c_[list(samples)], everyone, length)).all(axis=0)
-    ]
+    everyone = everyone[like_first(data.gather(np.c_[list(samples)], everyone, length)).all(axis=0)]
     boxes = Boxes.measure(data, samples, everyone, length)
     chosen = fill(boxes, everyone // data.n_times, data.limits, chosen=np.arange(len(windows)))
     return cluster._replace(windows=np.sort(everyone[chosen]))
@@ -74,14 +72,18 @@ def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
 
 def _add_times(data: Windows, cluster: Cluster) -> Cluster:
     triplets = triplets_of(len(cluster.samples))
-    for earlier in (0, 1):
-        while (cluster.windows % data.n_times >= earlier).all():
-            longer = Cluster(cluster.samples, cluster.length + 1, cluster.windows - earlier)
-            if not (
-                data.fits(longer.windows, longer.length).all() and _holds(data, longer, triplets)
-            ):
-                break
-            cluster = longer
+    for backwards in (False, True):
+        # The stride doubles while it succeeds, so a long run takes few tests.
+        stride = 1
+        while stride:
+            starts = cluster.windows % data.n_times
+            room = starts.min() if backwards else data.n_times - cluster.length - starts.max()
+            windows = cluster.windows - stride * backwards
+            longer = Cluster(cluster.samples, cluster.length + stride, windows)
+            if stride <= room and _holds(data, longer, triplets):
+                cluster, stride = longer, 2 * stride
+            else:
+                stride //= 2
     return cluster
 
 
@@ -89,16 +91,8 @@ def _holds(data: Windows, cluster: Cluster, triplets: Array) -> bool:
     """Whether a cluster is valid, if only these triplets of its samples are in doubt."""
     samples, length, windows = cluster
     values = data.gather(np.c_[list(samples)], windows, length)
-    if not _like_first(values).all():
+    if not like_first(values).all():
         return False
     if len(samples) < 3:
         return bool(data.is_usable(samples, windows, length).all())
     return bool(is_coherent(*Boxes.of_values(data, values, triplets).hull(), data.limits).all())
-
-
-def _like_first(values: Array) -> Array:
-    """Flag where `values[time, sample, window]` has the TORD of the first window."""
-    alike = np.ones(values.shape[1:], dtype=bool)
-    for step in rank_steps(np, values):
-        alike &= step.values == step.values[:, :1]
-    return alike

@@ -14,7 +14,7 @@ from gpulag.lagminer.msgtp import search_group, sweep_level
 from gpulag.lagminer.recovery import Recovery
 from gpulag.lagminer.sample_extension import SampleExtension
 from gpulag.lagminer.thresholds import Thresholds
-from gpulag.lagminer.time_extension import lengthen
+from gpulag.lagminer.time_extension import at_every_length
 from gpulag.lagminer.triplets import ArrayStage
 from gpulag.lagminer.windows import Windows
 from gpulag.progress import progress_bar
@@ -62,7 +62,9 @@ class Search:
         recovery, crowded = self._candidates()
         if self.effort.exhaustive:
             return distinct_optimal(self.data, recovery)
-        return GreedyList(self.data, self.effort.greedy_steps).build(recovery, crowded)
+        steps = self.effort.greedy_steps
+        climbing_steps = 0 if self.effort.extension.exhaustive else steps / 5
+        return GreedyList(self.data, steps, climbing_steps).build(recovery, crowded)
 
     def _candidates(self) -> tuple[Recovery, list[Group]]:
         """The maximal sets of every group that can be listed, and the groups that cannot."""
@@ -109,11 +111,9 @@ class Search:
         extension = SampleExtension(self.data, self.effort.extension)
         for seeds in progress_bar(self.array_stage, "Scanning samples", "pair", show=self.progress):
             funnel.record(Stage.COMPACT, seeds.window)
-            while found := extension.extend(seeds):
-                for level in found:
-                    funnel.record(Stage.EXTENDED, level.window)
-                    yield level
-                seeds = lengthen(self.data, seeds, found)
+            for level in at_every_length(extension, seeds):
+                funnel.record(Stage.EXTENDED, level.window)
+                yield level
 
 
 def _most_promising(groups: list[Group], room: float) -> tuple[list[Group], int]:

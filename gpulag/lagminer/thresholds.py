@@ -45,4 +45,5 @@ class Thresholds:
             if getattr(self, name) > size
         ]
         if excesses:
-            raise InputError(" ".join([*excesses, *cube.notes]))
+            hints = [note for note in cube.notes if "`time`" in note]
+            raise InputError(" ".join(excesses + hints))

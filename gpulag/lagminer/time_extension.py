@@ -4,17 +4,40 @@ It is applied to the smallest sample sets, which are then extended again. That k
 same at every length.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gpulag.lagminer.compactness import prune
 from gpulag.lagminer.groups import Level
 from gpulag.lagminer.keys import Key, combine, renumber, select
 from gpulag.lagminer.s2score import is_coherent
+from gpulag.lagminer.sample_extension import SampleExtension
 from gpulag.lagminer.tord import rank_steps
 from gpulag.lagminer.windows import Windows
 
+_FREE_LENGTHS = 4
+_ALLOWANCES = 3
 
-def lengthen(data: Windows, seeds: Level, found: list[Level]) -> Level:
+
+def at_every_length(extension: SampleExtension, seeds: Level) -> Iterator[Level]:
+    """All groups that grow from `seeds`, in samples and in time.
+
+    A long monotone run is a cluster at every length and start. Past the allowance, longer lengths
+    are left to the growth of the default list's entries.
+    """
+    data, budget = extension.data, extension.budget
+    limit = budget.spent + _ALLOWANCES * budget.allowance
+    while found := extension.extend(seeds):
+        yield from found
+        if seeds.length >= data.limits.min_times + _FREE_LENGTHS and budget.spent > limit:
+            budget.give_up(after_trying=True)
+            return
+        seeds = _lengthen(data, seeds, found)
+        budget.spend((20 + len(seeds.window) / 25) * seeds.length)
+
+
+def _lengthen(data: Windows, seeds: Level, found: list[Level]) -> Level:
     """Lengthen the windows of `seeds`, given the groups that these led to."""
     backend, limits, length = data.backend, data.limits, seeds.length + 1
     # A longer cluster is also a cluster without its first time point, and without its last.

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from gpulag.lagminer.keys import Key, combine
 from gpulag_backends import Array, Backend
 
@@ -34,3 +36,13 @@ def tord_key(backend: Backend, values: Sequence[Array]) -> Key:
     if len(values) == 1:
         return Key(xp.zeros_like(values[0], dtype=xp.int8), 1)
     return combine(backend, *rank_steps(xp, values))
+
+
+def like_first(values: Array) -> Array:
+    """On the host: flag where `values[time, sample, window]` has the first window's TORD.
+
+    Unlike a key, this takes a sort and not a comparison of all pairs, which suits long windows.
+    """
+    ordered = np.take_along_axis(values, values[:, :, :1].argsort(axis=0), axis=0)
+    moves = np.sign(np.diff(ordered, axis=0))
+    return (moves == moves[:, :, :1]).all(axis=0) | (moves == -moves[:, :, :1]).all(axis=0)

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from gpulag.wording import counted
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;,| "
 _LINES_BEFORE_HEADER = 200
+_NAME_HEADING = re.compile(r"(gene|probe|column|sample)?[ ._]?(id|name)?(?<=.)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ class Delimited:
             body = [_unless_comment(line, separator, len(header)) for line in lines[at + 1 :]]
             header = _match_width(name, header, body, separator, first_line=at + 2)
         except csv.Error as error:
-            raise InputError(f"{name} is not a table that can be read: {error}") from error
+            raise InputError(
+                f"{name} cannot be split into cells (is a quote left open?): {error}"
+            ) from error
         return cls(name, separator, header, "".join(body).encode(), at + 2)
 
     def cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
@@ -72,6 +76,8 @@ class Delimited:
         if self.header[0] or len(self.header) < 2 or 1 in reserved:
             return 0
         cells = [cell for cell in self.text([0])[0] if cell]
+        if _NAME_HEADING.fullmatch(self.header[1]):  # then filtering may have left gaps
+            return int(all(cell.isdigit() for cell in cells))
         return int(any(cells == [str(base + n) for n in range(len(cells))] for base in (0, 1)))
 
     def find(self, column: str) -> int | None:
@@ -136,23 +142,25 @@ def _match_width(
     name: str, header: list[str], body: list[str], separator: str, first_line: int
 ) -> list[str]:
     """The header, with the first cell that R leaves out. A row of another width is an error."""
-    if separator != " " and all(line.count(separator) + 1 == len(header) for line in body):
+    is_plain = separator != " " and not any('"' in line for line in body)
+    if is_plain and all(line.count(separator) + 1 == len(header) for line in body):
         return header
-    widths = {
-        line: (len(cells), _filled_width(cells))
-        for line, cells in enumerate(_records(body, separator), first_line)
-        if any(cells)
-    }
+    widths = {}
+    for line, cells in enumerate(_records(body, separator), first_line):
+        if any(cell.count(separator) >= len(header) - 1 for cell in cells if "\n" in cell):
+            raise InputError(f"{name}, line {line}: a quote is left open, and swallows later rows")
+        if any(cells):
+            widths[line] = len(cells), _filled_width(cells)
     named = _filled_width(header)
     if (
         len({cells for cells, _ in widths.values()}) == 1
         and max(filled for _, filled in widths.values()) == named + 1
     ):
         return ["", *header]
-    for line, (cells, filled) in widths.items():
-        if cells < named or filled > len(header):
+    for line, (width, filled) in widths.items():
+        if width < named or filled > len(header):
             raise InputError(
-                f"{name}, line {line}: the row has {counted(cells, 'cell')}, "
+                f"{name}, line {line}: the row has {counted(width, 'cell')}, "
                 f"but the header has {named}"
             )
     return header

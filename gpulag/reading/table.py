@@ -26,8 +26,8 @@ def read_table(name: str, content: bytes, design: Design) -> Cube:
     names, numbers = names[filled], without_infinities(numbers[filled])
 
     notes = list(design.notes)
-    if _ends_with_totals(names, numbers):
-        notes.append(f"Left out the last row, {names[-1]!r}, which is the sum of the others.")
+    while len(names) > 1 and _ends_with_summary(names, numbers):
+        notes.append(f"Left out the closing row {names[-1]!r}, which is a total and not a gene.")
         names, numbers = names[:-1], numbers[:-1]
     used = {naming, *positions}
     if unused := [column for at, column in enumerate(table.header) if column and at not in used]:
@@ -62,7 +62,9 @@ def _name_column(table: Delimited, data: list[int]) -> int:
     return others[0]
 
 
-def _ends_with_totals(names: Array, numbers: Array) -> bool:
+def _ends_with_summary(names: Array, numbers: Array) -> bool:
+    if names[-1].startswith("__"):  # HTSeq's counts of unassigned reads
+        return True
     if not re.search(r"\b(totals?|sum)\b", names[-1], re.IGNORECASE):
         return False
     sums = np.nansum(numbers[:-1], axis=0)

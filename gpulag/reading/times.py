@@ -23,6 +23,7 @@ _SECONDS = {
 _UNITS = {name: seconds for names, seconds in _SECONDS.items() for name in names.split()}
 _LABEL = re.compile(r"(\D*?)([+-]?(?:\d+(?:[.,]\d*)?|(?<!\w)[.,]\d+)(?:e[+-]?\d\d?)?)(\D*)")
 _HYPHENATED = re.compile(r"\w*[^\W\d]-\d")
+_GROUPED = re.compile(r"(?<![\d,])[1-9]\d{0,2},\d{3}(?!\d)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ t][\d:]+)?")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?")
 
@@ -53,7 +54,10 @@ def order_times(labels: list[str]) -> TimeAxis:
 
 
 def _values(labels: list[str]) -> list[Fraction] | None:
+    shown = listed(labels, most=12)
     plain = [unicodedata.normalize("NFKC", each).casefold().replace("−", "-") for each in labels]
+    if any(map(_GROUPED.search, plain)):
+        raise InputError(f"a comma in the times could mark decimals or thousands: {shown}")
     # The hyphen joins in day-1, day-2. It is a minus sign in day-1, day0, day1.
     if all(map(_HYPHENATED.match, plain)):
         plain = [label.replace("-", " ", 1) for label in plain]
@@ -66,7 +70,6 @@ def _values(labels: list[str]) -> list[Fraction] | None:
         return [number for number, _ in numbers]
     if not words <= {"", *_UNITS}:
         return None
-    shown = listed(labels, most=12)
     if "" in words:
         raise InputError(f"only some times have a unit: {shown}. Give each one its unit.")
     if "m" in words and min(_UNITS[word] for word in words - {"m"}) >= _UNITS["day"]:

@@ -15,7 +15,7 @@ RECORD = "run.json"
 Writer = Callable[[Path], None]
 
 
-def check_destination(folder: Path, *, force: bool) -> set[str]:
+def check_destination(folder: Path, command: str, *, force: bool) -> set[str]:
     """Raise `OutputError` if a result cannot go here. Return the files that it would replace."""
     try:
         target = folder.resolve()
@@ -30,11 +30,16 @@ def check_destination(folder: Path, *, force: bool) -> set[str]:
     except OSError as error:
         raise OutputError(f"cannot write {folder}: {error.strerror}") from error
     try:
-        written = {RECORD, *json.loads((target / RECORD).read_bytes())["files"]}
+        earlier = json.loads((target / RECORD).read_bytes())
+        written, is_data = {RECORD, *earlier["files"]}, earlier["command"] == "simulate"
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise OutputError(
             f"{folder} holds files but no gpulag result. Name a new folder."
         ) from error
+    if is_data and command != "simulate":
+        raise OutputError(
+            f"{folder} holds simulated data, which a result would destroy. Name a new folder."
+        )
     if not force:
         raise OutputError(f"{folder} already holds a result. Name a new folder, or use `force`.")
     return written
@@ -42,10 +47,8 @@ def check_destination(folder: Path, *, force: bool) -> set[str]:
 
 def publish(folder: Path, files: dict[str, Writer], record: dict[str, Any], *, force: bool) -> None:
     """Write `files` and the record beside `folder`, then move them into place at once."""
-    replaced = check_destination(folder, force=force)
+    replaced = check_destination(folder, record["command"], force=force)
     target = folder.resolve()
-    # A simulation's data is part of a result, and must outlive an analysis of it written there.
-    replaced -= {source["name"] for source in record.get("inputs", [])} - {*files}
     if clashes := [name for name in files if name not in replaced and (target / name).exists()]:
         raise OutputError(f"{folder / clashes[0]} was not written by gpulag. Move it away first.")
     draft = target.with_name(f".{target.name}.{uuid4().hex[:8]}.partial")
