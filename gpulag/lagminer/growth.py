@@ -62,10 +62,9 @@ def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
     for sample in np.flatnonzero((tords == tords[:, :1]).all(axis=1)).tolist():
         if sample not in samples:
             wider = Cluster((*samples, sample), length, windows)
-            with_newest = [(*pair, len(samples)) for pair in combinations(range(len(samples)), 2)]
-            if _holds(data, wider, np.array(with_newest[:1])) and _holds(
-                data, wider, np.array(with_newest)
-            ):
+            new = np.array([(*pair, len(samples)) for pair in combinations(range(len(samples)), 2)])
+            # One triplet rules out most samples.
+            if _holds(data, wider, new[:1]) and _holds(data, wider, new):
                 samples = wider.samples
     return cluster._replace(samples=tuple(sorted(samples)))
 

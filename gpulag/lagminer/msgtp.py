@@ -28,9 +28,8 @@ def sweep_level(data: Windows, level: Level, budget: Budget) -> tuple[list[Clust
 def _sweep(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], Array]:
     n_rows, n_groups = len(level.window), len(level.family)
     if level.depth == 3:
-        low, high = data.ratio_range(
-            tuple(level.samples[level.group].T), level.window, level.length
-        )
+        triplet = tuple(level.samples[level.group].T)
+        low, high = data.ratio_range(triplet, level.window, level.length)
     else:
         low = high = np.zeros(n_rows)
 
@@ -70,9 +69,8 @@ def search_group(data: Windows, group: Group, budget: Budget) -> list[Cluster] |
     steps = measuring_steps(count, len(group.samples), group.length)
     cliques = None
     if steps <= allowance:
-        boxes = Boxes.measure(data, group.samples, group.windows, group.length).contested(
-            data.limits
-        )
+        boxes = Boxes.measure(data, group.samples, group.windows, group.length)
+        boxes = boxes.contested(data.limits)
         if len(boxes.low) == 0:
             cliques = np.ones((1, count), dtype=bool)
         elif (needed := steps + count**2 * (len(boxes.low) + 4) / 2000) <= allowance:

@@ -21,18 +21,14 @@ class Recovery:
         self._n_times = data.n_times
         count = max(1, len(candidates))
         sizes = [len(each.windows) for each in self.candidates]
-        genes = (
-            np.concatenate(
-                [[], *(each.windows for each in self.candidates)], dtype=int, casting="unsafe"
-            )
-            // data.n_times
-        )
+        windows = np.concatenate([np.arange(0), *(each.windows for each in self.candidates)])
+        genes = windows // data.n_times
         self._frequency = np.bincount(genes, minlength=data.n_genes)
         self._edges = np.cumulative_sum(self._frequency, include_initial=True)
         self._holders = np.sort(genes * count + np.repeat(np.arange(len(sizes)), sizes)) % count
         self._with_gene: dict[int, int] = {}
 
-        sample_sets = {each.samples: None for each in self.candidates}
+        sample_sets = dict.fromkeys(each.samples for each in self.candidates)
         number = {samples: at for at, samples in enumerate(sample_sets)}
         holds = np.zeros((data.n_samples, len(number)), dtype=bool)
         for samples, at in number.items():

@@ -57,9 +57,8 @@ class SampleExtension:
                 # Each group is searched later. That is the larger cost of many near-copies.
                 steps += measuring_steps(level.sizes, level.depth, level.length)
             planned = np.bincount(level.root, steps, minlength=len(spent))
-            for root in np.flatnonzero(
-                (spent + planned > credit + self.budget.allowance) & ~crowded
-            ):
+            too_much = spent + planned > credit + self.budget.allowance
+            for root in np.flatnonzero(too_much & ~crowded):
                 self.budget.give_up(after_trying=bool(spent[root] > credit[root]))
                 crowded[root] = True
             spent += planned

@@ -1,6 +1,7 @@
 """Writing a folder so that it appears whole or not at all, and nobody's files are lost."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -19,9 +20,11 @@ def check_destination(folder: Path, command: str, *, force: bool) -> set[str]:
     """Raise `OutputError` if a result cannot go here. Return the files that it would replace."""
     try:
         target = folder.resolve()
-        if target == Path.cwd() or target in Path.cwd().parents:
+        # Neither can be swapped for the finished folder.
+        if Path.cwd().is_relative_to(target) or os.path.ismount(target):
             raise OutputError(
-                f"{folder} holds the working directory. Name a new folder for the result."
+                f"{folder} is a mount point or holds the working directory. "
+                "Name a new folder inside it."
             )
         nearest = next(parent for parent in target.parents if parent.exists())
         tempfile.TemporaryFile(dir=nearest).close()
