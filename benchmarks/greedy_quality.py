@@ -48,7 +48,7 @@ def main():
             continue
         try:
             complete = Search(backend, by_sample, limits, Effort.for_all(MAX_CLUSTERS))
-            exact = list(without_near_copies(search.data, complete.all_optimal(MAX_CLUSTERS)))
+            exact = without_near_copies(search.data, complete.all_optimal(MAX_CLUSTERS))
         except gpulag.SearchLimitError:
             unlistable += 1
             continue

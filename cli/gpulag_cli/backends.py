@@ -11,7 +11,6 @@ def backends(
     ] = False,
 ) -> None:
     """List the back ends, and why one is unavailable."""
-    from gpulag.self_check import disagreement
     from gpulag_backends import NAMES, BackendError, open_backend
 
     failed = False
@@ -23,6 +22,8 @@ def backends(
             continue
         verdict = ""
         if check:
+            from gpulag.self_check import disagreement
+
             problem = disagreement(backend)
             failed |= problem is not None
             verdict = f". Check FAILED: {problem}" if problem else ". Check passed"

@@ -1,7 +1,7 @@
 """The default output: clusters without near-copies, largest first."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 import numpy as np
@@ -19,15 +19,19 @@ from gpulag.lagminer.windows import Windows
 _PATIENT_SHARE = 0.1
 
 
-def distinct_optimal(data: Windows, recovery: Recovery) -> list[Cluster]:
-    """Go down the optimal clusters, and keep each that is at most half covered."""
+def without_near_copies(
+    data: Windows, clusters: list[Cluster], eligible: Callable[[int], bool] = lambda _: True
+) -> list[Cluster]:
+    """Go down the eligible clusters, largest first, and keep each that is at most half covered.
+
+    `eligible` takes a position in `clusters`. It may be costly, so it is asked last.
+    """
     coverage, kept = Coverage(data), []
-    ranks = [each.rank(data.n_times) for each in recovery.candidates]
+    ranks = [each.rank(data.n_times) for each in clusters]
     for index in sorted(range(len(ranks)), key=ranks.__getitem__):
-        cluster = recovery.candidates[index]
-        if not coverage.is_near_copy(cluster) and recovery.is_optimal(index):
-            coverage.add(cluster)
-            kept.append(cluster)
+        if not coverage.is_near_copy(clusters[index]) and eligible(index):
+            coverage.add(clusters[index])
+            kept.append(clusters[index])
     return kept
 
 
@@ -62,7 +66,7 @@ class GreedyList:
             for offer in offers:
                 heapq.heappush(queue, (offer.rank(n_times), next(arrival), offer))
         # Growing changes sizes, and with them what lies above each entry.
-        return list(without_near_copies(self.data, self.kept))
+        return without_near_copies(self.data, self.kept)
 
     def _consider(self, cluster: Cluster) -> list[Cluster]:
         """Keep the cluster once it is grown, or return a better one to queue in its place."""
@@ -105,11 +109,3 @@ class GreedyList:
             elif self.spent > _PATIENT_SHARE * self.steps:
                 self.explored.add(Cluster(samples, length, windows[core]))
             fresh[members] = False
-
-
-def without_near_copies(data: Windows, clusters: list[Cluster]) -> Iterator[Cluster]:
-    coverage = Coverage(data)
-    for cluster in sorted(clusters, key=lambda each: each.rank(data.n_times)):
-        if not coverage.is_near_copy(cluster):
-            coverage.add(cluster)
-            yield cluster

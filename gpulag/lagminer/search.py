@@ -6,7 +6,7 @@ from math import comb
 from gpulag.errors import SearchLimitError
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.coverage import Coverage
-from gpulag.lagminer.distinct import GreedyList, distinct_optimal
+from gpulag.lagminer.distinct import GreedyList, without_near_copies
 from gpulag.lagminer.effort import ADVICE, Effort
 from gpulag.lagminer.funnel import Stage
 from gpulag.lagminer.groups import Group, Level, measuring_steps
@@ -61,7 +61,7 @@ class Search:
     def default_list(self) -> list[Cluster]:
         recovery, crowded = self._candidates()
         if self.effort.exhaustive:
-            return distinct_optimal(self.data, recovery)
+            return without_near_copies(self.data, recovery.candidates, recovery.is_optimal)
         steps = self.effort.greedy_steps
         climbing_steps = 0 if self.effort.extension.exhaustive else steps / 5
         return GreedyList(self.data, steps, climbing_steps).build(recovery, crowded)

@@ -33,7 +33,7 @@ def suggest(limits: Thresholds, trials: Trials) -> list[Thresholds]:
     # In turns, so that no ladder uses up the others' share of the work.
     while turns := [(each, rung) for each in ladders if (rung := each.next_rung()) is not None]:
         for ladder, rung in turns:
-            if trials.steps_left > 0 and trials.finds(ladder.rungs[rung]):
+            if trials.finds(ladder.rungs[rung]):
                 ladder.confirmed = rung
             else:
                 ladder.failed = rung
@@ -82,7 +82,7 @@ def _ladders(limits: Thresholds) -> list[_Ladder]:
 def _without_needless_changes(asked: Thresholds, found: Thresholds, trials: Trials) -> Thresholds:
     for name in reversed(changes(asked, found)):
         restored = replace(found, **{name: getattr(asked, name)})
-        if restored != asked and trials.steps_left > 0 and trials.finds(restored):
+        if restored != asked and trials.finds(restored):
             found = restored
     return found
 

@@ -26,10 +26,12 @@ class Trials:
         room = int(_MOST_TRIPLET_CELLS / triplet_cells((1, n_samples, n_times)))
         genes = np.argsort(-promise, kind="stable")[: max(room, 2 * min_genes)]
         self._by_sample = np.take(by_sample, np.sort(genes), axis=1)
-        self.steps_left = _STEPS
+        self._steps_left = _STEPS
 
     def finds(self, limits: Thresholds) -> bool:
         """True proves that a cluster exists. False only means that none turned up in time."""
+        if self._steps_left <= 0:
+            return False
         # On one thread nothing runs ahead, so the count of steps is the same in every run.
         data = Windows(NumpyBackend.open(threads=1), self._by_sample, limits)
         stage, budget = ArrayStage(data), Budget(_STEPS_PER_TRIAL, part=_STEPS_PER_TRIAL / 10)
@@ -39,7 +41,7 @@ class Trials:
             found = any(_holds_cluster(data, level, budget) for level in extension.extend(seeds))
             if found or stage.steps + budget.spent > _STEPS_PER_TRIAL:
                 break
-        self.steps_left -= stage.steps + budget.spent
+        self._steps_left -= stage.steps + budget.spent
         return found
 
 
