@@ -86,6 +86,12 @@ def test_utf_8_is_never_taken_for_another_encoding(read, name):
     assert read(TABLE.replace("Müller", name)).genes[-1] == name
 
 
+def test_a_gene_that_looks_like_a_comment_is_kept(read):
+    cube = read(TABLE + "# a comment, padded by a spreadsheet\t\t\t\t\n#N/A\t1\t2\t3\t\n")
+    assert cube.genes == (*GENES, "#N/A")
+    np.testing.assert_array_equal(cube.columns[-1], [1, 2, 3, np.nan])
+
+
 def test_columns_are_matched_by_name_and_others_left_out(read):
     cube = read(sheet="id\ttime\tcondition\nb1\t5\tb\nb0\t0\tb\n")
     np.testing.assert_array_equal(cube.values, VALUES[:, 1:])

@@ -132,10 +132,11 @@ def _find_header(
 
 
 def _unless_comment(line: str, separator: str, width: int) -> str:
-    is_comment = (
-        line.startswith(("#", "!")) and line.rstrip(f"{separator}\n").count(separator) < width - 1
-    )
-    return "\n" if is_comment else line
+    if not line.startswith(("#", "!")):
+        return line
+    # A full row with values is a gene, such as the #N/A of a failed look-up.
+    has_values = separator in line.rstrip(f"{separator}\n")
+    return line if has_values and line.count(separator) >= width - 1 else "\n"
 
 
 def _match_width(
