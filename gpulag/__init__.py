@@ -6,16 +6,27 @@ from typing import TYPE_CHECKING, Any
 from gpulag.errors import GpulagError, InputError, OutputError, ParameterError, SearchLimitError
 
 if TYPE_CHECKING:
+    from gpulag.clustering import Clustering
+    from gpulag.comparison import Agreement, compare
     from gpulag.cube import Cube
+    from gpulag.icore.cluster import cluster
+    from gpulag.icore.estimators import CORE, ICORE
     from gpulag.lagminer.mine import mine
+    from gpulag.loading import load_result
     from gpulag.reading.files import read_cube
-    from gpulag.result import Result, load_result
-    from gpulag.simulation import Simulation, simulate
+    from gpulag.result import Result
+    from gpulag.simulation.exact import simulate
+    from gpulag.simulation.files import Simulation
+    from gpulag.simulation.profiles import simulate_profiles
     from gpulag_backends import BackendError
 
 __version__ = "0.1.0"
 __all__ = [
+    "CORE",
+    "ICORE",
+    "Agreement",
     "BackendError",
+    "Clustering",
     "Cube",
     "GpulagError",
     "InputError",
@@ -24,22 +35,32 @@ __all__ = [
     "Result",
     "SearchLimitError",
     "Simulation",
+    "cluster",
+    "compare",
     "load_result",
     "mine",
     "read_cube",
     "simulate",
+    "simulate_profiles",
 ]
 
 # Loaded on first use, so that `gpulag --help` does not wait for NumPy and pandas.
 _HOMES = {
+    "Agreement": "gpulag.comparison",
     "BackendError": "gpulag_backends",
+    "CORE": "gpulag.icore.estimators",
+    "Clustering": "gpulag.clustering",
     "Cube": "gpulag.cube",
+    "ICORE": "gpulag.icore.estimators",
     "Result": "gpulag.result",
-    "Simulation": "gpulag.simulation",
-    "load_result": "gpulag.result",
+    "Simulation": "gpulag.simulation.files",
+    "cluster": "gpulag.icore.cluster",
+    "compare": "gpulag.comparison",
+    "load_result": "gpulag.loading",
     "mine": "gpulag.lagminer.mine",
     "read_cube": "gpulag.reading.files",
-    "simulate": "gpulag.simulation",
+    "simulate": "gpulag.simulation.exact",
+    "simulate_profiles": "gpulag.simulation.profiles",
 }
 
 

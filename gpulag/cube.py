@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from gpulag.errors import InputError
 from gpulag.wording import counted
 from gpulag_backends import Array, to_numpy
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +30,10 @@ class Cube:
     """[sample, time]: real times to show, where samples share steps but not clocks."""
     is_table: bool = False
     notes: tuple[str, ...] = ()
+    lag_notes: tuple[str, ...] = ()
+    """Those of the notes that matter only where genes are compared across time."""
+    sheet: "pd.DataFrame | None" = None
+    """The design sheet as text, with a row for each column, indexed by that column's name."""
     source: dict[str, Any] = field(default_factory=dict)
     """The files, their checksums, and the options that they were read with."""
 
@@ -74,6 +81,20 @@ class Cube:
             )
         return means.T.reshape(self.shape)
 
+    @cached_property
+    def conditions(self) -> tuple[str, ...]:
+        """The name of each sample and time that has a column."""
+        pairs = (divmod(slot, len(self.times)) for slot in np.unique(self.slots))
+        if len(self.times) == 1:
+            return tuple(self.samples[sample] for sample, _ in pairs)
+        if len(self.samples) == 1:
+            return tuple(self.times[time] for _, time in pairs)
+        return tuple(f"{self.samples[sample]}_{self.times[time]}" for sample, time in pairs)
+
+    @cached_property
+    def condition_of_column(self) -> Array:
+        return np.unique(self.slots, return_inverse=True)[1]
+
     def __repr__(self) -> str:
         return "Cube({:,} genes × {:,} samples × {:,} times)".format(*self.shape)
 
@@ -87,16 +108,21 @@ def without_infinities(numbers: Array) -> Array:
     return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
 
 
-def _as_numbers(values: Array) -> Array:
+def real_numbers(values: Array, what: str) -> Array:
+    """A user's array or DataFrame as float64 on the host, with NaN for what it marks as missing."""
     try:
+        if hasattr(values, "isna") and values.isna().to_numpy().any():
+            values = values.to_numpy(np.float64, na_value=np.nan)
         given = np.ma.asarray(to_numpy(values))
         if given.dtype.kind == "c":
             raise TypeError("they are complex")
-        numbers = np.asarray(np.ma.filled(given.astype(np.float64, copy=False), np.nan))
+        return np.asarray(np.ma.filled(given.astype(np.float64, copy=False), np.nan))
     except (TypeError, ValueError) as error:
-        raise InputError(
-            f"the data must be real numbers, or a Cube from read_cube ({error})"
-        ) from error
+        raise InputError(f"{what} must be a dense array of real numbers ({error})") from error
+
+
+def _as_numbers(values: Array) -> Array:
+    numbers = real_numbers(values, "the data, unless it is a Cube from read_cube,")
     if numbers.ndim != 3 or numbers.size == 0:
         raise InputError(
             f"the data must have three non-empty axes [gene, sample, time], not {numbers.shape}"

@@ -1,4 +1,8 @@
-"""The weighted least-squares fit of scale and shift, in batches, on any back end."""
+"""The weighted least-squares fit of scale and shift, in batches, on any back end.
+
+`fit_all_pairs` is the fast form, for choosing among profiles. `fit_scale_and_shift` forms the
+residuals, which keeps every digit, and gives the figures that are reported.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +16,35 @@ class Fit(NamedTuple):
     """[..., block]"""
     distance: Array
     """[...]: the weighted sum of squared residuals."""
+
+
+class Pairs(NamedTuple):
+    """Each is [..., profile, gene]."""
+
+    scale: Array
+    explained: Array
+    """How much of the gene's weighted variance the fit removes."""
+    profile_mean: Array
+    """Under the gene's weights."""
+    profile_variance: Array
+
+
+def fit_all_pairs(xp: Any, profiles: Array, pull: Array, shares: Array, *, positive: bool) -> Pairs:
+    """Fit every gene to every one of `profiles[..., profile, point]`, by three matrix products.
+
+    `shares[..., point, gene]` are weights that sum to 1 for each gene, and `pull` is the shares
+    times the values, centred on their weighted mean. `positive` holds the scale at 0 or above.
+    """
+    eps = float(xp.finfo(profiles.dtype).eps)
+    # Raised by its rounding error, the variance stays above 0 where a profile is flat.
+    squares = profiles * profiles * (1 + 4 * profiles.shape[-1] ** 0.5 * eps) + eps**2
+    mean, variance, covariance = profiles @ shares, squares @ shares, profiles @ pull
+    variance -= mean * mean
+    if positive:
+        covariance = xp.maximum(covariance, xp.zeros_like(pull[..., :1, :]))
+    scale = covariance / variance
+    covariance *= scale
+    return Pairs(scale, covariance, mean, variance)
 
 
 def fit_scale_and_shift(xp: Any, values: Array, profiles: Array, weights: Array) -> Fit:

@@ -18,3 +18,9 @@ def real_number(name: str, value: object, *, most: float = math.inf) -> float:
         allowed = "of at least 0" if math.isinf(most) else f"from 0 to {most:g}"
         raise ParameterError(f"`{name}` must be a number {allowed}, not {value!r}")
     return float(value)
+
+
+def one_of(name: str, value: object, allowed: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise ParameterError(f"`{name}` must be one of {', '.join(allowed)}, not {value!r}")
+    return value

@@ -1,28 +1,20 @@
-"""Time-lagged clusters as tables, in memory and on disk."""
+"""Time-lagged clusters as tables."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError
-from gpulag.storage.folder import RECORD, Writer, publish
-from gpulag.storage.tsv import column_types, read_tsv, write_tsv
+from gpulag.storage.tables import FORMAT, Tables
 from gpulag.summary import summarise
 from gpulag_backends import Array
 
-FORMAT = 1
-_TABLES = ("clusters", "members")
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Tables):
     clusters: pd.DataFrame
     """One row for each cluster, as in clusters.tsv."""
     members: pd.DataFrame
@@ -30,43 +22,9 @@ class Result:
     run: dict[str, Any] = field(default_factory=lambda: {"format": FORMAT})
     """What was done, as in run.json."""
 
-    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
-        """Write the folder, whole or not at all. `force` replaces an earlier result."""
-        self.save_with(folder, {}, force=force)
-
-    def save_with(
-        self, folder: str | PathLike[str], extras: dict[str, Writer], *, force: bool
-    ) -> None:
-        files: dict[str, Writer] = {
-            "clusters.tsv": lambda path: write_tsv(self.clusters, path),
-            "members.tsv": lambda path: write_tsv(self.members, path),
-        }
-        columns = {name: column_types(getattr(self, name)) for name in _TABLES}
-        publish(Path(folder), files | extras, self.run | {"columns": columns}, force=force)
-
     def summary(self) -> str:
         """A few lines on the largest clusters or, if there are none, on why not."""
         return summarise(self.clusters, self.members, self.run)
-
-    def __repr__(self) -> str:
-        return self.summary()
-
-
-def load_result(folder: str | PathLike[str]) -> Result:
-    """Read a folder that `Result.save` or a command wrote."""
-    folder = Path(folder)
-    try:
-        run = json.loads((folder / RECORD).read_bytes())
-        if (version := run["format"]) <= FORMAT:
-            del run["files"]
-            columns = run.pop("columns")
-            clusters, members = (
-                read_tsv(folder / f"{name}.tsv", columns[name]) for name in _TABLES
-            )
-            return Result(clusters, members, run)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder} is not a readable gpulag result: {error}") from error
-    raise InputError(f"{folder} has format {version}, newer than this gpulag reads: upgrade gpulag")
 
 
 class Placement(NamedTuple):

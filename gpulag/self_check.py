@@ -1,8 +1,13 @@
 """Trying a back end on data whose answer is known."""
 
+from gpulag.comparison import compare
+from gpulag.icore.cluster import cluster
 from gpulag.lagminer.mine import mine
-from gpulag.simulation import simulate
+from gpulag.simulation.exact import simulate
+from gpulag.simulation.profiles import simulate_profiles
 from gpulag_backends import Backend
+
+_LEAST_AGREEMENT = 0.99
 
 
 def disagreement(backend: Backend) -> str | None:
@@ -17,4 +22,8 @@ def disagreement(backend: Backend) -> str | None:
     reference = mine(noisy.cube, min_samples=2, backend="numpy", threads=1)
     if not (ours.clusters.equals(reference.clusters) and ours.members.equals(reference.members)):
         return "its clusters in noisy data differ from those of NumPy on one thread"
+    replicated = simulate_profiles(genes=3000, clusters=5, noise=0.3)
+    clustered = cluster(replicated.cube, max_k=8, backend=backend)
+    if compare(clustered, replicated.truth).ari < _LEAST_AGREEMENT:
+        return "it does not recover the planted profiles"
     return None

@@ -6,61 +6,82 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError, ParameterError
-from gpulag.parameters import real_number
+from gpulag.errors import InputError
+from gpulag.kinds import Kind, is_from_arrays, recognise
+from gpulag.parameters import one_of, real_number
 from gpulag.wording import counted
 from gpulag_backends import Array
 
 TRANSFORMS = ("auto", "none", "log2", "counts")
 
-_FEWEST_GENES_TO_RECOGNISE = 200
-_LARGEST_LOG_VALUE = 50
 _LEAST_SHARE_WITHOUT_ZEROS = 0.05
 
 
 class Prepared(NamedTuple):
-    values: Array
-    """[gene, sample, time]"""
+    cube: Cube
     expressed: Array
     """For each gene."""
     parameters: dict[str, Any]
     notes: list[str]
+    depths: Array
+    is_logged: bool
+
+    @property
+    def values(self) -> Array:
+        return self.cube.values
+
+    def slopes(self, columns: Array) -> Array:
+        """How much the transform stretches a small error of each of the original `columns`."""
+        if self.is_logged:
+            return 1 / (np.log(2) * (np.maximum(columns, 0) + self.depths))
+        return np.broadcast_to(1 / self.depths, columns.shape)
 
 
-def prepare(cube: Cube, transform: str, min_expression: float | None) -> Prepared:
-    """Transform the columns, average the replicates, and flag the genes that are expressed."""
-    if transform not in TRANSFORMS:
-        raise ParameterError(
-            f"`transform` must be one of {', '.join(TRANSFORMS)}, not {transform!r}"
-        )
-    kind = "counts" if transform == "counts" else _recognise(cube)
+def prepare(
+    cube: Cube, transform: str, min_expression: float | None, *, log_scale: bool = False
+) -> Prepared:
+    """Transform the columns, and flag the genes that are expressed.
+
+    `log_scale` is for the analyses whose model holds for logarithms.
+    """
+    one_of("transform", transform, TRANSFORMS)
+    kind = Kind.COUNTS if transform == "counts" else recognise(cube)
     if min_expression is not None:
         min_expression = real_number("min_expression", min_expression)
-    elif kind != "other" and transform != "none":
+    elif kind in (Kind.COUNTS, Kind.ABUNDANCES) and transform != "none":
         min_expression = 1.0
+    centre = transform == "auto" and log_scale and is_from_arrays(cube, kind)
     if transform == "auto":
-        transform = "counts" if kind == "counts" else "none"
+        is_linear = log_scale and kind in (Kind.ABUNDANCES, Kind.OTHER_LINEAR)
+        transform = "counts" if kind is Kind.COUNTS else "log2" if is_linear else "none"
 
-    notes = ["Values are used as they are."]
+    notes, depths = [], np.ones(len(cube.slots))
     if transform == "counts":
         depths, method = size_factors(cube.columns)
         cube = replace(cube, columns=cube.columns / depths)
-        notes = [f"Values are counts, normalised for sequencing depth by {method}."]
+        notes.append(f"Values are counts, normalised for sequencing depth by {method}.")
 
     expressed = np.ones(len(cube.genes), dtype=bool)
     if min_expression is not None:
         expressed = (cube.values >= min_expression).any(axis=(1, 2))
+
+    is_logged = transform == "log2" or (log_scale and transform == "counts")
+    if is_logged:
+        floored = int((cube.columns < 0).sum())
+        cube = replace(cube, columns=np.log2(np.maximum(cube.columns, 0) + 1))
+        raised = f", with {counted(floored, 'negative value')} raised to 0" if floored else ""
+        notes.append(f"Values become log2(x + 1){raised}.")
+    if centre:
+        cube = replace(cube, columns=cube.columns - _median_offsets(cube.columns))
+        notes.append("Values look like log intensities, so all columns are moved to one median.")
+    notes = notes or ["Values are used as they are."]
     if not expressed.all():
         low = counted(int((~expressed).sum()), "gene")
         notes.append(f"Set aside {low} below {min_expression:g} everywhere (`min_expression`).")
-
-    if transform == "log2":
-        floored = int((cube.columns < 0).sum())
-        cube = replace(cube, columns=np.log2(np.maximum(cube.columns, 0) + 1))
-        notes[0] = f"Values are log2(x + 1), with {counted(floored, 'negative value')} raised to 0."
-    return Prepared(
-        cube.values, expressed, {"transform": transform, "min_expression": min_expression}, notes
-    )
+    parameters = {"transform": transform, "min_expression": min_expression}
+    if log_scale:
+        parameters["median_centred"] = centre
+    return Prepared(cube, expressed, parameters, notes, depths, is_logged)
 
 
 def size_factors(counts: Array) -> tuple[Array, str]:
@@ -80,11 +101,9 @@ def size_factors(counts: Array) -> tuple[Array, str]:
     return factors, method
 
 
-def _recognise(cube: Cube) -> str:
-    """Tell "counts" and "abundances" (such as FPKM) from "other" data. Only tables are judged."""
-    columns = cube.columns
-    if not cube.is_table or len(columns) < _FEWEST_GENES_TO_RECOGNISE or (columns < 0).any():
-        return "other"
-    if not (columns > np.floor(columns)).any():
-        return "counts"
-    return "abundances" if (columns > _LARGEST_LOG_VALUE).any() else "other"
+def _median_offsets(columns: Array) -> Array:
+    filled = ~np.isnan(columns).all(axis=0)
+    medians = np.nanmedian(columns[:, filled], axis=0)
+    offsets = np.zeros(columns.shape[1])
+    offsets[filled] = medians - np.median(medians)
+    return offsets

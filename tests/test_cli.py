@@ -16,6 +16,7 @@ from checks import assert_same_tables
 from gpulag_cli.main import app
 
 MINE = "mine example/expression.tsv --design example/design.tsv --out out"
+CLUSTER = MINE.replace("mine", "cluster")
 ROOT = Path(__file__).parents[1]
 
 
@@ -67,6 +68,18 @@ def test_an_empty_result_succeeds_and_its_advice_can_be_pasted(example):
     assert run(f"{MINE} --min-genes 50 {advice} --force").stdout.startswith("3 clusters")
 
 
+def test_cluster_and_compare(example):
+    assert run("simulate --model cluster --out reps --genes 300 --noise 0.2").exit_code == 0
+    command = "cluster reps/expression.tsv --design reps/design.tsv --out out"
+    outcome = run(f"{command} --max-k 5")
+    assert outcome.stdout.startswith("3 clusters of 300 genes in 8 conditions.\nThe gap statistic")
+    assert "moderated" in outcome.stderr
+    assert gpulag.load_result("out").gap.k.tolist() == [1, 2, 3, 4, 5]
+    assert run("compare out reps").stdout.startswith("Adjusted Rand index: 1.0000")
+    assert run(f"{command} -k 2 --method core --force --quiet").stderr == ""
+    assert {path.name for path in Path("out").glob("*.tsv")} == {"genes.tsv", "profiles.tsv"}
+
+
 @pytest.mark.parametrize(
     ("command", "code", "message"),
     [
@@ -81,6 +94,14 @@ def test_an_empty_result_succeeds_and_its_advice_can_be_pasted(example):
         (f"{MINE} --all --max-clusters 2", 1, "lower --epsilon"),
         (f"{MINE} --backend cupy", 1, "CuPy is not installed"),
         (f"{MINE} --out example/design.tsv/out", 1, "cannot write"),
+        (f"{CLUSTER} -k 0", 2, "-k must be"),
+        (f"{CLUSTER} -k 301", 1, "301 clusters cannot be made from 300 genes"),
+        (f"{CLUSTER} --method pam", 2, "--method must be one of icore, core"),
+        (f"{CLUSTER} --adjust condition", 1, "'condition' is confounded"),
+        (f"{CLUSTER} --errors absent.tsv", 1, "cannot read absent.tsv"),
+        (f"{CLUSTER} --errors x --adjust y", 2, "leave out --errors"),
+        ("compare example absent", 1, "cannot read absent"),
+        ("simulate --out out --replicates 2", 2, "--replicates does not apply to --model mine"),
         ("simulate --out out --genes 10", 2, "more than --genes"),
     ],
 )

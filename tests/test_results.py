@@ -7,7 +7,7 @@ import pytest
 
 import gpulag
 from checks import assert_same_tables
-from gpulag import result as result_module
+from gpulag.storage import tables
 
 AWKWARD = [
     "=1+1",
@@ -141,7 +141,7 @@ def test_a_failed_write_leaves_everything_as_it_was(result, tmp_path, monkeypatc
         path.write_text("half")
         raise failure
 
-    monkeypatch.setattr(result_module, "write_tsv", fail)
+    monkeypatch.setattr(tables, "write_tsv", fail)
     for name in ("old", "new"):
         with pytest.raises(raised):
             result.save(tmp_path / name, force=True)

@@ -59,3 +59,46 @@ def test_one_failed_library_does_not_decide_the_others_depths():
     factors, method = size_factors(columns)
     np.testing.assert_allclose(factors[:3], factors[1], rtol=0.01)
     assert "totals" in method
+
+
+def on_log_scale(values):
+    prepared = prepare(as_table(values), "auto", None, log_scale=True)
+    return prepared.values, prepared.parameters["transform"], prepared.parameters["median_centred"]
+
+
+@pytest.fixture
+def intensities():
+    """Log intensities, whose columns have offsets."""
+    return np.random.default_rng(0).normal(8, 2, (301, 1, 1)) + np.array([[0, 0.5], [1, 3]])
+
+
+def test_counts_and_abundances_become_logarithms(counts):
+    values, *done = on_log_scale(counts)
+    np.testing.assert_allclose(values[7], np.log2(15))
+    assert done == ["counts", False]
+    counts[:30] = 0
+    values, *done = on_log_scale(counts / 7)
+    np.testing.assert_allclose(values, np.log2(counts / 7 + 1))
+    assert done == ["log2", False]
+
+
+def test_intensities_are_centred_whether_logged_linear_or_less_a_background(intensities):
+    for values, transform in (
+        (intensities, "none"),
+        (2**intensities, "log2"),
+        (2**intensities - 60, "log2"),
+    ):
+        centred, *done = on_log_scale(values)
+        assert done == [transform, True]
+        assert np.ptp(np.median(centred, axis=0)) < 1e-12
+
+
+def test_log_ratios_and_logged_abundances_are_left_alone_despite_a_stray_value(intensities):
+    for values in (intensities - 9, np.maximum(intensities - 8, 0), 100 * (intensities - 9)):
+        values[0, 0, 0] = 999
+        assert on_log_scale(values)[1:] == ("none", False)
+
+
+def test_a_few_genes_are_logged_but_never_normalised(intensities):
+    assert on_log_scale(np.round(2 ** intensities[:60]))[1:] == ("log2", False)
+    assert on_log_scale(intensities[:60])[1:] == ("none", False)

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -53,6 +54,10 @@ class Backend(ABC):
         dtype = xp.uint8 if flags.shape[0] < 256 else xp.int32
         return xp.sum(flags.view(xp.uint8), axis=0, dtype=dtype)
 
+    def own_threads_only(self) -> AbstractContextManager[object]:
+        """While open, matrix products start no threads, which would change their rounding."""
+        return nullcontext()
+
     def tiles(self, count: int, bytes_each: int) -> list[slice]:
         """Split `count` items into tiles. There is always one, so results can be joined."""
         step = max(1, self.tile_bytes // max(1, bytes_each))
@@ -60,7 +65,7 @@ class Backend(ABC):
 
     def map(self, task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """Run `task` on the threads and yield outcomes in order, only a few items ahead."""
-        if self.threads == 1:
+        if self.threads == 1 or (isinstance(items, Sized) and len(items) == 1):
             yield from map(task, items)
             return
         pool = ThreadPoolExecutor(self.threads)

@@ -1,9 +1,10 @@
 """The CPU back end."""
 
 import os
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,6 +34,17 @@ class NumpyBackend(Backend):
 
     def to_host(self, array: Array) -> Array:
         return array
+
+    def own_threads_only(self) -> AbstractContextManager[object]:
+        limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+        return limit
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _usable_cores() -> int:

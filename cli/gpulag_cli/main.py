@@ -8,6 +8,8 @@ import typer
 
 import gpulag
 from gpulag_cli.backends import backends
+from gpulag_cli.cluster import cluster
+from gpulag_cli.compare import compare
 from gpulag_cli.mine import mine
 from gpulag_cli.simulate import simulate
 
@@ -18,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (mine, simulate, backends):
+for command in (mine, cluster, compare, simulate, backends):
     app.command()(command)
 
 

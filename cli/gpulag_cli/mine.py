@@ -1,6 +1,5 @@
 """`gpulag mine`."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -8,10 +7,9 @@ from typer import Option
 
 import gpulag
 from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
-from gpulag.storage.folder import check_destination
-from gpulag.wording import listed
 from gpulag_cli import options
-from gpulag_cli.messages import short_errors, with_flags
+from gpulag_cli.analysis import Analysis
+from gpulag_cli.messages import short_errors
 
 
 def mine(
@@ -51,21 +49,11 @@ def mine(
     quiet: options.Quiet = False,
 ) -> None:
     """Find exact time-lagged gene x sample x time clusters (LagMiner)."""
-
-    def say(message: str) -> None:
-        if not quiet:
-            typer.echo(with_flags(context, message), err=True)
-
+    analysis = Analysis(context, out, force, quiet)
     with short_errors(context):
         limits = Thresholds(min_genes, min_samples, min_times, epsilon, gamma, min_diff)
-        check_destination(out, "mine", force=force)
-        cube = gpulag.read_cube(
-            data, design, by=by or "condition", time=time, time_label=time_label
-        )
-        say("Read {:,} x {:,} x {:,} genes, samples and times.".format(*cube.shape))
-        say(f"Samples: {listed(cube.samples, most=16)}\nTimes: {listed(cube.times, most=16)}")
         result = gpulag.mine(
-            cube,
+            analysis.read(data, design, by, time, time_label),
             **vars(limits),
             all=all,
             max_clusters=max_clusters,
@@ -75,11 +63,6 @@ def mine(
             min_expression=min_expression,
             backend=backend.value,
             threads=threads,
-            progress=not quiet and sys.stderr.isatty(),
+            progress=analysis.shows_progress,
         )
-        result.save(out, force=force)
-    for note in result.run["notes"]:
-        say(note)
-    say("Back end: {backend} on {hardware} ({backend_reason}).".format(**result.run))
-    say(f"Wrote {out}")
-    typer.echo(with_flags(context, result.summary()))
+        analysis.finish(result)

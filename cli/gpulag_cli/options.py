@@ -40,7 +40,10 @@ TimeLabel = Annotated[
 ]
 Transform = Annotated[
     str,
-    Option(help="auto normalises a table of counts for depth.", metavar="auto|none|log2|counts"),
+    Option(
+        help="auto judges a table by its values, and says what it did.",
+        metavar="auto|none|log2|counts",
+    ),
 ]
 MinExpression = Annotated[
     float | None,

@@ -1,6 +1,8 @@
 """`gpulag simulate`."""
 
-from typing import Annotated
+import inspect
+from enum import StrEnum
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -11,40 +13,56 @@ from gpulag_cli import options
 from gpulag_cli.messages import short_errors
 
 
+class Model(StrEnum):
+    mine = "mine"
+    cluster = "cluster"
+
+
+_SIMULATORS = {Model.mine: "simulate", Model.cluster: "simulate_profiles"}
+_OWN_OPTIONS = ("out", "model", "npz", "force")
+
+
+def _option(meaning: str, default: object) -> Any:
+    return Option(help=f"{meaning}  [default: {default}]")
+
+
 def simulate(
     context: typer.Context,
     out: options.Out,
-    genes: Annotated[int, Option(help="Genes in the cube.")] = 1000,
-    samples: Annotated[int, Option(help="Samples in the cube.")] = 8,
-    times: Annotated[int, Option(help="Time points in the cube.")] = 12,
+    model: Annotated[Model, Option(help="The command whose model to follow.")] = Model.mine,
+    genes: Annotated[int, Option(help="Genes in the data.")] = 1000,
+    samples: Annotated[int, Option(help="Samples, or conditions for cluster.")] = 8,
     clusters: Annotated[int, Option(help="Clusters to plant.")] = 3,
-    cluster_genes: Annotated[int, Option(help="Genes in each cluster.")] = 40,
-    cluster_samples: Annotated[int, Option(help="Samples in each cluster.")] = 5,
-    cluster_times: Annotated[int, Option(help="The length of each cluster.")] = 5,
-    max_lag: Annotated[int, Option(help="The longest lag, in steps.")] = 3,
     noise: Annotated[
-        float, Option(help="The noise's standard deviation over the pattern's.")
-    ] = 0.0,
+        float | None,
+        _option("The noise's standard deviation over the pattern's.", "0 for mine, else 0.5"),
+    ] = None,
+    times: Annotated[int | None, _option("Lagged: time points.", 12)] = None,
+    cluster_genes: Annotated[int | None, _option("Lagged: genes in each cluster.", 40)] = None,
+    cluster_samples: Annotated[int | None, _option("Lagged: samples in each cluster.", 5)] = None,
+    cluster_times: Annotated[int | None, _option("Lagged: the length of each cluster.", 5)] = None,
+    max_lag: Annotated[int | None, _option("Lagged: the longest lag, in steps.", 3)] = None,
+    replicates: Annotated[int | None, _option("cluster: replicates of each condition.", 3)] = None,
+    unevenness: Annotated[
+        float | None, _option("cluster: the standard deviation of the log of the noise.", 0.5)
+    ] = None,
     seed: options.Seed = 0,
     npz: Annotated[bool, Option("--npz", help="Write cube.npz, not a table and a sheet.")] = False,
     force: options.Force = False,
 ) -> None:
     """Write data with planted clusters, and the truth about them."""
+    given = {
+        name: value
+        for name, value in context.params.items()
+        if value is not None and name not in _OWN_OPTIONS
+    }
     with short_errors(context):
         check_destination(out, "simulate", force=force)
-        simulation = gpulag.simulate(
-            genes=genes,
-            samples=samples,
-            times=times,
-            clusters=clusters,
-            cluster_genes=cluster_genes,
-            cluster_samples=cluster_samples,
-            cluster_times=cluster_times,
-            max_lag=max_lag,
-            noise=noise,
-            seed=seed,
-        )
+        simulator = getattr(gpulag, _SIMULATORS[model])
+        for name in sorted(given.keys() - inspect.signature(simulator).parameters.keys()):
+            raise gpulag.ParameterError(f"`{name}` does not apply to `model` {model}")
+        simulation = simulator(**given)
         simulation.save(out, npz=npz, force=force)
     data = "cube.npz" if npz else "expression.tsv and design.tsv"
-    typer.echo(f"Wrote {data} to {out}, with the truth in clusters.tsv and members.tsv.", err=True)
+    typer.echo(f"Wrote {data} to {out}, beside the truth as a result.", err=True)
     typer.echo(f"Planted: {simulation.truth.summary()}")

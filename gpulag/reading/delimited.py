@@ -81,13 +81,17 @@ class Delimited:
         return int(any(cells == [str(base + n) for n in range(len(cells))] for base in (0, 1)))
 
     def find(self, column: str) -> int | None:
-        """An exact match of the name wins over one that ignores case."""
-        matches = [at for at, name in enumerate(self.header) if name == column] or [
-            at for at, name in enumerate(self.header) if name.casefold() == column.casefold()
-        ]
-        if len(matches) > 1:
-            raise InputError(f"{self.name} has {len(matches)} columns named {column!r}")
-        return matches[0] if matches else None
+        return find_column(self.name, self.header, column)
+
+
+def find_column(file: str, header: list[str], column: str) -> int | None:
+    """An exact match of the name wins over one that ignores case."""
+    matches = [at for at, name in enumerate(header) if name == column] or [
+        at for at, name in enumerate(header) if name.casefold() == column.casefold()
+    ]
+    if len(matches) > 1:
+        raise InputError(f"{file} has {len(matches)} columns named {column!r}")
+    return matches[0] if matches else None
 
 
 def _decode(name: str, content: bytes) -> str:

@@ -14,35 +14,45 @@ from gpulag.reading.times import order_times
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
-DEFAULT_TIME = "time"
+DEFAULT_BY, DEFAULT_TIME = "condition", "time"
 _LEAST_FILLED_SHARE = 0.75
 
 
 class Design(NamedTuple):
-    columns: list[str]
+    sheet: pd.DataFrame
+    """Every column as text, indexed by the names of the table's columns."""
     slots: Array
     samples: list[str]
     times: list[str]
     time_labels: Array | None
     notes: list[str]
+    lag_notes: list[str]
 
 
 def read_design(
-    name: str, content: bytes, by: Sequence[str], time: str, time_label: str | None
+    name: str,
+    content: bytes,
+    by: Sequence[str],
+    time: str,
+    time_label: str | None,
+    *,
+    aligned: bool,
 ) -> Design:
     sheet = Delimited.parse(name, content, [*by, time])
-    notes = []
-    factors = [_require(sheet, column, "by") for column in by]
-    if time == DEFAULT_TIME and sheet.find(time) is None:
-        timing = []
-        notes.append(
-            f"{name} has no column {time!r}, so there is one time point. "
-            f"If one of {listed(sheet.header[1:])} holds the times, name it with `time`."
-        )
-    else:
-        timing = [_require(sheet, time, "time")]
+    is_timeless = time == DEFAULT_TIME and sheet.find(time) is None
+    timing = [] if is_timeless else [_require(sheet, time, "time")]
+    if list(by) == [DEFAULT_BY] and _is_one_time_course(sheet, timing):
+        by = []
+    factors = [at for column in by if (at := _require(sheet, column, "by")) not in timing]
     labelling = [_require(sheet, time_label, "time_label")] if time_label else []
     naming = sheet.name_column(reserved=factors + timing)
+    notes = []
+    unused = [each for at, each in enumerate(sheet.header) if each and at not in (naming, *factors)]
+    if is_timeless and unused:
+        notes.append(
+            f"{name} has no column {time!r}, so there is one time point. "
+            f"If one of {listed(unused)} holds the times, name it with `time`."
+        )
     cells = _filled_rows(
         sheet, list(dict.fromkeys([naming, *factors, *timing, *labelling])), timing
     )
@@ -53,7 +63,7 @@ def read_design(
             f"the first column of {name} must name the table's columns, "
             f"but it has {listed(repeated)} more than once"
         )
-    levels = list(zip(*(cells[factor] for factor in factors), strict=True))
+    levels = [tuple(row) or ("all",) for row in cells[factors].to_numpy()]
     number = {level: at for at, level in enumerate(dict.fromkeys(levels))}
     samples = ["_".join(level) for level in number]
     if len(set(samples)) < len(samples):
@@ -72,12 +82,25 @@ def read_design(
     )
 
     replicates = np.bincount(slots, minlength=len(samples) * len(axis.labels))
-    notes += axis.notes + _check_grid(replicates.reshape(len(samples), -1), samples, axis.labels)
+    if (replicates > 1).any():
+        notes.append(f"Up to {replicates.max()} replicates are averaged for each sample and time.")
+    filled = replicates.reshape(len(samples), -1) > 0
+    if aligned:
+        _require_one_clock(filled, samples, axis.labels)
+    lag_notes = axis.notes + _describe_gaps(filled, samples, axis.labels)
     shown = None
     if labelling:
         shown = np.full((len(samples), len(axis.labels)), "", dtype=object)
         shown.flat[slots] = cells[labelling[0]].to_numpy()
-    return Design(columns, slots, samples, axis.labels, shown, notes)
+    whole = sheet.text(list(range(len(sheet.header)))).loc[cells.index]
+    whole = whole.set_axis(columns).set_axis(sheet.header, axis=1)
+    return Design(whole, slots, samples, axis.labels, shown, notes, lag_notes)
+
+
+def _is_one_time_course(sheet: Delimited, timing: list[int]) -> bool:
+    """Whether the sheet has nothing that could tell samples apart."""
+    others = [name for at, name in enumerate(sheet.header) if at and name and at not in timing]
+    return bool(timing) and all(name.casefold() in ("rep", "replicate") for name in others)
 
 
 def _require(sheet: Delimited, column: str, option: str) -> int:
@@ -101,9 +124,7 @@ def _filled_rows(sheet: Delimited, columns: list[int], timing: list[int]) -> pd.
     return cells
 
 
-def _check_grid(replicates: Array, samples: list[str], times: list[str]) -> list[str]:
-    """Refuse samples that have different clocks. Describe replicates and missing columns."""
-    measured = replicates > 0
+def _require_one_clock(measured: Array, samples: list[str], times: list[str]) -> None:
     if not measured.all(axis=1).any() and measured.mean() < _LEAST_FILLED_SHARE:
         other = int(np.argmax((measured != measured[0]).sum(axis=1)))
         examples = (
@@ -114,12 +135,9 @@ def _check_grid(replicates: Array, samples: list[str], times: list[str]) -> list
             "Number the steps in a column of the sheet and name it with `time`, "
             "then name the real times with `time_label`."
         )
-    notes = []
-    if (replicates > 1).any():
-        notes.append(f"Up to {replicates.max()} replicates are averaged for each sample and time.")
-    if not measured.all():
-        gaps = [f"{samples[sample]} at {times[time]}" for sample, time in np.argwhere(~measured)]
-        notes.append(
-            f"Counted as missing, with no column: {listed(gaps)} ({counted(len(gaps), 'gap')})."
-        )
-    return notes
+
+
+def _describe_gaps(measured: Array, samples: list[str], times: list[str]) -> list[str]:
+    gaps = [f"{samples[sample]} at {times[time]}" for sample, time in np.argwhere(~measured)]
+    note = f"Counted as missing, with no column: {listed(gaps)} ({counted(len(gaps), 'gap')})."
+    return [note] if gaps else []

@@ -10,7 +10,7 @@ from typing import Any
 
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
-from gpulag.reading.design import DEFAULT_TIME, read_design
+from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, read_design
 from gpulag.reading.npz import read_npz
 from gpulag.reading.table import read_table
 
@@ -19,9 +19,10 @@ def read_cube(
     path: str | PathLike[str],
     design: str | PathLike[str] | None = None,
     *,
-    by: str | Sequence[str] = "condition",
+    by: str | Sequence[str] = DEFAULT_BY,
     time: str = DEFAULT_TIME,
     time_label: str | None = None,
+    aligned: bool = True,
 ) -> Cube:
     """Read a table with its design sheet, or an .npz file. docs/input.md has the formats.
 
@@ -31,6 +32,7 @@ def read_cube(
         by: The sheet's column or columns that make a sample.
         time: The sheet's column of times. Columns that agree in `by` and `time` are replicates.
         time_label: A column of real times to show, where samples share steps but not clocks.
+        aligned: Refuse samples that were measured at different times. Only `cluster` can use them.
 
     Raises:
         InputError: A file is absent, cannot be read, or does not match the other.
@@ -39,16 +41,7 @@ def read_cube(
     started = perf_counter()
     inputs: list[dict[str, str]] = []
     options: dict[str, Any] = {}
-
-    def load(file: str | PathLike[str]) -> tuple[str, bytes]:
-        try:
-            content = Path(file).expanduser().read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {file}: {error.strerror}") from error
-        inputs.append({"name": Path(file).name, "sha256": sha256(content).hexdigest()})
-        return str(file), content
-
-    data = load(path)
+    data = load_file(path, inputs)
     if Path(path).suffix.lower() == ".npz":
         if design is not None:
             raise ParameterError(f"{path} holds its own samples and times: leave out `design`")
@@ -63,6 +56,17 @@ def read_cube(
         if not factors:
             raise ParameterError("`by` must name at least one column")
         options = {"by": factors, "time": time, "time_label": time_label}
-        cube = read_table(*data, read_design(*load(design), factors, time, time_label))
+        sheet = read_design(*load_file(design, inputs), factors, time, time_label, aligned=aligned)
+        cube = read_table(*data, sheet)
     timings = {"read": round(perf_counter() - started, 4)}
     return replace(cube, source={"inputs": inputs, "options": options, "timings": timings})
+
+
+def load_file(path: str | PathLike[str], inputs: list[dict[str, str]]) -> tuple[str, bytes]:
+    """A file's name and content. Its checksum is added to `inputs`."""
+    try:
+        content = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    inputs.append({"name": Path(path).name, "sha256": sha256(content).hexdigest()})
+    return str(path), content

@@ -15,17 +15,34 @@ from gpulag_backends import Array
 
 
 def read_table(name: str, content: bytes, design: Design) -> Cube:
-    table = Delimited.parse(name, content, design.columns)
-    positions = _match_columns(table, design.columns)
+    columns = list(design.sheet.index)
+    names, numbers, notes = read_rows(Delimited.parse(name, content, columns), columns)
+    return Cube(
+        numbers,
+        design.slots,
+        tuple(names),
+        tuple(design.samples),
+        tuple(design.times),
+        design.time_labels,
+        is_table=True,
+        notes=(*design.notes, *design.lag_notes, *notes),
+        lag_notes=tuple(design.lag_notes),
+        sheet=design.sheet,
+    )
+
+
+def read_rows(table: Delimited, columns: list[str]) -> tuple[Array, Array, list[str]]:
+    """The genes' names, their numbers in `columns`, and notes on what was left out."""
+    positions = _match_columns(table, columns)
     naming = _name_column(table, positions)
     names = table.text([naming])[naming].to_numpy()
     numbers = read_numbers(table, positions)
     filled = (names != "") | ~np.isnan(numbers).all(axis=1)
     if not any(names):
-        raise InputError(f"{name} has a header but no gene names")
+        raise InputError(f"{table.name} has a header but no gene names")
     names, numbers = names[filled], without_infinities(numbers[filled])
 
-    notes = list(design.notes)
+    notes = []
     while len(names) > 1 and _ends_with_summary(names, numbers):
         notes.append(f"Left out the closing row {names[-1]!r}, which is a total and not a gene.")
         names, numbers = names[:-1], numbers[:-1]
@@ -38,16 +55,7 @@ def read_table(name: str, content: bytes, design: Design) -> Cube:
         notes.append(
             f"Repeated gene names are kept as separate genes ({counted(repeats, 'repeat')})."
         )
-    return Cube(
-        numbers,
-        design.slots,
-        tuple(names),
-        tuple(design.samples),
-        tuple(design.times),
-        design.time_labels,
-        is_table=True,
-        notes=tuple(notes),
-    )
+    return names, numbers, notes
 
 
 def _name_column(table: Delimited, data: list[int]) -> int:

@@ -22,7 +22,7 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 def write_tsv(table: pd.DataFrame, path: Path) -> None:
     types = column_types(table)
     columns = [
-        _text_cells(table[name]) if types[name] == _TEXT else map(str, table[name].tolist())
+        _text_cells(table[name]) if types[name] == _TEXT else _number_cells(table[name])
         for name in types
     ]
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -33,14 +33,21 @@ def write_tsv(table: pd.DataFrame, path: Path) -> None:
 def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
     # Floats are converted by Python, since pandas 2 can be off in the last digit.
     table = pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
+    table = table.rename(columns=lambda name: name.removeprefix("'"))
     for name, kind in types.items():
         cells = table[name]
-        table[name] = (
-            cells.astype(str).str.removeprefix("'")
-            if kind == _TEXT
-            else cells.astype(np.dtype(kind))
-        )
+        if kind == _TEXT:
+            table[name] = cells.astype(str).str.removeprefix("'")
+        elif kind == "int64":
+            table[name] = cells.astype(np.int64)
+        else:
+            numbers = cells.where(cells != "", "nan").astype(np.float64)
+            table[name] = numbers.astype(pd.api.types.pandas_dtype(kind))
     return table
+
+
+def _number_cells(numbers: pd.Series) -> Iterator[str]:
+    return map(str, numbers.astype(object).where(numbers.notna(), "").tolist())
 
 
 def _text_cells(labels: pd.Series) -> Iterator[str]:

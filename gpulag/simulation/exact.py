@@ -1,50 +1,16 @@
-"""Cubes with planted clusters, and the truth about them."""
-
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
+"""Cubes with time-lagged clusters that meet the exact rules of `mine`."""
 
 import numpy as np
-import pandas as pd
 
 from gpulag import __version__
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.parameters import real_number, whole_number
 from gpulag.result import Placement, Result, tabulate
-from gpulag.storage.folder import Writer
+from gpulag.simulation.files import Simulation
 from gpulag_backends import Array
 
 _TIME_COURSES_DRAWN = 100
-
-
-@dataclass(frozen=True, eq=False)
-class Simulation:
-    cube: Cube
-    truth: Result
-
-    def save(self, folder: str | PathLike[str], *, npz: bool = False, force: bool = False) -> None:
-        """Write expression.tsv and design.tsv, or cube.npz, and the truth as a result."""
-        data: dict[str, Writer] = {
-            "expression.tsv": self._write_table,
-            "design.tsv": self._write_design,
-        }
-        self.truth.save_with(folder, {"cube.npz": self._write_npz} if npz else data, force=force)
-
-    def _design(self) -> pd.DataFrame:
-        rows = [(f"{s}_{t}", s, t) for s in self.cube.samples for t in self.cube.times]
-        return pd.DataFrame(rows, columns=["column", "condition", "time"])
-
-    def _write_design(self, path: Path) -> None:
-        self._design().to_csv(path, sep="\t", index=False)
-
-    def _write_table(self, path: Path) -> None:
-        table = pd.DataFrame(self.cube.columns, list(self.cube.genes), self._design()["column"])
-        table.to_csv(path, sep="\t", index_label="gene")
-
-    def _write_npz(self, path: Path) -> None:
-        cube = self.cube
-        np.savez(path, values=cube.values, genes=cube.genes, samples=cube.samples, times=cube.times)
 
 
 def simulate(
@@ -59,7 +25,7 @@ def simulate(
     max_lag: int = 3,
     noise: float = 0.0,
     seed: int = 0,
-) -> Simulation:
+) -> Simulation[Result]:
     """Plant clusters, on separate genes, in a background of independent normal values.
 
     Each member has its own lag, shift and scale, of either sign. Without noise, each cluster is

@@ -1,0 +1,58 @@
+"""What every analysis command does before and after its own work."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+import gpulag
+from gpulag.storage.folder import check_destination
+from gpulag.wording import listed
+from gpulag_cli.messages import with_flags
+
+if TYPE_CHECKING:
+    from gpulag.storage.tables import Tables
+
+
+@dataclass(frozen=True)
+class Analysis:
+    context: typer.Context
+    out: Path
+    force: bool
+    quiet: bool
+
+    @property
+    def shows_progress(self) -> bool:
+        return not self.quiet and sys.stderr.isatty()
+
+    def read(
+        self, data: Path, design: Path | None, by: list[str] | None, time: str, label: str | None
+    ) -> "gpulag.Cube":
+        command = str(self.context.command.name)
+        check_destination(self.out, command, force=self.force)
+        is_lagged = command != "cluster"
+        cube = gpulag.read_cube(
+            data, design, by=by or "condition", time=time, time_label=label, aligned=is_lagged
+        )
+        if is_lagged:
+            self._say("Read {:,} x {:,} x {:,} genes, samples and times.".format(*cube.shape))
+            self._say(f"Samples: {listed(cube.samples, most=16)}")
+            self._say(f"Times: {listed(cube.times, most=16)}")
+        else:
+            self._say(f"Read {len(cube.genes):,} x {len(cube.conditions):,} genes and conditions.")
+            self._say(f"Conditions: {listed(cube.conditions, most=24)}")
+        return cube
+
+    def finish(self, result: "Tables") -> None:
+        result.save(self.out, force=self.force)
+        for note in result.run["notes"]:
+            self._say(note)
+        self._say("Back end: {backend} on {hardware} ({backend_reason}).".format(**result.run))
+        self._say(f"Wrote {self.out}")
+        typer.echo(with_flags(self.context, result.summary()))
+
+    def _say(self, message: str) -> None:
+        if not self.quiet:
+            typer.echo(with_flags(self.context, message), err=True)

@@ -1,0 +1,99 @@
+"""The paper's loop: assign genes to profiles, and fit profiles to genes, for many fits at once."""
+
+from functools import reduce
+from typing import NamedTuple
+
+from gpulag.icore.seeding import pick
+from gpulag.icore.shapes import Shapes, repeats, standardise
+from gpulag_backends import Array, Backend
+
+# The host waits for the device only once in this many steps.
+_STEPS_PER_CHECK = 3
+
+
+class Fits(NamedTuple):
+    profiles: Array
+    """[set, start, cluster, condition]"""
+    distance: Array
+    """[set, start]: the total distance, in float64."""
+    steps: int = 0
+    settled: bool = True
+
+
+def alternate(genes: Shapes, profiles: Array, *, max_steps: int, tolerance: float) -> Fits:
+    """Step until no total falls by more than the share `tolerance`.
+
+    A fit that has settled stays as it is, so its outcome does not depend on the rest of the batch.
+    """
+    backend, xp = genes.backend, genes.backend.xp
+    previous = xp.full(profiles.shape[:2], xp.inf, dtype=xp.float64, device=backend.device)
+    moving = previous > 0
+    for step in range(1, max_steps + 1):
+        refitted, distance, empty = _step(genes, profiles)
+        moving = moving & (previous - distance > tolerance * distance)
+        if step == max_steps:
+            break
+        profiles, previous = xp.where(moving[..., None, None], refitted, profiles), distance
+        if step % _STEPS_PER_CHECK:
+            continue
+        empty = empty | repeats(backend, profiles, positive=genes.positive)
+        # With nothing left to explain, there are fewer shapes than clusters.
+        empty = empty & (distance > _rounding(genes))[..., None]
+        any_moving, any_empty = backend.to_host(xp.stack([xp.any(moving), xp.any(empty)]))
+        if any_empty:
+            profiles, reseeded = _reseed(genes, profiles, empty), xp.any(empty, axis=-1)
+            moving, previous = moving | reseeded, xp.where(reseeded, xp.inf, previous)
+        elif not any_moving:
+            break
+    return Fits(profiles, distance, step, step < max_steps)
+
+
+def best_start(backend: Backend, fits: Fits) -> Fits:
+    best = backend.xp.argmin(fits.distance, axis=1)
+    return Fits(*(pick(backend, each, best)[:, None, ...] for each in fits[:2]))
+
+
+def _step(genes: Shapes, profiles: Array) -> tuple[Array, Array, Array]:
+    """The profiles refitted to their nearest genes; the total before; and which have no genes."""
+    xp = genes.backend.xp
+    n_sets, n_starts, n_clusters, _ = profiles.shape
+
+    def over_members(factors: Array, terms: Array) -> Array:
+        stacked = xp.reshape(factors, (n_sets, n_starts * n_clusters, -1))
+        return xp.reshape(stacked @ terms.mT, profiles.shape)
+
+    def sums(tile: Shapes) -> list[Array]:
+        scale, explained, mean, _ = tile.fit(profiles)
+        best = xp.max(explained, axis=2)
+        scale *= xp.astype(explained == best[:, :, None, :], scale.dtype)
+        numerator = over_members(scale, tile.pull)
+        scale *= scale
+        # The values are centred, so each gene's shift is its scale times minus this mean.
+        mean *= scale
+        numerator += over_members(mean, tile.shares)
+        distance = xp.astype(xp.sum(tile.unexplained(best), axis=-1), xp.float64)
+        return [numerator, over_members(scale, tile.shares), distance]
+
+    numerator, weight, distance = reduce(
+        lambda so_far, more: [a + b for a, b in zip(so_far, more, strict=True)],
+        genes.over_tiles(sums, n_starts * n_clusters),
+    )
+    seen = weight > 0
+    refitted = xp.where(seen, numerator / xp.where(seen, weight, 1.0), profiles)
+    return standardise(xp, refitted), distance, ~xp.any(seen, axis=-1)
+
+
+def _rounding(genes: Shapes) -> Array:
+    xp = genes.backend.xp
+    eps = float(xp.finfo(genes.total.dtype).eps)
+    return 100 * eps * xp.astype(xp.sum(genes.total, axis=-1), xp.float64)
+
+
+def _reseed(genes: Shapes, profiles: Array, empty: Array) -> Array:
+    """Give the empty clusters of each fit the shapes of its worst-fitted genes."""
+    xp = genes.backend.xp
+    worst_first = xp.argsort(-genes.distances(profiles), axis=-1, stable=True)
+    turn = xp.maximum(xp.cumulative_sum(xp.astype(empty, xp.int64), axis=-1) - 1, 0)
+    chosen = xp.reshape(xp.take_along_axis(worst_first, turn, axis=-1), (genes.n_sets, -1))
+    seeds = xp.reshape(genes.take(chosen).as_profiles(), profiles.shape)
+    return xp.where(empty[..., None], seeds, profiles)

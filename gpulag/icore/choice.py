@@ -1,0 +1,55 @@
+"""Reading the number of clusters off a gap curve."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulag_backends import Array
+
+_LEAST_GAP = 0.1
+_ERRORS_FOR_STRUCTURE = 4
+_ERRORS_FOR_CHANGE = 3
+_CORNER_STEP = 0.5
+_LEAST_BEND = 0.1
+
+
+class Choice(NamedTuple):
+    k: int
+    verdict: str
+    explanation: str
+
+
+def choose_k(gap: Array, standard_error: Array) -> Choice:
+    """`gap[0]` is for k = 1."""
+    top, max_k = int(np.argmax(gap)), len(gap)
+    if gap[top] < max(_LEAST_GAP, _ERRORS_FOR_STRUCTURE * standard_error[top]):
+        return Choice(
+            1,
+            "none",
+            "The data shows no clusters: at no k does it cluster clearly better than shuffled "
+            f"data (largest gap {gap[top]:.2f}). All genes are left in one group. "
+            "To partition them anyway, give `k`.",
+        )
+    at = int(np.argmax(gap >= gap[top] - standard_error[top]))
+    if at == 0:
+        return Choice(1, "clear", "The gap statistic finds one shared profile, and no more.")
+    change = _ERRORS_FOR_CHANGE * standard_error[top]
+    is_corner = gap[at] - gap[at - 1] > max(change, _CORNER_STEP * (gap[at] - gap[0]) / at)
+    if at < max_k - 1 and (is_corner or gap[at] - gap[-1] > change):
+        return Choice(at + 1, "clear", f"The gap statistic has a clear optimum at k = {at + 1}.")
+
+    bend = gap - np.linspace(gap[0], gap[-1], max_k)
+    if bend.max() <= _LEAST_BEND * (gap[-1] - gap[0]) or (is_corner and at == max_k - 1):
+        return Choice(
+            at + 1,
+            "rising",
+            f"The gap curve has no clear optimum: it still rises at k = {at + 1}, which was taken. "
+            "There may be more clusters: try a larger `max_k`.",
+        )
+    knee = int(np.argmax(bend)) + 1
+    return Choice(
+        knee,
+        "continuum",
+        f"The gap curve has no clear optimum up to k = {max_k}: the genes look like a continuum, "
+        f"not separate groups. The curve's knee, k = {knee}, was taken; another `k` may suit you.",
+    )

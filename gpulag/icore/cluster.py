@@ -1,0 +1,174 @@
+"""`gpulag.cluster`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpulag.clustering import Clustering
+from gpulag.conditions import Conditions, summarise_conditions
+from gpulag.cube import Cube
+from gpulag.errors import ParameterError
+from gpulag.icore.choice import choose_k
+from gpulag.icore.description import describe, reasons_to_set_aside
+from gpulag.icore.gap import gap_curve
+from gpulag.icore.matrices import as_matrix, errors_like
+from gpulag.icore.misfit import estimate_misfit, widen
+from gpulag.icore.observations import Observations, require_conditions
+from gpulag.icore.partition import partition, work_of
+from gpulag.icore.search import Effort, require_genes, search_precisely
+from gpulag.parameters import one_of, whole_number
+from gpulag.reading.files import load_file
+from gpulag.reading.given_errors import read_errors
+from gpulag.run_record import RunRecord
+from gpulag.transform import prepare
+from gpulag.wording import counted
+from gpulag_backends import Array, Backend, choose_backend
+
+_FEWEST_GENES_PER_CLUSTER = 3
+_PILOT = Effort(n_init=3, max_iter=12, tol=1e-3)
+
+
+def cluster(
+    data: Cube | Array,
+    k: int | None = None,
+    *,
+    method: str = "icore",
+    errors: str | PathLike[str] | Array | None = None,
+    adjust: str | Sequence[str] = (),
+    max_k: int = 20,
+    references: int = 10,
+    init: str = Effort.init,
+    n_init: int = Effort.n_init,
+    seed: int = 0,
+    transform: str = "auto",
+    min_expression: float | None = None,
+    backend: str | Backend = "auto",
+    threads: int | None = None,
+    progress: bool = False,
+) -> Clustering:
+    """Cluster genes by shape, weighing each value by its error (iCORE; An et al. 2006).
+
+    Args:
+        data: From `read_cube`, where each sample and time is a condition; or an array or DataFrame
+            `[gene, condition]`. It is not changed.
+        k: The number of clusters. By default the gap statistic chooses it.
+        method: "icore" keeps opposite profiles apart, and "core" joins them.
+        errors: Your own standard errors, as a file or in the shape of the data. By default they
+            are estimated from the replicates.
+        adjust: Columns of the design sheet, such as array, dye or batch, whose effects to remove.
+        max_k, references: The largest k that the gap statistic tries, and its shuffled data sets.
+        init: "k-means++", or "random" for the paper's random partition.
+        n_init: The number of starts, of which the best is kept.
+        seed: Seeds the starts and the references.
+        transform: "auto", "none", "log2" or "counts". "auto" puts a table on a log scale.
+        min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
+        backend: "auto", "numpy" or "cupy".
+        threads: For NumPy. By default, one for each core.
+        progress: Show a progress bar on stderr.
+
+    Returns:
+        A `Clustering` with the tables `genes`, `profiles` and, if k was chosen, `gap`; and the
+        record `run`.
+
+    Raises:
+        ParameterError: An option is out of range.
+        InputError: There are fewer than three conditions or fewer genes than clusters, the errors
+            do not match the data, or a factor is confounded with the conditions.
+        BackendError: "cupy" was asked for and no GPU works.
+    """
+    k = None if k is None else whole_number("k", k, least=1)
+    positive = one_of("method", method, ("icore", "core")) == "icore"
+    max_k = whole_number("max_k", max_k, least=2)
+    references = whole_number("references", references, least=2)
+    seed = whole_number("seed", seed, least=0)
+    threads = None if threads is None else whole_number("threads", threads, least=1)
+    effort = Effort(init, whole_number("n_init", n_init, least=1))
+    factors = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust))
+    if factors and errors is not None:
+        raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
+    cube = _as_cube(data)
+    require_conditions(len(cube.conditions))
+    cube, given = _with_errors(cube, data, errors)
+    record = RunRecord("cluster", cube)
+    record.notes = [note for note in cube.notes if note not in cube.lag_notes]
+
+    n_profiles = k or (references + 1) * max_k * (max_k + 1) // 2
+    work = work_of((len(cube.genes), len(cube.conditions)), n_profiles)
+    chosen = choose_backend(backend, work=work, threads=threads)
+    with record.stage("prepare"), chosen.own_threads_only():
+        prepared = prepare(cube, transform, min_expression, log_scale=True)
+        reasons = reasons_to_set_aside(cube, prepared)
+        rows = np.flatnonzero(reasons == "")
+        require_genes(len(rows), k or 1)
+        conditions = summarise_conditions(cube, prepared, rows, factors, given)
+    record.notes += prepared.notes + conditions.notes
+
+    findings: dict[str, Any] = {"conditions": list(cube.conditions)}
+    gap = None
+    if k is None:
+        max_k = max(1, min(max_k, len(rows) // _FEWEST_GENES_PER_CLUSTER))
+        with record.stage("gap"), chosen.own_threads_only():
+            observed, _ = _observe(chosen, conditions, max_k, seed, positive)
+            genes, _ = search_precisely(observed, max_k, _PILOT, seed, positive=positive)
+            curve = gap_curve(genes, max_k, references, effort, seed, progress=progress)
+        choice = choose_k(curve.gap, curve.standard_error)
+        k, findings["choice_of_k"] = choice.k, choice._asdict() | {"references": curve.references}
+        columns = {name: getattr(curve, name) for name in ("gap", "standard_error", "log_distance")}
+        gap = pd.DataFrame({"k": np.arange(1, max_k + 1)} | columns)
+
+    with record.stage("search"):
+        observed, findings["misfit"] = _observe(chosen, conditions, k, seed, positive)
+        found = partition(observed, k, effort, seed, positive=positive)
+    if found.n_filled < k:
+        record.notes.append(f"The genes' shapes fill only {counted(found.n_filled, 'cluster')}.")
+    if not found.settled:
+        record.notes.append(f"The total distance was still falling after {found.steps} steps.")
+    with record.stage("describe"):
+        result = replace(describe(cube, rows, reasons, found), gap=gap)
+
+    findings["total_distance"] = float(np.nansum(found.genes.distance))
+    parameters = {"k": k, "method": method, "adjust": factors, "max_k": max_k}
+    parameters |= {"references": references, "init": init, "n_init": effort.n_init, "seed": seed}
+    parameters |= conditions.parameters | prepared.parameters
+    result.run.update(record.finish(parameters, chosen) | findings)
+    return result
+
+
+def _as_cube(data: Cube | Array) -> Cube:
+    if isinstance(data, Cube):
+        return data
+    if getattr(data, "ndim", 2) == 3:
+        return Cube.from_array(data)
+    genes, conditions = data.axes if isinstance(data, pd.DataFrame) else (None, None)
+    return Cube.from_array(as_matrix(data)[..., None], genes=genes, samples=conditions)
+
+
+def _with_errors(cube: Cube, data: Cube | Array, errors: Any) -> tuple[Cube, Array | None]:
+    """The errors for the cube's columns or conditions. A file of them joins the cube's sources."""
+    if errors is None:
+        return cube, None
+    if isinstance(errors, str | PathLike):
+        inputs = list(cube.source.get("inputs", ()))
+        given = read_errors(*load_file(errors, inputs), cube)
+        return replace(cube, source=cube.source | {"inputs": inputs}), given
+    if getattr(errors, "ndim", 2) == 3:
+        by_slot = errors_like(data, errors, cube.shape).reshape(len(cube.genes), -1)
+        return cube, by_slot[:, np.unique(cube.slots)]
+    shape = len(cube.genes), len(cube.conditions)
+    return cube, errors_like(data, errors, shape)
+
+
+def _observe(
+    backend: Backend, conditions: Conditions, k: int, seed: int, positive: bool
+) -> tuple[Observations, float]:
+    """The data to fit, with estimated errors widened by the misfit of a first, rough fit."""
+    means, errors = conditions.means, conditions.errors
+    observed = Observations(backend, means, errors)
+    if conditions.parameters["errors"] != "moderated":
+        return observed, 0.0
+    misfit = estimate_misfit(partition(observed, k, _PILOT, seed, positive=positive).genes)
+    return Observations(backend, means, widen(means, errors, misfit)), misfit

@@ -1,0 +1,69 @@
+"""Each gene's row in genes.tsv: its fit, how firmly it belongs, or why it was set aside."""
+
+import numpy as np
+import pandas as pd
+
+from gpulag.clustering import Clustering, cluster_numbers, tabulate_partition
+from gpulag.cube import Cube
+from gpulag.icore.assignment import Assignment
+from gpulag.icore.observations import FEWEST_CONDITIONS
+from gpulag.icore.partition import Partition
+from gpulag.transform import Prepared
+from gpulag_backends import Array
+
+_TOO_FEW = "fewer than three observed conditions"
+_CONSTANT = "constant"
+# Distances are not known more closely than this share of a gene's variation.
+_ROUNDING = 1e-12
+
+
+def reasons_to_set_aside(cube: Cube, prepared: Prepared) -> Array:
+    """For each gene, or "". It is judged as read, since normalising bends a constant gene."""
+    means = cube.values.reshape(len(cube.genes), -1)
+    is_constant = np.fmax.reduce(means, axis=1) == np.fmin.reduce(means, axis=1)
+    reasons = np.full(len(means), "", dtype=object)
+    reasons[is_constant] = _CONSTANT
+    if not prepared.expressed.all():
+        low = f"below the minimum expression ({prepared.parameters['min_expression']:g}) everywhere"
+        reasons[~prepared.expressed] = low
+        reasons[~prepared.expressed & is_constant] = f"{_CONSTANT}, and {low}"
+    reasons[np.count_nonzero(~np.isnan(means), axis=1) < FEWEST_CONDITIONS] = _TOO_FEW
+    return reasons
+
+
+def describe(cube: Cube, rows: Array, reasons: Array, found: Partition) -> Clustering:
+    """`found` is for the genes in `rows`, and the others have `reasons`."""
+    fit = found.genes
+
+    def for_all_genes(values: Array, otherwise: float = np.nan) -> Array:
+        column = np.full(len(cube.genes), otherwise, dtype=values.dtype)
+        column[rows] = values
+        return column
+
+    notes = reasons.copy()
+    lost = fit.label < 0
+    notes[rows[lost]] = np.where(fit.observed[lost] < FEWEST_CONDITIONS, _TOO_FEW, _CONSTANT)
+    next_label = np.where(fit.next_label < found.n_filled, fit.next_label, -1)
+    columns = {
+        "scale": for_all_genes(fit.scale),
+        "shift": for_all_genes(fit.shift),
+        "distance": for_all_genes(fit.distance),
+        "note": pd.Series(notes, dtype=str),
+        "correlation": for_all_genes(fit.correlation),
+        "next_cluster": cluster_numbers(for_all_genes(next_label, -1)),
+        "margin": for_all_genes(_margins(fit)),
+    }
+    labels, profiles = for_all_genes(fit.label, -1), found.profiles[: found.n_filled]
+    return tabulate_partition(cube.genes, cube.conditions, labels, profiles, columns)
+
+
+def _margins(fit: Assignment) -> Array:
+    """How much worse the next best profile or a flat line fits, over the residual variance.
+
+    That variance is the mean of the gene's own and the typical gene's. So a gene that fits nothing
+    well has a small margin, and so has one that fits by luck.
+    """
+    variances = fit.distance / np.maximum(fit.observed - 2, 1)
+    variances = (variances + np.nanmedian(variances)) / 2 + _ROUNDING * fit.flat_distance
+    lead = np.minimum(fit.next_distance, fit.flat_distance) - fit.distance
+    return np.maximum(lead, 0) / variances

@@ -1,0 +1,45 @@
+"""Users' arrays and DataFrames of genes × conditions."""
+
+import numpy as np
+
+from gpulag.cube import real_numbers
+from gpulag.errors import InputError
+from gpulag_backends import Array
+
+
+def as_matrix(values: Array) -> Array:
+    numbers = real_numbers(values, "the data")
+    if numbers.ndim != 2 or numbers.size == 0:
+        raise InputError(
+            f"the data must have two non-empty axes [gene, condition], not {numbers.shape}"
+        )
+    return numbers
+
+
+def column_names(values: Array) -> Array | None:
+    names = getattr(values, "columns", None)
+    is_named = names is not None and all(isinstance(name, str) for name in names)
+    return np.array(names, dtype=object) if is_named else None
+
+
+def errors_like(values: Array, errors: Array, shape: tuple[int, ...]) -> Array:
+    """`errors` in the `shape` of `values`. Two DataFrames are matched by their labels."""
+    if hasattr(values, "reindex") and hasattr(errors, "reindex_like") and errors.ndim == 2:
+        for axis, (ours, theirs) in enumerate(zip(values.axes, errors.axes, strict=True)):
+            if ours.equals(theirs):
+                continue
+            if not theirs.is_unique or not ours.isin(theirs).all():
+                raise InputError(
+                    f"the {('rows', 'columns')[axis]} of `errors` cannot be matched to the data's "
+                    "by their labels. To match them by position, pass an array."
+                )
+            errors = errors.reindex(ours, axis=axis)
+    numbers = real_numbers(errors, "`errors`")
+    if numbers.ndim == 1 and shape[0] == shape[1]:
+        raise InputError("`errors` could be for genes or conditions: make it a column or a row")
+    if (numbers < 0).any():
+        raise InputError("`errors` must be standard errors, but some are negative")
+    try:
+        return np.broadcast_to(numbers, shape)
+    except ValueError as error:
+        raise InputError(f"`errors` has shape {numbers.shape}, but the data has {shape}") from error

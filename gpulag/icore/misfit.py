@@ -1,0 +1,34 @@
+"""Room in the errors for how far real genes stray from their cluster's profile.
+
+Replicates measure noise alone. Without this room, the few genes and cells that were measured most
+precisely would decide every profile.
+"""
+
+import numpy as np
+
+from gpulag.icore.assignment import Assignment
+from gpulag_backends import Array
+
+# Noise hides how far the other genes stray.
+_CLEAREST_SHARE = 0.25
+
+
+def estimate_misfit(pilot: Assignment) -> float:
+    """The variance around a profile beyond the errors, as a share of a gene's own variance.
+
+    It matches the distances to their degrees of freedom, and is 0 where the model holds.
+    """
+    placed = pilot.label >= 0
+    df, flat = pilot.observed[placed] - 2, pilot.flat_distance[placed]
+    excess = (np.minimum(pilot.distance[placed], flat) - df) / df
+    signal = flat / (df + 1)
+    clear = signal >= np.quantile(signal, 1 - _CLEAREST_SHARE)
+    return max(0.0, float(np.mean(excess[clear] / signal[clear])))
+
+
+def widen(means: Array, errors: Array, misfit: float) -> Array:
+    present = np.isfinite(means)
+    counts = np.count_nonzero(present, axis=1, keepdims=True)
+    centred = means - np.nansum(means, axis=1, keepdims=True) / np.maximum(counts, 1)
+    variances = np.nansum(centred * centred, axis=1, keepdims=True) / np.maximum(counts - 1, 1)
+    return np.sqrt(errors * errors + misfit * variances)

@@ -1,0 +1,51 @@
+"""From means and errors to profiles and labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulag.icore.assignment import Assignment, assign
+from gpulag.icore.observations import Observations
+from gpulag.icore.search import Effort, search_precisely
+from gpulag.icore.shapes import repeats, standardise
+from gpulag_backends import Array, NumpyBackend
+
+
+class Partition(NamedTuple):
+    profiles: Array
+    """[cluster, condition], the largest cluster first."""
+    genes: Assignment
+    n_filled: int
+    """Fewer than the profiles, if the genes have too few different shapes."""
+    steps: int
+    settled: bool
+
+
+def partition(
+    data: Observations, n_clusters: int, effort: Effort, seed: int, *, positive: bool
+) -> Partition:
+    with data.backend.own_threads_only():
+        _, fits = search_precisely(data, n_clusters, effort, seed, positive=positive)
+        found = data.backend.to_host(fits.profiles)[0, 0].astype(np.float64)
+        profiles = standardise(np, found)
+        # Rounding alone would share genes out among equal profiles.
+        spare = repeats(NumpyBackend.open(), profiles, positive=positive)
+        genes = assign(data, profiles[~spare], positive=positive)
+    profiles = np.concatenate([profiles[~spare], profiles[spare]])
+
+    placed = genes.label >= 0
+    labels = genes.label[placed]
+    sizes = np.bincount(labels, minlength=n_clusters)
+    if not positive:  # the sign is free, so most members get a positive scale
+        signs = np.where(np.bincount(labels, np.sign(genes.scale[placed]), n_clusters) < 0, -1, 1)
+        profiles *= signs[:, None]
+        genes.scale[placed] *= signs[labels]
+    order = np.argsort(-sizes, kind="stable")
+    renumbered = np.append(np.argsort(order), -1)
+    genes = genes._replace(label=renumbered[genes.label], next_label=renumbered[genes.next_label])
+    return Partition(profiles[order], genes, int(np.count_nonzero(sizes)), fits.steps, fits.settled)
+
+
+def work_of(shape: tuple[int, ...], n_profiles: int) -> float:
+    """The size of a job, as `choose_backend` counts it."""
+    return shape[0] * n_profiles * (100 + 2 * shape[1])

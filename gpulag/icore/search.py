@@ -1,0 +1,89 @@
+"""The search for profiles: many starts on a sample of the genes, then the best one on all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpulag.errors import InputError
+from gpulag.icore.alternation import Fits, alternate, best_start
+from gpulag.icore.observations import Observations
+from gpulag.icore.seeding import draw, partition_means, spread_seeds
+from gpulag.icore.shapes import Shapes
+from gpulag.icore.swaps import swap
+from gpulag.parameters import one_of, real_number, whole_number
+from gpulag.wording import counted
+from gpulag_backends import Array
+
+_SAMPLE_PER_CLUSTER = 40
+_SMALLEST_SAMPLE = 1000
+_SWAP_SAMPLES = 3
+_START_STEPS = 12
+_START_TOLERANCE = 1e-3
+_FLOAT32_RESOLVES = 1e-4
+_MOST_LOPSIDED_GENES = 0.01
+
+
+@dataclass(frozen=True)
+class Effort:
+    init: str = "k-means++"
+    n_init: int = 10
+    max_iter: int = 300
+    tol: float = 1e-5
+
+    def __post_init__(self) -> None:
+        one_of("init", self.init, ("k-means++", "random"))
+        whole_number("n_init", self.n_init, least=1)
+        whole_number("max_iter", self.max_iter, least=1)
+        real_number("tol", self.tol)
+
+
+def require_genes(count: int, n_clusters: int) -> None:
+    if count < n_clusters:
+        raise InputError(
+            f"{counted(n_clusters, 'cluster')} cannot be made from {counted(count, 'gene')}. "
+            "A gene counts if it is expressed, changes, and has values in three conditions or more."
+        )
+
+
+def search_precisely(
+    data: Observations, n_clusters: int, effort: Effort, seed: int, *, positive: bool
+) -> tuple[Shapes, Fits]:
+    """Search in float32, and again in float64 if its digits did not suffice."""
+    backend, xp = data.backend, data.backend.xp
+    for dtype in (xp.float32, xp.float64):
+        genes = Shapes.of(data, dtype, positive=positive)
+        require_genes(genes.n_genes, n_clusters)
+        fits = search(genes, n_clusters, effort, np.random.default_rng(seed))
+        lopsided = xp.max(genes.shares, axis=1) > 1 - _FLOAT32_RESOLVES
+        unexplained = fits.distance / xp.astype(xp.sum(genes.total), xp.float64)
+        is_rarely_lopsided = xp.mean(xp.astype(lopsided, xp.float32)) < _MOST_LOPSIDED_GENES
+        if backend.to_host(xp.all(unexplained > _FLOAT32_RESOLVES) & is_rarely_lopsided):
+            break
+    return genes, fits
+
+
+def search(genes: Shapes, n_clusters: int, effort: Effort, rng: np.random.Generator) -> Fits:
+    """One fit for each data set."""
+    size = max(_SMALLEST_SAMPLE, _SAMPLE_PER_CLUSTER * n_clusters)
+    sample = draw_sample(genes, genes.total, size, rng)
+    is_spread = effort.init == "k-means++"
+    seeds = (spread_seeds if is_spread else partition_means)(sample, n_clusters, effort.n_init, rng)
+    starts = alternate(sample, seeds, max_steps=_START_STEPS, tolerance=_START_TOLERANCE)
+    profiles = best_start(genes.backend, starts).profiles
+    if is_spread and n_clusters > 1:
+        # Favouring the genes that fit badly brings in clusters too small for the first sample.
+        sample = draw_sample(genes, genes.distances(profiles), _SWAP_SAMPLES * size, rng)
+        fits = alternate(sample, profiles, max_steps=_START_STEPS, tolerance=_START_TOLERANCE)
+        profiles = swap(sample, fits, rng)
+    return alternate(genes, profiles, max_steps=effort.max_iter, tolerance=effort.tol)
+
+
+def draw_sample(genes: Shapes, importance: Array, size: int, rng: np.random.Generator) -> Shapes:
+    """Draw half by `importance` and half evenly, and weigh each draw so that totals stay fair."""
+    backend, xp = genes.backend, genes.backend.xp
+    if genes.n_genes <= size:
+        return genes
+    average = xp.mean(importance, axis=-1, keepdims=True)
+    odds = 1 + importance / xp.where(average > 0, average, 1.0)
+    drawn = draw(backend, odds, backend.to_device((np.arange(size) + rng.random(size)) / size))
+    return genes.take(drawn[:, 0, :]).counted(1 / xp.take_along_axis(odds, drawn, axis=-1))

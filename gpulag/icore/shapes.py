@@ -1,0 +1,136 @@
+"""What the search needs of the genes, for several data sets at once."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from gpulag.fit import Pairs, fit_all_pairs
+from gpulag.icore.observations import Observations, can_cluster
+from gpulag_backends import Array, Backend
+
+Outcome = TypeVar("Outcome")
+
+_TEMPORARIES = 2
+# A condition with less than this share of the average weight is drawn towards the gene's mean.
+_WEAK_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """The fields of `Centred`, with a leading axis of data sets."""
+
+    backend: Backend
+    positive: bool
+    """Whether scales must be positive, as in iCORE."""
+    pull: Array
+    """[set, condition, gene]"""
+    shares: Array
+    total: Array
+    """[set, 1, gene]"""
+
+    @classmethod
+    def of(cls, data: Observations, dtype: Any, *, positive: bool) -> Self:
+        """One data set, of the genes that can be clustered. Its largest `total` is 1."""
+        backend, xp = data.backend, data.backend.xp
+
+        def prepare(rows: slice) -> tuple[Array, ...]:
+            genes = data.weigh(rows)
+            pull, shares, total = data.centre(genes)
+            size = xp.sqrt(total)
+            pull /= xp.where(size > 0, size, 1.0)
+            return xp.astype(pull, dtype), xp.astype(shares, dtype), size, can_cluster(genes)
+
+        pull, shares, size, usable = (
+            xp.concat(parts, axis=-1)
+            for parts in zip(*backend.map(prepare, data.tiles()), strict=True)
+        )
+        rows = np.flatnonzero(backend.to_host(usable))
+        if len(rows) < len(data.means):
+            pull, shares, size = (
+                xp.take(each, backend.to_device(rows), axis=-1) for each in (pull, shares, size)
+            )
+        if len(rows):
+            size = xp.astype(size / xp.max(size), dtype)
+            pull *= size
+        total = (size * size)[None, None, :]
+        return cls(backend, positive, pull[None, ...], shares[None, ...], total)
+
+    @classmethod
+    def join(cls, sets: Sequence[Self]) -> Self:
+        first = sets[0]
+        fields = zip(*((each.pull, each.shares, each.total) for each in sets), strict=True)
+        return cls(first.backend, first.positive, *map(first.backend.xp.concat, fields))
+
+    @property
+    def n_sets(self) -> int:
+        return int(self.pull.shape[0])
+
+    @property
+    def n_genes(self) -> int:
+        return int(self.pull.shape[2])
+
+    def over_tiles(self, task: Callable[[Self], Outcome], n_profiles: int) -> Iterator[Outcome]:
+        """Run `task` on as many genes at a time as can be fitted to `n_profiles` in each set."""
+        bytes_each = self.backend.xp.finfo(self.pull.dtype).bits // 8 * self.n_sets * n_profiles
+        return self.backend.map(
+            lambda genes: task(self._select(lambda array: array[..., genes])),
+            self.backend.tiles(self.n_genes, _TEMPORARIES * bytes_each),
+        )
+
+    def take(self, genes: Array) -> Self:
+        """Each set's own `genes[set, gene]`."""
+        xp = self.backend.xp
+        return self._select(lambda array: xp.take_along_axis(array, genes[:, None, :], axis=-1))
+
+    def counted(self, times: Array) -> Self:
+        """As if each gene were present `times[set, 1, gene]`."""
+        root = self.backend.xp.sqrt(times)
+        return replace(self, pull=self.pull * root, total=self.total * times)
+
+    def as_profiles(self) -> Array:
+        """[set, gene, condition]: each gene's own shape."""
+        values = self.pull / (self.shares + _WEAK_SHARE / self.shares.shape[1])
+        return standardise(self.backend.xp, values.mT)
+
+    def fit(self, profiles: Array) -> Pairs:
+        """Fit to `profiles[set, start, cluster, condition]`, for [set, start, cluster, gene]."""
+        xp = self.backend.xp
+        stacked = xp.reshape(profiles, (self.n_sets, -1, profiles.shape[-1]))
+        pairs = fit_all_pairs(xp, stacked, self.pull, self.shares, positive=self.positive)
+        return Pairs(*(xp.reshape(each, (*profiles.shape[:-1], -1)) for each in pairs))
+
+    def distances(self, profiles: Array) -> Array:
+        """[set, start, gene]: to the nearest profile."""
+        xp = self.backend.xp
+
+        def nearest(tile: Self) -> Array:
+            return tile.unexplained(xp.max(tile.fit(profiles).explained, axis=2))
+
+        width = profiles.shape[1] * profiles.shape[2]
+        return xp.concat(list(self.over_tiles(nearest, width)), axis=-1)
+
+    def unexplained(self, explained: Array) -> Array:
+        return self.total - self.backend.xp.minimum(explained, self.total)
+
+    def _select(self, choose: Callable[[Array], Array]) -> Self:
+        arrays = (choose(each) for each in (self.pull, self.shares, self.total))
+        return type(self)(self.backend, self.positive, *arrays)
+
+
+def standardise(xp: Any, profiles: Array) -> Array:
+    """Give `profiles[..., condition]` mean 0 and norm 1. A flat one becomes 0."""
+    centred = profiles - xp.mean(profiles, axis=-1, keepdims=True)
+    norms = xp.sqrt(xp.sum(centred * centred, axis=-1, keepdims=True))
+    return centred / xp.where(norms > 0, norms, 1.0)
+
+
+def repeats(backend: Backend, profiles: Array, *, positive: bool) -> Array:
+    """Which of `profiles[..., cluster, condition]` equal an earlier one, within rounding."""
+    xp = backend.xp
+    correlations = profiles @ profiles.mT
+    likeness = correlations if positive else xp.abs(correlations)
+    numbers = backend.arange(profiles.shape[-2])
+    is_equal = likeness > 1 - 16 * float(xp.finfo(profiles.dtype).eps)
+    return xp.any(is_equal & (numbers < numbers[:, None]), axis=-1)

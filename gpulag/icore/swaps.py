@@ -1,0 +1,59 @@
+"""Leaving local optima: add a profile where genes fit worst, then drop the least useful one.
+
+This parts two clusters that share a profile, at the cost of one that has two.
+"""
+
+import numpy as np
+
+from gpulag.icore.alternation import Fits, alternate, best_start
+from gpulag.icore.seeding import draw, next_seed
+from gpulag.icore.shapes import Shapes
+from gpulag_backends import Array
+
+_CANDIDATES = 32
+_DROPS_TRIED = 3
+_MOST_FAILURES = 2
+_STEPS = 6
+_TOLERANCE = 1e-3
+
+
+def swap(genes: Shapes, fits: Fits, rng: np.random.Generator) -> Array:
+    """Improve each set's single fit, until its swaps stop gaining."""
+    backend, xp = genes.backend, genes.backend.xp
+    profiles, distance = fits.profiles, fits.distance
+    draws = backend.to_device(rng.random((profiles.shape[2], 1, _CANDIDATES)))
+    failures = xp.zeros_like(distance, dtype=xp.int64)
+    for at in range(draws.shape[0]):
+        distances = genes.distances(profiles)
+        # Squared, or the many genes that are only noisy would take nearly every draw.
+        seed, _ = next_seed(genes, distances, draw(backend, distances**2, draws[at, ...]))
+        grown = _settle(genes, xp.concat([profiles, seed], axis=2)).profiles
+        trial = best_start(backend, _settle(genes, _without_least_useful(genes, grown)))
+        gains = (failures < _MOST_FAILURES) & (trial.distance < (1 - _TOLERANCE) * distance)
+        profiles = xp.where(gains[..., None, None], trial.profiles, profiles)
+        distance = xp.where(gains, trial.distance, distance)
+        failures = xp.where(gains, 0, failures + 1)
+        if backend.to_host(xp.all(failures >= _MOST_FAILURES)):
+            break
+    return profiles
+
+
+def _settle(genes: Shapes, profiles: Array) -> Fits:
+    return alternate(genes, profiles, max_steps=_STEPS, tolerance=_TOLERANCE)
+
+
+def _without_least_useful(genes: Shapes, profiles: Array) -> Array:
+    """A few starts, each less one profile: a loss can only be guessed until the rest move."""
+    backend, xp = genes.backend, genes.backend.xp
+    n_clusters = profiles.shape[2]
+
+    def loss_without(tile: Shapes) -> Array:
+        explained = tile.fit(profiles).explained
+        is_best = explained == xp.max(explained, axis=2, keepdims=True)
+        best = explained * xp.astype(is_best, explained.dtype)
+        second = xp.max(explained - best, axis=2, keepdims=True)
+        return xp.sum(best - xp.minimum(best, second), axis=-1)
+
+    least = xp.argsort(sum(genes.over_tiles(loss_without, n_clusters)))[:, 0, :_DROPS_TRIED]
+    before = backend.arange(n_clusters - 1)[:, None] < least[..., None, None]
+    return xp.where(before, profiles[:, :, :-1, :], profiles[:, :, 1:, :])

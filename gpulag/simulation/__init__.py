@@ -1,0 +1,1 @@
+"""Data with planted clusters, and the truth about them."""

@@ -1,0 +1,68 @@
+"""Results as named tables beside a record, in memory and on disk."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import fields
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import pandas as pd
+
+from gpulag.errors import InputError
+from gpulag.storage.folder import RECORD, Writer, publish
+from gpulag.storage.tsv import column_types, read_tsv, write_tsv
+
+FORMAT = 1
+
+
+class Tables(ABC):
+    """The base of dataclasses whose fields are `run` and DataFrames, each saved as <field>.tsv."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    run: dict[str, Any]
+
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
+        """Write the folder, whole or not at all. `force` replaces an earlier result."""
+        self.save_with(folder, {}, force=force)
+
+    def save_with(
+        self, folder: str | PathLike[str], extras: dict[str, Writer], *, force: bool
+    ) -> None:
+        tables = {name: each for name, each in vars(self).items() if isinstance(each, pd.DataFrame)}
+        files: dict[str, Writer] = {
+            f"{name}.tsv": partial(write_tsv, table) for name, table in tables.items()
+        }
+        columns = {name: column_types(table) for name, table in tables.items()}
+        publish(Path(folder), files | extras, self.run | {"columns": columns}, force=force)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+Kind = TypeVar("Kind", bound=Tables)
+
+
+def load_tables(folder: Path, kinds: Iterable[type[Kind]]) -> Kind:
+    """Read a folder as the first of `kinds` that has a field for each of its tables."""
+    try:
+        run = json.loads((folder / RECORD).read_bytes())
+        if (version := run["format"]) <= FORMAT:
+            del run["files"]
+            columns = run.pop("columns")
+            for kind in kinds:
+                if set(columns) <= {field.name for field in fields(kind)}:
+                    tables = {
+                        name: read_tsv(folder / f"{name}.tsv", types)
+                        for name, types in columns.items()
+                    }
+                    return kind(**tables | {"run": run})
+            raise ValueError(f"it has the unknown tables {', '.join(columns)}")
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder} is not a readable gpulag result: {error}") from error
+    raise InputError(f"{folder} has format {version}, newer than this gpulag reads: upgrade gpulag")

@@ -1,0 +1,40 @@
+"""Agreement between results."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import gpulag
+
+
+@pytest.mark.parametrize("size", [2, 3, 10, 300_000])
+@pytest.mark.parametrize("k", [1, 2, 7])
+def test_the_index_equals_scikit_learns(size, k):
+    rng = np.random.default_rng(size + k)
+    first = rng.integers(k, size=size)
+    second = np.where(rng.random(size) < 0.3, rng.integers(5, size=size), first)
+    assert gpulag.compare(first, second).ari == pytest.approx(adjusted_rand_score(first, second))
+
+
+def test_genes_are_matched_by_name_and_those_without_a_cluster_left_out(write):
+    first = write(
+        "a.tsv", "gene\trow\tcluster\n007\t0\t1\nNA\t1\t1\n'=x\t2\t2\nd\t3\t2\nd\t4\t1\ne\t5\t\n"
+    )
+    second = write("b.csv", "id;Class\ne;up\nd;down\nd;up\n=x;down\nNA;up\n007;up\nz;up\n")
+    assert gpulag.compare(first, second) == (1, 5, 2)
+    assert gpulag.compare([0, 0, 1, -1], pd.Series(list("aabb"))) == (1, 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gene,cluster\nx,1\ny,2\n", "share no gene names"),
+        ("gene,cluster\na,1\na,2\nb,1\n", "cannot be paired"),
+        ("gene,one,other\na,1,2\nb,2,1\n", "choose with `column`"),
+        ("gene,cluster\na,1\nb,\n", "fewer than two genes"),
+    ],
+)
+def test_what_cannot_be_compared(write, text, message):
+    with pytest.raises(gpulag.InputError, match=message):
+        gpulag.compare(pd.Series({"a": 1, "b": 2}), write("labels.csv", text))
