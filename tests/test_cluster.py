@@ -27,7 +27,10 @@ def test_replicates_beat_their_plain_means(backend):
     data = gpulag.simulate_profiles(genes=1500, samples=10, clusters=6, noise=1.2, unevenness=0.8)
     found = gpulag.cluster(data.cube, 6, backend=backend)
     plain = gpulag.cluster(data.cube.values, 6)
-    assert gpulag.compare(found, data.truth).ari > ari(plain.genes.cluster, data.truth.genes.cluster) + 0.08
+    assert (
+        gpulag.compare(found, data.truth).ari
+        > ari(plain.genes.cluster, data.truth.genes.cluster) + 0.08
+    )
     assert (found.run["parameters"]["errors"], plain.run["parameters"]["errors"]) == (
         "moderated",
         "equal",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ Array: TypeAlias = Any
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_FEWEST_TILES_FOR_THREADS = 6
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Backend(ABC):
     """The size to aim for in each temporary array of an element-wise formula."""
     threads: int = 1
     reason: str = "requested"
+    steps_between_waits: int = 3
+    """How many steps of a loop to queue before the host asks whether it may stop."""
 
     @abstractmethod
     def to_host(self, array: Array) -> Array:
@@ -54,6 +58,10 @@ class Backend(ABC):
         dtype = xp.uint8 if flags.shape[0] < 256 else xp.int32
         return xp.sum(flags.view(xp.uint8), axis=0, dtype=dtype)
 
+    def lowest_row(self, values: Array) -> Array:
+        """`argmin` down each column."""
+        return self.xp.argmin(values, axis=0)
+
     def own_threads_only(self) -> AbstractContextManager[object]:
         """While open, matrix products start no threads, which would change their rounding."""
         return nullcontext()
@@ -63,9 +71,15 @@ class Backend(ABC):
         step = max(1, self.tile_bytes // max(1, bytes_each))
         return [slice(at, min(at + step, count)) for at in range(0, max(count, 1), step)]
 
+    def map_tiles(self, task: Callable[[slice], Outcome], tiles: list[slice]) -> Iterator[Outcome]:
+        """`map` for one quick pass, in which a few tiles would not repay starting threads."""
+        return (
+            self.map(task, tiles) if len(tiles) >= _FEWEST_TILES_FOR_THREADS else map(task, tiles)
+        )
+
     def map(self, task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """Run `task` on the threads and yield outcomes in order, only a few items ahead."""
-        if self.threads == 1 or (isinstance(items, Sized) and len(items) == 1):
+        if self.threads == 1:
             yield from map(task, items)
             return
         pool = ThreadPoolExecutor(self.threads)

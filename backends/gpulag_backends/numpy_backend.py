@@ -30,10 +30,17 @@ class NumpyBackend(Backend):
             # Smaller tiles would sit in the cache, but leave the threads queueing for the GIL.
             tile_bytes=2 * _cache_bytes(),
             threads=threads,
+            steps_between_waits=1,
         )
 
     def to_host(self, array: Array) -> Array:
         return array
+
+    def lowest_row(self, values: Array) -> Array:
+        # NumPy's argmin would transpose the array, and then take one short row at a time.
+        countdown = np.arange(len(values), 0, -1, dtype=np.min_scalar_type(len(values)))
+        marks = (values == values.min(axis=0)) * countdown[:, None]
+        return len(values) - marks.max(axis=0, initial=1).astype(np.int64)
 
     def own_threads_only(self) -> AbstractContextManager[object]:
         limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")

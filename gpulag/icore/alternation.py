@@ -7,8 +7,8 @@ from gpulag.icore.seeding import pick
 from gpulag.icore.shapes import Shapes, repeats, standardise
 from gpulag_backends import Array, Backend
 
-# The host waits for the device only once in this many steps.
-_STEPS_PER_CHECK = 3
+# A multiple of every back end's `steps_between_waits`, so that all reseed alike.
+_STEPS_BETWEEN_RESEEDS = 3
 
 
 class Fits(NamedTuple):
@@ -27,23 +27,23 @@ def alternate(genes: Shapes, profiles: Array, *, max_steps: int, tolerance: floa
     """
     backend, xp = genes.backend, genes.backend.xp
     previous = xp.full(profiles.shape[:2], xp.inf, dtype=xp.float64, device=backend.device)
-    moving = previous > 0
+    moving, rounding = previous > 0, _rounding(genes)
     for step in range(1, max_steps + 1):
         refitted, distance, empty = _step(genes, profiles)
         moving = moving & (previous - distance > tolerance * distance)
         if step == max_steps:
             break
         profiles, previous = xp.where(moving[..., None, None], refitted, profiles), distance
-        if step % _STEPS_PER_CHECK:
+        if step % backend.steps_between_waits:
             continue
         empty = empty | repeats(backend, profiles, positive=genes.positive)
         # With nothing left to explain, there are fewer shapes than clusters.
-        empty = empty & (distance > _rounding(genes))[..., None]
+        empty = empty & (distance > rounding)[..., None]
         any_moving, any_empty = backend.to_host(xp.stack([xp.any(moving), xp.any(empty)]))
-        if any_empty:
+        if any_empty and step % _STEPS_BETWEEN_RESEEDS == 0:
             profiles, reseeded = _reseed(genes, profiles, empty), xp.any(empty, axis=-1)
             moving, previous = moving | reseeded, xp.where(reseeded, xp.inf, previous)
-        elif not any_moving:
+        elif not any_moving and not any_empty:
             break
     return Fits(profiles, distance, step, step < max_steps)
 

@@ -45,7 +45,7 @@ def all_distances(data: Observations, profiles: Array, *, positive: bool) -> Arr
         distances = _fit(xp, genes, on_device[:, None, :], positive)[2]
         return xp.where(can_cluster(genes), distances, xp.nan)
 
-    tiles = backend.map(measure, data.tiles(profiles.size))
+    tiles = backend.map_tiles(measure, data.tiles(profiles.size))
     return backend.to_host(xp.concat(list(tiles), axis=1)).T
 
 
@@ -55,9 +55,6 @@ def _assign(
     backend, xp = data.backend, data.backend.xp
     on_device = backend.to_device(profiles)
     numbers = backend.arange(len(profiles))[:, None]
-
-    def nearest(distances: Array) -> Array:
-        return xp.argmin(distances, axis=0)
 
     def measure(rows: slice) -> tuple[Array, ...]:
         genes = data.weigh(rows)
@@ -70,7 +67,7 @@ def _assign(
             if positive:
                 square = pairs.profile_variance + pairs.profile_mean**2
                 distances += _opposition(xp, pairs.scale, square)
-        label = nearest(distances)
+        label = backend.lowest_row(distances)
         others = xp.where(numbers == label, xp.inf, distances)
         chosen = xp.take(on_device.mT, label, axis=1).mT
         scale, shift, distance, residual = _fit(xp, genes, chosen, positive)
@@ -81,13 +78,13 @@ def _assign(
         slight = (genes.weights > 0) & (genes.weights < 1 / _WIDEST_WEIGHTS)
         return (
             xp.where(usable, label, -1),
-            xp.where(usable & (len(profiles) > 1), nearest(others), -1),
+            xp.where(usable & (len(profiles) > 1), backend.lowest_row(others), -1),
             *(xp.where(usable, each, xp.nan) for each in (*figures, total)),
             genes.observed,
             usable & xp.any(slight, axis=0),
         )
 
-    tiles = backend.map(measure, data.tiles(profiles.size if exact else len(profiles)))
+    tiles = backend.map_tiles(measure, data.tiles(profiles.size if exact else len(profiles)))
     *columns, is_uneven = (backend.to_host(xp.concat(parts)) for parts in zip(*tiles, strict=True))
     return Assignment(*columns), is_uneven
 

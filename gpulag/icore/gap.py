@@ -11,14 +11,15 @@ from gpulag.icore.shapes import Shapes
 from gpulag.progress import progress_bar
 from gpulag_backends import Array
 
-# More genes than this, and closer convergence, move the curve by less than its error.
-_MOST_GENES = 100_000
+# More genes than this, and closer convergence, hardly move the curve.
+_MOST_GENES = 20_000
 _MOST_STEPS = 30
 _TOLERANCE = 3e-4
 _ROUNDING = 1e-12
 # In log distance. Log-normal and Cauchy noise stay below it.
 _SHUFFLED_GENES_CLUSTER = 0.75
 _TRIAL_GENES = 2000
+_GENES_IN_TILE = 600
 
 Reference = Callable[[Shapes, np.random.Generator], Shapes]
 
@@ -70,11 +71,12 @@ def _log_distances(
     *,
     progress: bool,
 ) -> Array:
-    """[data set, k]. As many sets as a tile holds are one tensor, and threads take a k each."""
+    """[data set, k]. A batch of sets is one tensor, and threads take a k each."""
     backend, xp = genes.backend, genes.backend.xp
     one_thread = replace(genes, backend=replace(backend, threads=1))
-    bytes_each = 4 * genes.n_genes * max(genes.pull.shape[1], max_k)
-    batches = backend.tiles(len(makers), bytes_each)
+    # Enough sets at once that their starts fill a tile, unless the sets themselves are large.
+    starts = min(genes.n_genes, _GENES_IN_TILE) * max_k * effort.n_init
+    batches = backend.tiles(len(makers), max(4 * starts, genes.pull.size // 4))
 
     def jobs() -> Iterator[tuple[Shapes, int]]:
         for batch in batches:

@@ -44,7 +44,7 @@ class Shapes:
 
         pull, shares, size, usable = (
             xp.concat(parts, axis=-1)
-            for parts in zip(*backend.map(prepare, data.tiles()), strict=True)
+            for parts in zip(*backend.map_tiles(prepare, data.tiles()), strict=True)
         )
         rows = np.flatnonzero(backend.to_host(usable))
         if len(rows) < len(data.means):
@@ -74,7 +74,7 @@ class Shapes:
     def over_tiles(self, task: Callable[[Self], Outcome], n_profiles: int) -> Iterator[Outcome]:
         """Run `task` on as many genes at a time as can be fitted to `n_profiles` in each set."""
         bytes_each = self.backend.xp.finfo(self.pull.dtype).bits // 8 * self.n_sets * n_profiles
-        return self.backend.map(
+        return self.backend.map_tiles(
             lambda genes: task(self._select(lambda array: array[..., genes])),
             self.backend.tiles(self.n_genes, _TEMPORARIES * bytes_each),
         )

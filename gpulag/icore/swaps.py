@@ -13,6 +13,7 @@ from gpulag_backends import Array
 _CANDIDATES = 32
 _DROPS_TRIED = 3
 _MOST_FAILURES = 2
+_HOPELESS = 8
 _STEPS = 6
 _TOLERANCE = 1e-3
 
@@ -27,11 +28,16 @@ def swap(genes: Shapes, fits: Fits, rng: np.random.Generator) -> Array:
         distances = genes.distances(profiles)
         # Squared, or the many genes that are only noisy would take nearly every draw.
         seed, _ = next_seed(genes, distances, draw(backend, distances**2, draws[at, ...]))
-        grown = _settle(genes, xp.concat([profiles, seed], axis=2)).profiles
-        trial = best_start(backend, _settle(genes, _without_least_useful(genes, grown)))
-        gains = (failures < _MOST_FAILURES) & (trial.distance < (1 - _TOLERANCE) * distance)
-        profiles = xp.where(gains[..., None, None], trial.profiles, profiles)
-        distance = xp.where(gains, trial.distance, distance)
+        grown = _settle(genes, xp.concat([profiles, seed], axis=2))
+        losses = _losses(genes, grown.profiles)
+        # Where even the least useful old profile is worth far more than the new, nothing can gain.
+        least = xp.astype(xp.min(losses[..., :-1], axis=-1), xp.float64)
+        gains = (failures < _MOST_FAILURES) & (least < _HOPELESS * (distance - grown.distance))
+        if backend.to_host(xp.any(gains)):
+            trial = best_start(backend, _settle(genes, _dropping(genes, grown.profiles, losses)))
+            gains = gains & (trial.distance < (1 - _TOLERANCE) * distance)
+            profiles = xp.where(gains[..., None, None], trial.profiles, profiles)
+            distance = xp.where(gains, trial.distance, distance)
         failures = xp.where(gains, 0, failures + 1)
         if backend.to_host(xp.all(failures >= _MOST_FAILURES)):
             break
@@ -42,10 +48,9 @@ def _settle(genes: Shapes, profiles: Array) -> Fits:
     return alternate(genes, profiles, max_steps=_STEPS, tolerance=_TOLERANCE)
 
 
-def _without_least_useful(genes: Shapes, profiles: Array) -> Array:
-    """A few starts, each less one profile: a loss can only be guessed until the rest move."""
-    backend, xp = genes.backend, genes.backend.xp
-    n_clusters = profiles.shape[2]
+def _losses(genes: Shapes, profiles: Array) -> Array:
+    """[set, 1, cluster]: what dropping each profile would add, if the others stayed as they are."""
+    xp = genes.backend.xp
 
     def loss_without(tile: Shapes) -> Array:
         explained = tile.fit(profiles).explained
@@ -54,6 +59,12 @@ def _without_least_useful(genes: Shapes, profiles: Array) -> Array:
         second = xp.max(explained - best, axis=2, keepdims=True)
         return xp.sum(best - xp.minimum(best, second), axis=-1)
 
-    least = xp.argsort(sum(genes.over_tiles(loss_without, n_clusters)))[:, 0, :_DROPS_TRIED]
-    before = backend.arange(n_clusters - 1)[:, None] < least[..., None, None]
+    return sum(genes.over_tiles(loss_without, profiles.shape[2]))
+
+
+def _dropping(genes: Shapes, profiles: Array, losses: Array) -> Array:
+    """A start without each of the least useful profiles, since moving the rest changes a loss."""
+    backend, xp = genes.backend, genes.backend.xp
+    least = xp.argsort(losses, axis=-1, stable=True)[:, 0, :_DROPS_TRIED]
+    before = backend.arange(profiles.shape[2] - 1)[:, None] < least[..., None, None]
     return xp.where(before, profiles[:, :, :-1, :], profiles[:, :, 1:, :])

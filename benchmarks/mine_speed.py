@@ -7,18 +7,16 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from itertools import combinations
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 
 import numpy as np
 
 import gpulag
+from measuring import GPULAG, print_row, run_process, timed
 
-GPULAG = Path(sys.executable).with_name("gpulag")
 PEER_TIMEOUT = 120
 
 
@@ -48,24 +46,6 @@ def input_files(source, options, scratch):
         return [options.data / source / name for name in ("expression.tsv.gz", "design.tsv")]
     gpulag.simulate(**source, seed=options.seed).save(scratch / "input", npz=True)
     return [scratch / "input" / "cube.npz"]
-
-
-def run_process(command):
-    """Wall seconds and peak megabytes."""
-    # A fresh parent, since a child starts with its parent's peak memory on record.
-    measure = (
-        "import resource, subprocess, sys, time; start = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    seconds, peak = subprocess.check_output([sys.executable, "-c", measure, *command]).split()
-    return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-def timed(task):
-    start = perf_counter()
-    task()
-    return perf_counter() - start
 
 
 def plain_scan(values, length, epsilon, gamma=0.1):
@@ -161,7 +141,7 @@ def main():
     for name in options.cases:
         if options.data or not isinstance(CASES[name][0], str):
             with tempfile.TemporaryDirectory() as scratch:
-                print("|", " | ".join(measure(name, options, Path(scratch))), "|", flush=True)
+                print_row(*measure(name, options, Path(scratch)))
 
 
 if __name__ == "__main__":
