@@ -1,4 +1,4 @@
-"""A slow reference, written straight from the model's definition (docs/method.md).
+"""A slow reference, written straight from the model's definition (docs/mining-method.md).
 
 It shares no code with gpulag. Clusters are (genes, samples, length, starts) tuples.
 """

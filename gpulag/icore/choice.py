@@ -9,6 +9,8 @@ from gpulag_backends import Array
 _LEAST_GAP = 0.1
 _ERRORS_FOR_STRUCTURE = 4
 _ERRORS_FOR_CHANGE = 3
+# The search itself moves a gap by about half this, however many genes there are.
+_LEAST_CHANGE = 0.02
 _CORNER_STEP = 0.5
 _LEAST_BEND = 0.1
 
@@ -33,7 +35,7 @@ def choose_k(gap: Array, standard_error: Array) -> Choice:
     at = int(np.argmax(gap >= gap[top] - standard_error[top]))
     if at == 0:
         return Choice(1, "clear", "The gap statistic finds one shared profile, and no more.")
-    change = _ERRORS_FOR_CHANGE * standard_error[top]
+    change = max(_ERRORS_FOR_CHANGE * standard_error[top], _LEAST_CHANGE)
     is_corner = gap[at] - gap[at - 1] > max(change, _CORNER_STEP * (gap[at] - gap[0]) / at)
     if at < max_k - 1 and (is_corner or gap[at] - gap[-1] > change):
         return Choice(at + 1, "clear", f"The gap statistic has a clear optimum at k = {at + 1}.")
