@@ -70,7 +70,7 @@ def tabulate_partition(
     """`labels` are from 0, with -1 for a gene that is set aside. `columns` follow them."""
     table = {"gene": pd.Series(genes, dtype=str), "row": np.arange(len(genes))}
     names = ["cluster"]
-    taken = set(names)
+    taken = {"", *names}
     for name in conditions:
         while name in taken:
             name += "_"

@@ -39,7 +39,16 @@ def compare(first: Any, second: Any, *, column: str | None = None) -> Agreement:
     in them -1 means no cluster, as in `ICORE.labels_`.
     """
     sides = [_load(each, column) for each in (first, second)]
+    if column and not any(
+        str(getattr(s, "name", "")).casefold() == column.casefold() for s in sides
+    ):
+        raise InputError(f"neither side is a table with the `column` {column!r}")
     ours, theirs = map(_labels, sides)
+    # A Series with the default index names no genes, unless the other's index is numbers too.
+    if not all(
+        isinstance(each, pd.Series) and each.index.dtype.kind == "i" for each in (ours, theirs)
+    ):
+        ours, theirs = map(_named_or_plain, (ours, theirs))
     if isinstance(ours, pd.Series) and isinstance(theirs, pd.Series):
         ours, theirs = _match(ours, theirs)
     if len(ours) != len(theirs):
@@ -64,12 +73,20 @@ def _labels(source: Any) -> pd.Series | Array:
         raise InputError("time-lagged clusters can overlap, so they have no Rand index")
     if isinstance(source, Clustering):
         return source.genes.set_index("gene").cluster
-    if isinstance(source, pd.Series) and not isinstance(source.index, pd.RangeIndex):
-        return source.set_axis(source.index.astype(str))
+    if isinstance(source, pd.Series):
+        return source
     labels = np.asarray(to_numpy(source))
     if labels.ndim != 1:
         raise InputError(f"labels must have one axis, not the shape {labels.shape}")
     return labels
+
+
+def _named_or_plain(labels: pd.Series | Array) -> pd.Series | Array:
+    if not isinstance(labels, pd.Series):
+        return labels
+    if labels.index.equals(pd.RangeIndex(len(labels))):
+        return labels.to_numpy()
+    return labels.set_axis(labels.index.astype(str))
 
 
 def _match(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -87,7 +104,7 @@ def _match(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Series]:
             f"these genes cannot be paired, as one side repeats them more often: {listed(unequal)}"
         )
     left, right = (
-        each.set_axis([each.index, each.groupby(level=0).cumcount().to_numpy()])
+        each.set_axis([each.index.rename(None), each.groupby(level=0).cumcount().to_numpy()])
         for each in (ours, theirs)
     )
     return left.align(right)

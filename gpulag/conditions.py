@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,35 +18,60 @@ from gpulag_backends import Array
 
 
 class Conditions(NamedTuple):
+    names: list[str]
     means: Array
     """[gene, condition]"""
     errors: Array | None
     """Likewise. None means equal weights."""
+    kind: str
+    """Of the errors: "given", "moderated" or "equal"."""
     notes: list[str]
-    parameters: dict[str, Any]
+
+    @property
+    def are_estimated(self) -> bool:
+        return self.kind == "moderated"
 
 
 def summarise_conditions(
     raw: Cube, prepared: Prepared, rows: Array, factors: Sequence[str], given: Array | None
 ) -> Conditions:
     """For the genes in `rows`. `given` errors are for conditions or replicates, as read."""
-    cube, condition = prepared.cube, raw.condition_of_column
-    columns = cube.columns[rows]
-    if given is not None:
-        return _with_given_errors(raw, prepared, rows, given[rows])
+    if given is None:
+        means, errors, notes = _with_estimated_errors(prepared.cube, rows, factors)
+    else:
+        means, errors, notes = _with_given_errors(raw, prepared, rows, given[rows])
+    names, filled = np.array(raw.conditions, dtype=object), np.isfinite(means).any(axis=0)
+    if not filled.all():
+        notes.append(
+            f"Left out the conditions {listed(names[~filled])}, as no gene has a value there."
+        )
+        means, errors = means[:, filled], None if errors is None else errors[:, filled]
+    kind = "given" if given is not None else "equal" if errors is None else "moderated"
+    return Conditions(list(names[filled]), means, errors, kind, notes)
+
+
+def _with_estimated_errors(
+    cube: Cube, rows: Array, factors: Sequence[str]
+) -> tuple[Array, Array | None, list[str]]:
+    columns, condition = cube.columns[rows], cube.condition_of_column
+    means, notes = _means(cube, columns), []
     if factors:
+        n_missing = np.isnan(means).sum()
         means, errors = adjust(columns, condition, dict(_factor(cube, name) for name in factors))
-        notes = [f"Removed the effects of {listed(factors)} from each gene, by least squares."]
+        notes.append(f"Removed the effects of {listed(factors)} from each gene, by least squares.")
+        if cut_off := np.isnan(means).sum() - n_missing:
+            notes.append(
+                f"Counted as missing: {counted(cut_off, 'mean')} that gaps leave confounded."
+            )
         source = "that fit's residuals"
     else:
-        means = _means(cube, columns)
-        errors, notes, source = standard_errors(columns, condition, means), [], "the replicates"
+        errors, source = standard_errors(columns, condition, means), "the replicates"
     if errors is None:
         cause = "no replicates" if len(condition) == means.shape[1] else f"no spread in {source}"
         notes.append(f"There is nothing to estimate errors from ({cause}), so weights are equal.")
     else:
         notes.append(f"Errors come from {source}, moderated by empirical Bayes.")
-    return Conditions(means, errors, notes, {"errors": "equal" if errors is None else "moderated"})
+    return means, errors, notes
 
 
 def _means(cube: Cube, columns: Array) -> Array:
@@ -54,7 +79,9 @@ def _means(cube: Cube, columns: Array) -> Array:
     return averaged.reshape(len(columns), -1)[:, np.unique(cube.slots)]
 
 
-def _with_given_errors(raw: Cube, prepared: Prepared, rows: Array, given: Array) -> Conditions:
+def _with_given_errors(
+    raw: Cube, prepared: Prepared, rows: Array, given: Array
+) -> tuple[Array, Array, list[str]]:
     columns, slopes = prepared.cube.columns[rows], prepared.slopes(raw.columns[rows])
     notes = ["Errors are the ones given, as standard errors of the values in the data."]
     if prepared.is_logged:
@@ -70,7 +97,7 @@ def _with_given_errors(raw: Cube, prepared: Prepared, rows: Array, given: Array)
             f"For {counted(n_unknown, 'value')} the error is 0 or missing: "
             "0 becomes the gene's smallest error, and a missing one its largest."
         )
-    return Conditions(means, errors, notes, {"errors": "given"})
+    return means, errors, notes
 
 
 def _pool(columns: Array, errors: Array, condition: Array) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ _FEWEST_GENES = 200
 _LARGEST_LOG_VALUE = 50
 # More than a stray value or two, so that one typing error does not decide.
 _LEAST_SHARE_LARGE = 1e-3
+_MOST_FRACTIONAL = 0.7
 _LEAST_SKEW = 4
 _MOST_SHARE_AT_ZERO = 0.01
 
@@ -30,7 +31,11 @@ def recognise(cube: Cube) -> Kind:
         return Kind.OTHER
     is_large = np.count_nonzero(columns > _LARGEST_LOG_VALUE) > _LEAST_SHARE_LARGE * columns.size
     if len(columns) >= _FEWEST_GENES and not (columns < 0).any():
-        if not (columns > np.floor(columns)).any():
+        fractional = np.count_nonzero(columns > np.floor(columns))
+        # Salmon and RSEM share some reads between genes, and leave the other counts whole.
+        if not fractional or (
+            is_large and fractional < _MOST_FRACTIONAL * np.count_nonzero(columns > 0)
+        ):
             return Kind.COUNTS
         return Kind.ABUNDANCES if is_large else Kind.OTHER
     return Kind.OTHER_LINEAR if is_large and _has_long_upper_tail(columns) else Kind.OTHER

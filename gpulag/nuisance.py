@@ -106,7 +106,7 @@ def _fit(columns: Array, member: Array, levels: Array) -> tuple[Array, Array, Ar
     )
     layouts = _lay_out(present[firsts], member, levels)
     leverage = ((layouts.between @ layouts.inverse) * layouts.between).sum(axis=2)
-    unit_variances = (layouts.averages**2).sum(axis=2) + leverage
+    unit_variances = (layouts.averages**2).sum(axis=2) + np.maximum(leverage, 0)
 
     def apply(matrices: Array, vectors: Array) -> Array:
         return (matrices[pattern if len(firsts) > 1 else 0] @ vectors[..., None])[..., 0]

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError
 from gpulag.kinds import Kind, is_from_arrays, recognise
+from gpulag.normalisation import median_offsets, replicates_differ_in_depth, size_factors
 from gpulag.parameters import one_of, real_number
-from gpulag.wording import counted
+from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
 TRANSFORMS = ("auto", "none", "log2", "counts")
 
-_LEAST_SHARE_WITHOUT_ZEROS = 0.05
+_FEWEST_GENES_IN_A_GENOME = 3000
 
 
 class Prepared(NamedTuple):
@@ -50,12 +50,22 @@ def prepare(
         min_expression = real_number("min_expression", min_expression)
     elif kind in (Kind.COUNTS, Kind.ABUNDANCES) and transform != "none":
         min_expression = 1.0
+    notes: list[str] = []
+    if kind in (Kind.COUNTS, Kind.ABUNDANCES) and transform != "none":
+        cube, notes = _without_empty_libraries(cube)
     centre = transform == "auto" and log_scale and is_from_arrays(cube, kind)
     if transform == "auto":
+        if (
+            log_scale
+            and kind is Kind.ABUNDANCES
+            and not centre
+            and replicates_differ_in_depth(cube.columns, cube.condition_of_column)
+        ):
+            kind = Kind.COUNTS
         is_linear = log_scale and kind in (Kind.ABUNDANCES, Kind.OTHER_LINEAR)
         transform = "counts" if kind is Kind.COUNTS else "log2" if is_linear else "none"
 
-    notes, depths = [], np.ones(len(cube.slots))
+    depths = np.ones(len(cube.slots))
     if transform == "counts":
         depths, method = size_factors(cube.columns)
         cube = replace(cube, columns=cube.columns / depths)
@@ -72,9 +82,21 @@ def prepare(
         raised = f", with {counted(floored, 'negative value')} raised to 0" if floored else ""
         notes.append(f"Values become log2(x + 1){raised}.")
     if centre:
-        cube = replace(cube, columns=cube.columns - _median_offsets(cube.columns))
-        notes.append("Values look like log intensities, so all columns are moved to one median.")
-    notes = notes or ["Values are used as they are."]
+        offsets, by_condition = median_offsets(cube.columns, cube.condition_of_column)
+        cube = replace(cube, columns=cube.columns - offsets)
+        moved = "all columns are moved to one median"
+        if by_condition:
+            moved = (
+                "replicates are moved to one median. Conditions differ far more, and keep theirs"
+            )
+        notes.append(f"Values look like log intensities, so {moved}.")
+    if (centre or transform == "counts") and len(cube.genes) < _FEWEST_GENES_IN_A_GENOME:
+        notes.append(
+            "Normalising assumes that most genes do not change. If these genes were selected, "
+            "normalise the whole table first, and give `transform` log2 or none."
+        )
+    if transform == "none" and not centre:
+        notes.append("Values are used as they are.")
     if not expressed.all():
         low = counted(int((~expressed).sum()), "gene")
         notes.append(f"Set aside {low} below {min_expression:g} everywhere (`min_expression`).")
@@ -84,26 +106,10 @@ def prepare(
     return Prepared(cube, expressed, parameters, notes, depths, is_logged)
 
 
-def size_factors(counts: Array) -> tuple[Array, str]:
-    """Each column's sequencing depth, and the name of the method that was used."""
-    if (counts < 0).any():
-        raise InputError("`transform` is counts, but the data has negative values")
-    counted_at_all = (counts > 0).any(axis=0)
-    usable = counts[:, counted_at_all]
-    logs, method = np.log(usable[(usable > 0).all(axis=1)]), "the median of ratios"
-    # One failed library leaves few genes without a zero, and their median means nothing.
-    if len(logs) <= _LEAST_SHARE_WITHOUT_ZEROS * (usable > 0).any(axis=1).sum():
-        logs = np.log(np.nansum(usable, axis=0, keepdims=True))
-        method = "column totals, since nearly every gene has a zero (is a library almost empty?)"
-    factors = np.ones(counts.shape[1])
-    if logs.size:
-        factors[counted_at_all] = np.exp(np.median(logs - logs.mean(axis=1, keepdims=True), axis=0))
-    return factors, method
-
-
-def _median_offsets(columns: Array) -> Array:
-    filled = ~np.isnan(columns).all(axis=0)
-    medians = np.nanmedian(columns[:, filled], axis=0)
-    offsets = np.zeros(columns.shape[1])
-    offsets[filled] = medians - np.median(medians)
-    return offsets
+def _without_empty_libraries(cube: Cube) -> tuple[Cube, list[str]]:
+    empty = ~(cube.columns > 0).any(axis=0)
+    if not empty.any():
+        return cube, []
+    names = np.flatnonzero(empty) if cube.sheet is None else cube.sheet.index[empty]
+    note = f"Counted as missing, since they hold no reads at all: the columns {listed(names)}."
+    return replace(cube, columns=np.where(empty, np.nan, cube.columns)), [note]

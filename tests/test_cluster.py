@@ -127,7 +127,7 @@ def test_given_errors_follow_the_transform_and_weigh_replicates(read, tmp_path):
         ("id,c0,c1,c2\na,1,1,1\n", "no errors for these genes of the data: 'b'"),
         ("id,c0,c1,c2\nb,1,1,1\na,1,1,1\nb,2,2,2\n", "names repeat: 'b'"),
         ("id,c0,c1,c2\na,1,1,1\nb,1,-1,1\n", "'b' has a negative one in column 'c1'"),
-        ("id,c0,c1\na,1,1\nb,1,1\n", "lacks these columns"),
+        ("id,c0,c1\na,1,1\nb,1,1\n", "but lacks 'c2'"),
         ("id,p,q,r\na,1,1,1\nb,1,1,1\n", "or one for each condition"),
     ],
 )
@@ -183,3 +183,61 @@ def test_dye_swap_runs_on_centred_channels(real_data):
     found = gpulag.cluster(cube, 4, adjust=["Array", "Dye"])
     assert found.run["parameters"]["median_centred"]
     assert found.clusters.n_genes.sum() == 5776
+
+
+def test_a_data_frame_of_errors_is_matched_to_a_cube_by_label(read):
+    means, errors, _ = planted(60)
+    genes, conditions = [f"g{at}" for at in range(60)], list("hgfedcba")
+    cube = read(means, genes, condition=conditions)
+    table = pd.DataFrame(errors, genes, conditions).iloc[::-1, ::-1]
+    ours, expected = (gpulag.cluster(cube, 4, errors=each) for each in (table, errors))
+    assert ours.genes.equals(expected.genes)
+
+
+def test_a_condition_without_values_has_no_profile(read):
+    means = planted()[0]
+    means[:, 2] = np.nan
+    found = gpulag.cluster(read(means, condition=list("abcdefgh")), 4)
+    assert "".join(found.profiles.columns[1:]) == "abdefgh"
+    assert "Left out the conditions 'c'" in " ".join(found.run["notes"])
+
+
+def test_noise_is_rarely_firm_with_few_conditions(read):
+    columns = np.random.default_rng(0).normal(size=(2000, 12))
+    found = gpulag.cluster(read(columns, condition=np.arange(12) // 3), 9)
+    assert (found.genes.margin >= 6).mean() < 0.02
+
+
+@pytest.mark.parametrize("replicates", [(2, 2, 6), (2, 2, 8, 8), (1, 3, 9)])
+def test_unequal_replicates_make_no_clusters_of_noise(read, replicates):
+    condition = np.repeat(range(len(replicates)), replicates)
+    columns = np.random.default_rng(0).normal(size=(1000, len(condition)))
+    found = gpulag.cluster(read(columns, condition=condition), max_k=10)
+    assert found.run["choice_of_k"]["verdict"] == "none"
+
+
+@pytest.mark.parametrize("flaw", ["one fraction", "all fractions", "empty library", "gaps"])
+def test_depth_makes_no_clusters_of_noise(read, flaw):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.lognormal(3, 2, (800, 1)) * rng.lognormal(0, 0.4, 15)) * 1.0
+    if flaw == "one fraction":
+        counts[0, 0] = 0.5
+    if flaw == "all fractions":
+        counts *= rng.uniform(0.97, 1.03, counts.shape)
+    if flaw == "empty library":
+        counts[:, 0] = 0
+    if flaw == "gaps":
+        counts[rng.random(counts.shape) < 0.2] = np.nan
+    found = gpulag.cluster(read(counts, condition=np.arange(15) // 3), max_k=6)
+    assert found.run["choice_of_k"]["verdict"] == "none"
+    assert "median of ratios" in " ".join(found.run["notes"])
+
+
+def test_centring_leaves_what_most_of_a_gene_list_shares(read):
+    rng, labels = np.random.default_rng(0), np.arange(600) % 3
+    rising = np.array([[0, 2, 2, 2, 2], [0, 0, 1, 2, 2], [0, 1, 3, 1, 0.0]])
+    columns = rising[labels].repeat(3, axis=1) * rng.uniform(0.5, 2, (600, 1))
+    columns += rng.normal(8, 1, (600, 1)) + rng.normal(0, 0.1, columns.shape)
+    found = gpulag.cluster(read(columns, condition=np.arange(15) // 3), 3)
+    assert ari(labels, found.genes.cluster) == 1
+    assert np.corrcoef(found.profiles.iloc[:, 1:], rising)[:3, 3:].max(axis=0).min() > 0.99

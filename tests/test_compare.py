@@ -32,9 +32,22 @@ def test_genes_are_matched_by_name_and_those_without_a_cluster_left_out(write):
         ("gene,cluster\nx,1\ny,2\n", "share no gene names"),
         ("gene,cluster\na,1\na,2\nb,1\n", "cannot be paired"),
         ("gene,one,other\na,1,2\nb,2,1\n", "choose with `column`"),
+        ("c,1\na,1\nb,2\n", "no header"),
         ("gene,cluster\na,1\nb,\n", "fewer than two genes"),
     ],
 )
 def test_what_cannot_be_compared(write, text, message):
     with pytest.raises(gpulag.InputError, match=message):
         gpulag.compare(pd.Series({"a": 1, "b": 2}), write("labels.csv", text))
+
+
+def test_a_folder_against_labels_in_another_order_and_spelling(tmp_path):
+    truth = gpulag.simulate_profiles(genes=30).truth
+    truth.save(tmp_path / "truth")
+    labels = truth.genes.set_index("gene").cluster.sort_values()[3:]
+    labels.rename_axis(None).rename("x").to_csv(tmp_path / "from_r.csv")
+    for other in (tmp_path / "from_r.csv", labels.rename_axis("id")):
+        assert gpulag.compare(tmp_path / "truth", other) == (1, 27, 3)
+    assert gpulag.compare(truth.genes.cluster.sort_values(), truth.genes.cluster).ari == 1
+    with pytest.raises(gpulag.InputError, match="`column` 'mine'"):
+        gpulag.compare(truth, tmp_path / "truth" / "genes.tsv", column="mine")

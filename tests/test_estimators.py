@@ -229,6 +229,12 @@ def test_data_frames_are_matched_by_label():
     table, spread = (pd.DataFrame(each, columns=list("abcdefgh")) for each in (means, errors))
     model = ICORE(4).fit(table.astype("Float64"), errors=spread.iloc[::-1, ::-1])
     np.testing.assert_array_equal(model.labels_, ICORE(4).fit_predict(means, errors=errors))
+    by_series, by_array = (
+        model.transform(table, each) for each in (spread.iloc[0, ::-1], errors[0])
+    )
+    np.testing.assert_array_equal(by_series, by_array)
+    output = clone(model.set_output(transform="pandas")).fit_transform(table)
+    assert list(output) == ["icore0", "icore1", "icore2", "icore3"]
     with pytest.raises(gpulag.InputError, match="columns, in their order"):
         model.predict(table.iloc[:, ::-1])
 

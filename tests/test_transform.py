@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import gpulag
-from gpulag.transform import prepare, size_factors
+from gpulag.normalisation import size_factors
+from gpulag.transform import prepare
 
 
 def as_table(values, **changes):

@@ -95,5 +95,5 @@ def _reseed(genes: Shapes, profiles: Array, empty: Array) -> Array:
     worst_first = xp.argsort(-genes.distances(profiles), axis=-1, stable=True)
     turn = xp.maximum(xp.cumulative_sum(xp.astype(empty, xp.int64), axis=-1) - 1, 0)
     chosen = xp.reshape(xp.take_along_axis(worst_first, turn, axis=-1), (genes.n_sets, -1))
-    seeds = xp.reshape(genes.take(chosen).as_profiles(), profiles.shape)
+    seeds = xp.reshape(genes.take(chosen).as_profiles(exact=True), profiles.shape)
     return xp.where(empty[..., None], seeds, profiles)

@@ -12,6 +12,7 @@ _ERRORS_FOR_CHANGE = 3
 # The search itself moves a gap by about half this, however many genes there are.
 _LEAST_CHANGE = 0.02
 _CORNER_STEP = 0.5
+_SHARP = 5
 _LEAST_BEND = 0.1
 
 
@@ -39,6 +40,11 @@ def choose_k(gap: Array, standard_error: Array) -> Choice:
     is_corner = gap[at] - gap[at - 1] > max(change, _CORNER_STEP * (gap[at] - gap[0]) / at)
     if at < max_k - 1 and (is_corner or gap[at] - gap[-1] > change):
         return Choice(at + 1, "clear", f"The gap statistic has a clear optimum at k = {at + 1}.")
+    # Past the true k, splitting a dominant cluster can leave the curve creeping up.
+    steps = np.diff(gap)
+    for k in range(max_k - 2, 1, -1):
+        if steps[k - 2] > max(change, _SHARP * max(steps[k - 1 :].max(), _LEAST_CHANGE)):
+            return Choice(k, "clear", f"The gap curve has a sharp corner at k = {k}.")
 
     bend = gap - np.linspace(gap[0], gap[-1], max_k)
     if bend.max() <= _LEAST_BEND * (gap[-1] - gap[0]) or (is_corner and at == max_k - 1):

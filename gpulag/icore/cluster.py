@@ -11,7 +11,7 @@ import pandas as pd
 from gpulag.clustering import Clustering
 from gpulag.conditions import Conditions, summarise_conditions
 from gpulag.cube import Cube
-from gpulag.errors import ParameterError
+from gpulag.errors import InputError, ParameterError
 from gpulag.icore.choice import choose_k
 from gpulag.icore.description import describe, reasons_to_set_aside
 from gpulag.icore.gap import gap_curve
@@ -22,13 +22,14 @@ from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import Effort, require_genes, search_precisely
 from gpulag.parameters import one_of, whole_number
 from gpulag.reading.files import load_file
-from gpulag.reading.given_errors import read_errors
+from gpulag.reading.given_errors import match_errors, read_errors
 from gpulag.run_record import RunRecord
 from gpulag.transform import prepare
 from gpulag.wording import counted
 from gpulag_backends import Array, Backend, choose_backend
 
 _FEWEST_GENES_PER_CLUSTER = 3
+_FEWEST_GENES_TO_CHOOSE_K = 9
 _PILOT = Effort(n_init=3, max_iter=12, tol=1e-3)
 
 
@@ -87,7 +88,7 @@ def cluster(
     seed = whole_number("seed", seed, least=0)
     threads = None if threads is None else whole_number("threads", threads, least=1)
     effort = Effort(init, whole_number("n_init", n_init, least=1))
-    factors = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust))
+    factors = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust or ()))
     if factors and errors is not None:
         raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
     cube = _as_cube(data)
@@ -105,12 +106,17 @@ def cluster(
         rows = np.flatnonzero(reasons == "")
         require_genes(len(rows), k or 1)
         conditions = summarise_conditions(cube, prepared, rows, factors, given)
+    require_conditions(len(conditions.names))
     record.notes += prepared.notes + conditions.notes
 
-    findings: dict[str, Any] = {"conditions": list(cube.conditions)}
+    findings: dict[str, Any] = {"conditions": conditions.names}
     gap = None
     if k is None:
-        max_k = max(1, min(max_k, len(rows) // _FEWEST_GENES_PER_CLUSTER))
+        if len(rows) < _FEWEST_GENES_TO_CHOOSE_K:
+            raise InputError(
+                f"{counted(len(rows), 'gene')} cannot show how many clusters there are: give `k`"
+            )
+        max_k = min(max_k, len(rows) // _FEWEST_GENES_PER_CLUSTER)
         with record.stage("gap"), chosen.own_threads_only():
             observed, _ = _observe(chosen, conditions, max_k, seed, positive)
             genes, _ = search_precisely(observed, max_k, _PILOT, seed, positive=positive)
@@ -128,12 +134,12 @@ def cluster(
     if not found.settled:
         record.notes.append(f"The total distance was still falling after {found.steps} steps.")
     with record.stage("describe"):
-        result = replace(describe(cube, rows, reasons, found), gap=gap)
+        result = replace(describe(cube, rows, reasons, found, conditions), gap=gap)
 
     findings["total_distance"] = float(np.nansum(found.genes.distance))
     parameters = {"k": k, "method": method, "adjust": factors, "max_k": max_k}
     parameters |= {"references": references, "init": init, "n_init": effort.n_init, "seed": seed}
-    parameters |= conditions.parameters | prepared.parameters
+    parameters |= {"errors": conditions.kind} | prepared.parameters
     result.run.update(record.finish(parameters, chosen) | findings)
     return result
 
@@ -155,6 +161,8 @@ def _with_errors(cube: Cube, data: Cube | Array, errors: Any) -> tuple[Cube, Arr
         inputs = list(cube.source.get("inputs", ()))
         given = read_errors(*load_file(errors, inputs), cube)
         return replace(cube, source=cube.source | {"inputs": inputs}), given
+    if isinstance(errors, pd.DataFrame) and isinstance(data, Cube):
+        return cube, match_errors(errors, cube)
     if getattr(errors, "ndim", 2) == 3:
         by_slot = errors_like(data, errors, cube.shape).reshape(len(cube.genes), -1)
         return cube, by_slot[:, np.unique(cube.slots)]
@@ -168,7 +176,7 @@ def _observe(
     """The data to fit, with estimated errors widened by the misfit of a first, rough fit."""
     means, errors = conditions.means, conditions.errors
     observed = Observations(backend, means, errors)
-    if conditions.parameters["errors"] != "moderated":
+    if not conditions.are_estimated:
         return observed, 0.0
     misfit = estimate_misfit(partition(observed, k, _PILOT, seed, positive=positive).genes)
     return Observations(backend, means, widen(means, errors, misfit)), misfit

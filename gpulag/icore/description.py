@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gpulag.clustering import Clustering, cluster_numbers, tabulate_partition
+from gpulag.conditions import Conditions
 from gpulag.cube import Cube
 from gpulag.icore.assignment import Assignment
 from gpulag.icore.observations import FEWEST_CONDITIONS
@@ -31,7 +32,9 @@ def reasons_to_set_aside(cube: Cube, prepared: Prepared) -> Array:
     return reasons
 
 
-def describe(cube: Cube, rows: Array, reasons: Array, found: Partition) -> Clustering:
+def describe(
+    cube: Cube, rows: Array, reasons: Array, found: Partition, conditions: Conditions
+) -> Clustering:
     """`found` is for the genes in `rows`, and the others have `reasons`."""
     fit = found.genes
 
@@ -51,13 +54,13 @@ def describe(cube: Cube, rows: Array, reasons: Array, found: Partition) -> Clust
         "note": pd.Series(notes, dtype=str),
         "correlation": for_all_genes(fit.correlation),
         "next_cluster": cluster_numbers(for_all_genes(next_label, -1)),
-        "margin": for_all_genes(_margins(fit)),
+        "margin": for_all_genes(_margins(fit, found.n_filled, conditions.are_estimated)),
     }
     labels, profiles = for_all_genes(fit.label, -1), found.profiles[: found.n_filled]
-    return tabulate_partition(cube.genes, cube.conditions, labels, profiles, columns)
+    return tabulate_partition(cube.genes, conditions.names, labels, profiles, columns)
 
 
-def _margins(fit: Assignment) -> Array:
+def _margins(fit: Assignment, n_clusters: int, is_calibrated: bool) -> Array:
     """How much worse the next best profile or a flat line fits, over the residual variance.
 
     That variance is the mean of the gene's own and the typical gene's. So a gene that fits nothing
@@ -65,5 +68,8 @@ def _margins(fit: Assignment) -> Array:
     """
     variances = fit.distance / np.maximum(fit.observed - 2, 1)
     variances = (variances + np.nanmedian(variances)) / 2 + _ROUNDING * fit.flat_distance
-    lead = np.minimum(fit.next_distance, fit.flat_distance) - fit.distance
-    return np.maximum(lead, 0) / variances
+    if is_calibrated:
+        variances = np.maximum(variances, 1)
+    # A flat gene has every profile to choose from, and the best of them fits a little by chance.
+    over_flat = (fit.flat_distance - fit.distance) / variances - 2 * np.log(n_clusters)
+    return np.maximum(np.minimum((fit.next_distance - fit.distance) / variances, over_flat), 0)

@@ -13,7 +13,7 @@ from gpulag.icore.matrices import as_matrix, column_names, errors_like
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import Effort
-from gpulag.parameters import whole_number
+from gpulag.parameters import one_of, whole_number
 from gpulag.replicates import without_unknown_errors
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, Backend, choose_backend
@@ -79,7 +79,25 @@ class _ScaleAndShiftClusters:
     def transform(self, X: Array, errors: Array | None = None) -> Array:
         """[gene, cluster]: all distances, with NaN for a gene that is set aside."""
         data = self._observe_more(X, errors)
-        return all_distances(data, self.cluster_centers_, positive=self._positive)
+        distances = all_distances(data, self.cluster_centers_, positive=self._positive)
+        if getattr(self, "_sklearn_output_config", {}).get("transform") != "pandas":
+            return distances
+        import pandas as pd
+
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(distances, index, self.get_feature_names_out())
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        if transform is not None:
+            # Under this name, scikit-learn's `clone` keeps the setting.
+            self._sklearn_output_config = {
+                "transform": one_of("transform", transform, ("default", "pandas"))
+            }
+        return self
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        names = (f"{type(self).__name__.lower()}{at}" for at in range(len(self.cluster_centers_)))
+        return np.array(list(names), dtype=object)
 
     def score(self, X: Array, y: object = None, errors: Array | None = None) -> float:
         """Minus the total distance, so that more is better."""

@@ -102,22 +102,37 @@ def _unchanged(genes: Shapes, rng: np.random.Generator) -> Shapes:
 
 
 def _shuffled(genes: Shapes, rng: np.random.Generator) -> Shapes:
-    """Each gene's (value, error) pairs in a random order."""
+    """Each gene's (value, error) pairs in a random order.
+
+    What a condition's errors have in common, such as fewer replicates, stays in its place. Noise
+    is larger there in every gene, which would otherwise pass for clusters.
+    """
     backend, xp = genes.backend, genes.backend.xp
     _, n_conditions, n_genes = genes.pull.shape
+    present = xp.astype(genes.shares > 0, genes.shares.dtype)
+    usual = xp.sum(genes.shares, axis=2, keepdims=True) + _ROUNDING
+    usual /= xp.sum(present, axis=2, keepdims=True) + _ROUNDING
+    # Centring took more from the precise values. A mean like the one it removed evens that out.
+    draws = backend.to_device(rng.standard_t(n_conditions - 1, n_genes).astype(np.float32))
+    means = draws * xp.sqrt(genes.total / (n_conditions - 1))
+    values = genes.pull / (genes.shares + (1 - present)) + means
+
     order = rng.permuted(np.tile(np.arange(n_conditions, dtype=np.int32), (n_genes, 1)), axis=1)
     on_device = backend.to_device(np.ascontiguousarray(order.T))[None, ...]
-    pull, shares = (
-        xp.take_along_axis(each, on_device, axis=1) for each in (genes.pull, genes.shares)
-    )
-    return replace(genes, pull=pull, shares=shares)
+    values = xp.take_along_axis(values * xp.sqrt(usual), on_device, axis=1) / xp.sqrt(usual)
+    weights = xp.take_along_axis(genes.shares / usual, on_device, axis=1) * usual
+    return _in_place_of(genes, values, weights / xp.sum(weights, axis=1, keepdims=True))
 
 
 def _normal(genes: Shapes, rng: np.random.Generator) -> Shapes:
-    """Independent normal values, with each gene's own errors, shuffled, and its own size."""
-    backend, xp = genes.backend, genes.backend.xp
-    shares = _shuffled(genes, rng).shares
-    values = backend.to_device(rng.standard_normal(shares.shape, dtype=np.float32))
+    """Independent normal values, with each gene's errors shuffled."""
+    values = genes.backend.to_device(rng.standard_normal(genes.pull.shape, dtype=np.float32))
+    return _in_place_of(genes, values, _shuffled(genes, rng).shares)
+
+
+def _in_place_of(genes: Shapes, values: Array, shares: Array) -> Shapes:
+    """New genes, each as large as the old one."""
+    xp = genes.backend.xp
     values = values - xp.sum(shares * values, axis=1, keepdims=True)
     pull = shares * values
     variances = xp.sum(pull * values, axis=1, keepdims=True)

@@ -23,10 +23,13 @@ def column_names(values: Array) -> Array | None:
 
 
 def errors_like(values: Array, errors: Array, shape: tuple[int, ...]) -> Array:
-    """`errors` in the `shape` of `values`. Two DataFrames are matched by their labels."""
-    if hasattr(values, "reindex") and hasattr(errors, "reindex_like") and errors.ndim == 2:
+    """`errors` in the `shape` of `values`. pandas objects are matched by their labels."""
+    if hasattr(values, "reindex") and hasattr(errors, "reindex") and errors.ndim == 1:
+        by_condition = values.columns.isin(errors.index).all()
+        errors = errors.to_frame().T if by_condition else errors.to_frame()
+    if hasattr(values, "reindex") and hasattr(errors, "reindex"):
         for axis, (ours, theirs) in enumerate(zip(values.axes, errors.axes, strict=True)):
-            if ours.equals(theirs):
+            if ours.equals(theirs) or len(theirs) == 1:
                 continue
             if not theirs.is_unique or not ours.isin(theirs).all():
                 raise InputError(

@@ -15,6 +15,7 @@ Outcome = TypeVar("Outcome")
 _TEMPORARIES = 2
 # A condition with less than this share of the average weight is drawn towards the gene's mean.
 _WEAK_SHARE = 0.1
+_NO_SHARE = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +90,9 @@ class Shapes:
         root = self.backend.xp.sqrt(times)
         return replace(self, pull=self.pull * root, total=self.total * times)
 
-    def as_profiles(self) -> Array:
-        """[set, gene, condition]: each gene's own shape."""
-        values = self.pull / (self.shares + _WEAK_SHARE / self.shares.shape[1])
+    def as_profiles(self, *, exact: bool = False) -> Array:
+        """[set, gene, condition]: each gene's shape. Unless `exact`, weak values are shrunk."""
+        values = self.pull / (self.shares + (_NO_SHARE if exact else _WEAK_SHARE / self.shares.shape[1]))
         return standardise(self.backend.xp, values.mT)
 
     def fit(self, profiles: Array) -> Pairs:

@@ -125,7 +125,7 @@ def _find_header(
             cells = next(_records([line], separator))
             matches = len(wanted.intersection(map(str.casefold, cells)))
             # Spaces also split a title into words, so they are the last resort.
-            score = (matches > 0 and separator != " ", matches, sum(map(bool, cells)) > 1)
+            score = (matches > 0 and separator != " ", matches, any(cells[1:]))
             if any(cells) and score > best:
                 best, found = score, (at, separator, cells)
                 if matches == len(wanted):

@@ -51,7 +51,7 @@ def read_design(
     if is_timeless and unused:
         notes.append(
             f"{name} has no column {time!r}, so there is one time point. "
-            f"If one of {listed(unused)} holds the times, name it with `time`."
+            f"If another column holds the times, name it with `time`: it has {listed(unused)}."
         )
     cells = _filled_rows(
         sheet, list(dict.fromkeys([naming, *factors, *timing, *labelling])), timing

@@ -1,12 +1,14 @@
-"""A file of standard errors, matched to the data by name."""
+"""A table of standard errors, matched to the data by name."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from gpulag.cube import Cube
+from gpulag.cube import Cube, real_numbers
 from gpulag.errors import InputError
-from gpulag.reading.delimited import Delimited
+from gpulag.reading.delimited import Delimited, find_column
 from gpulag.reading.npz import read_npz
 from gpulag.reading.table import read_rows
 from gpulag.wording import listed
@@ -16,13 +18,30 @@ from gpulag_backends import Array
 def read_errors(name: str, content: bytes, cube: Cube) -> Array:
     """[gene, condition] or, if the file has an error for each replicate, [gene, column]."""
     if name.lower().endswith(".npz"):
-        errors, headings = _from_npz(name, content, cube), None
-    else:
-        errors, headings = _from_table(name, content, cube)
+        return _checked(name, _from_npz(name, content, cube), cube, cube.conditions)
+    table = Delimited.parse(name, content, [*_column_names(cube), *cube.conditions])
+    headings = _headings(name, table.header, cube)
+    genes, errors, _ = read_rows(table, headings)
+    return _checked(name, errors[_match_genes(name, tuple(genes), cube.genes)], cube, headings)
+
+
+def match_errors(table: pd.DataFrame, cube: Cube) -> Array:
+    """As `read_errors`, for a DataFrame. A default index means the data's order."""
+    name, header = "`errors`", list(map(str, table.columns))
+    headings = _headings(name, header, cube)
+    errors = real_numbers(
+        table.iloc[:, [find_column(name, header, h) or 0 for h in headings]], name
+    )
+    if not table.index.equals(pd.RangeIndex(len(cube.genes))):
+        errors = errors[_match_genes(name, tuple(map(str, table.index)), cube.genes)]
+    return _checked(name, errors, cube, headings)
+
+
+def _checked(name: str, errors: Array, cube: Cube, headings: Sequence[str]) -> Array:
     for row, column in np.argwhere(errors < 0)[:1]:
-        place = f" in column {headings[column]!r}" if headings else ""
         raise InputError(
-            f"{name} must hold standard errors, but {cube.genes[row]!r} has a negative one{place}"
+            f"{name} must hold standard errors, but {cube.genes[row]!r} has a negative one "
+            f"in column {headings[column]!r}"
         )
     return errors
 
@@ -38,26 +57,24 @@ def _from_npz(name: str, content: bytes, cube: Cube) -> Array:
     return found.columns[:, np.unique(cube.slots)]
 
 
-def _from_table(name: str, content: bytes, cube: Cube) -> tuple[Array, list[str]]:
-    conditions = list(cube.conditions)
-    columns = conditions if cube.sheet is None else list(cube.sheet.index)
-    table = Delimited.parse(name, content, [*columns, *conditions])
-    n_columns, n_conditions = (
-        sum(table.find(each) is not None for each in names) for names in (columns, conditions)
+def _column_names(cube: Cube) -> list[str]:
+    return list(cube.conditions if cube.sheet is None else cube.sheet.index)
+
+
+def _headings(name: str, header: list[str], cube: Cube) -> list[str]:
+    """The data's columns or else its conditions, whichever the header has."""
+    columns, conditions = _column_names(cube), list(cube.conditions)
+    if len(columns) == len(conditions):
+        columns = [columns[at] for at in np.argsort(cube.slots)]
+    absent = []
+    for names in (columns, conditions):
+        absent.append([each for each in names if find_column(name, header, each) is None])
+        if not absent[-1]:
+            return names
+    raise InputError(
+        f"{name} must have the data's columns, but lacks {listed(absent[0], most=3)}; "
+        f"or one for each condition, but lacks {listed(absent[1], most=3)}"
     )
-    if not n_columns and not n_conditions:
-        raise InputError(
-            f"{name} must have the data's columns ({listed(columns, most=3)}) or one for each "
-            f"condition ({listed(conditions, most=3)}), but it has {listed(table.header)}"
-        )
-    if n_columns < len(columns) and n_conditions >= n_columns:
-        headings = conditions
-    elif len(columns) == len(conditions):
-        headings = [columns[at] for at in np.argsort(cube.slots)]
-    else:
-        headings = columns
-    genes, errors, _ = read_rows(table, headings)
-    return errors[_match_genes(name, tuple(genes), cube.genes)], headings
 
 
 def _match_genes(name: str, found: tuple[str, ...], wanted: tuple[str, ...]) -> Array:

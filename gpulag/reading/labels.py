@@ -29,6 +29,11 @@ def read_labels(name: str, content: bytes, column: str | None) -> pd.Series:
         )
     cells = table.text([naming, labelling[0]])
     genes, labels = (cells[at][cells[naming] != ""] for at in cells)
+    heading = table.header[labelling[0]]
+    if not found and table.header[naming] and (labels == heading).any():
+        raise InputError(f"{name} has no header. Add one, with the names gene and cluster.")
     # As written by R, pandas or a spreadsheet, 1 and 1.0 are one cluster.
     labels = labels.mask(labels.isin(MISSING)).str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-    return labels.set_axis(genes.str.replace(r"^'(?=[=+@'-])", "", regex=True).tolist())
+    return labels.set_axis(genes.str.replace(r"^'(?=[=+@'-])", "", regex=True).tolist()).rename(
+        heading
+    )
