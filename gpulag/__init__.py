@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from gpulag.icore.estimators import CORE, ICORE
     from gpulag.lagminer.mine import mine
     from gpulag.loading import load_result
+    from gpulag.modules.find import find_modules
+    from gpulag.overlap import Overlap
     from gpulag.reading.files import read_cube
     from gpulag.result import Result
-    from gpulag.simulation.exact import simulate
     from gpulag.simulation.files import Simulation
+    from gpulag.simulation.lagged import simulate
     from gpulag.simulation.profiles import simulate_profiles
     from gpulag_backends import BackendError
 
@@ -31,12 +33,14 @@ __all__ = [
     "GpulagError",
     "InputError",
     "OutputError",
+    "Overlap",
     "ParameterError",
     "Result",
     "SearchLimitError",
     "Simulation",
     "cluster",
     "compare",
+    "find_modules",
     "load_result",
     "mine",
     "read_cube",
@@ -52,14 +56,16 @@ _HOMES = {
     "Clustering": "gpulag.clustering",
     "Cube": "gpulag.cube",
     "ICORE": "gpulag.icore.estimators",
+    "Overlap": "gpulag.overlap",
     "Result": "gpulag.result",
     "Simulation": "gpulag.simulation.files",
     "cluster": "gpulag.icore.cluster",
     "compare": "gpulag.comparison",
+    "find_modules": "gpulag.modules.find",
     "load_result": "gpulag.loading",
     "mine": "gpulag.lagminer.mine",
     "read_cube": "gpulag.reading.files",
-    "simulate": "gpulag.simulation.exact",
+    "simulate": "gpulag.simulation.lagged",
     "simulate_profiles": "gpulag.simulation.profiles",
 }
 

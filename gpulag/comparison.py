@@ -10,6 +10,7 @@ import pandas as pd
 from gpulag.clustering import Clustering
 from gpulag.errors import InputError
 from gpulag.loading import load_result
+from gpulag.overlap import Overlap, overlap
 from gpulag.reading.files import load_file
 from gpulag.reading.labels import read_labels
 from gpulag.result import Result
@@ -31,14 +32,19 @@ class Agreement(NamedTuple):
         )
 
 
-def compare(first: Any, second: Any, *, column: str | None = None) -> Agreement:
-    """The adjusted Rand index (Hubert and Arabie 1985) of two clusterings.
+def compare(first: Any, second: Any, *, column: str | None = None) -> Agreement | Overlap:
+    """Score two clusterings, or one set of time-lagged clusters against another.
 
-    Each is a `Clustering`, its folder, a file with genes and their labels in `column`, or a pandas
-    Series indexed by gene. Genes are matched by name. Plain sequences are matched by position, and
-    in them -1 means no cluster, as in `ICORE.labels_`.
+    Clusterings get the adjusted Rand index (Hubert and Arabie 1985). Each is a `Clustering`, its
+    folder, a file with genes and their labels in `column`, or a pandas Series indexed by gene.
+    Genes are matched by name, and plain sequences by position. The label -1 means no cluster.
+
+    Time-lagged clusters, as a `Result` or its folder, get recovery and relevance. The second set
+    is the truth, unless only the first is simulated.
     """
     sides = [_load(each, column) for each in (first, second)]
+    if all(isinstance(each, Result) for each in sides):
+        return overlap(*sorted(sides, key=lambda each: each.run.get("command") == "simulate"))
     if column and not any(
         str(getattr(s, "name", "")).casefold() == column.casefold() for s in sides
     ):
@@ -70,7 +76,9 @@ def _load(source: Any, column: str | None) -> Any:
 
 def _labels(source: Any) -> pd.Series | Array:
     if isinstance(source, Result):
-        raise InputError("time-lagged clusters can overlap, so they have no Rand index")
+        raise InputError(
+            "time-lagged clusters can be compared only with other time-lagged clusters"
+        )
     if isinstance(source, Clustering):
         return source.genes.set_index("gene").cluster
     if isinstance(source, pd.Series):

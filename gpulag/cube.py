@@ -95,12 +95,35 @@ class Cube:
     def condition_of_column(self) -> Array:
         return np.unique(self.slots, return_inverse=True)[1]
 
+    def require_room(self, min_genes: int, min_samples: int, min_times: int) -> None:
+        """Refuse a minimum that the data cannot meet."""
+        minimums = {"min_genes": min_genes, "min_samples": min_samples, "min_times": min_times}
+        nouns = "gene", "sample", "time point"
+        excesses = [
+            f"`{name}` is {least}, but the data has only {counted(size, noun)}."
+            for (name, least), noun, size in zip(minimums.items(), nouns, self.shape, strict=True)
+            if least > size
+        ]
+        if excesses:
+            raise InputError(" ".join(excesses + [note for note in self.notes if "`time`" in note]))
+
     def __repr__(self) -> str:
         return "Cube({:,} genes × {:,} samples × {:,} times)".format(*self.shape)
 
 
 def as_cube(data: Cube | Array) -> Cube:
     return data if isinstance(data, Cube) else Cube.from_array(data)
+
+
+def changes_over_time(values: Array) -> Array:
+    """Flag the genes of a cube that can take part: those that change in some sample."""
+    if values.shape[2] == 1:
+        return np.ones(len(values), dtype=bool)
+    # One step settles nearly every gene.
+    changes = (values[:, 0, 0] < values[:, 0, 1]) | (values[:, 0, 0] > values[:, 0, 1])
+    rest = values[~changes]
+    changes[~changes] = (np.fmax.reduce(rest, axis=2) > np.fmin.reduce(rest, axis=2)).any(axis=1)
+    return changes
 
 
 def without_infinities(numbers: Array) -> Array:

@@ -21,6 +21,8 @@ class Result(Tables):
     """One row for each gene of each cluster, as in members.tsv."""
     run: dict[str, Any] = field(default_factory=lambda: {"format": FORMAT})
     """What was done, as in run.json."""
+    profiles: pd.DataFrame | None = None
+    """From `find_modules`: each module's template, as in profiles.tsv."""
 
     def summary(self) -> str:
         """A few lines on the largest clusters or, if there are none, on why not."""

@@ -3,11 +3,14 @@
 from gpulag.comparison import compare
 from gpulag.icore.cluster import cluster
 from gpulag.lagminer.mine import mine
-from gpulag.simulation.exact import simulate
+from gpulag.modules.find import find_modules
+from gpulag.overlap import overlap
+from gpulag.simulation.lagged import simulate
 from gpulag.simulation.profiles import simulate_profiles
 from gpulag_backends import Backend
 
 _LEAST_AGREEMENT = 0.99
+_LEAST_OVERLAP = 0.9
 
 
 def disagreement(backend: Backend) -> str | None:
@@ -24,6 +27,10 @@ def disagreement(backend: Backend) -> str | None:
         return "its clusters in noisy data differ from those of NumPy on one thread"
     replicated = simulate_profiles(genes=3000, clusters=5, noise=0.3)
     clustered = cluster(replicated.cube, max_k=8, backend=backend)
-    if compare(clustered, replicated.truth).ari < _LEAST_AGREEMENT:
+    if compare(clustered, replicated.truth)[0] < _LEAST_AGREEMENT:
         return "it does not recover the planted profiles"
+    planted = simulate(noise=0.3, pattern="random")
+    modules = find_modules(planted.cube, backend=backend)
+    if min(overlap(modules, planted.truth)[:4]) < _LEAST_OVERLAP:
+        return "it does not recover the planted modules"
     return None

@@ -7,15 +7,21 @@ import pandas as pd
 from gpulag.wording import counted
 
 _SHOWN = 10
+_NO_MODULES = (
+    "No set of genes shares a pattern more closely than independent genes with such time courses "
+    "would. More `seeds` find smaller and noisier modules. If there are few samples and times, "
+    "chance alone gives close matches: `gpulag cluster` groups the genes without that test."
+)
 
 
 def summarise(clusters: pd.DataFrame, members: pd.DataFrame, run: dict[str, Any]) -> str:
     genes = counted(members["row"].nunique(), "gene")
+    noun = "module" if run.get("command") == "modules" else "cluster"
     lines = [
-        f"{counted(len(clusters), 'cluster')}, with {genes} in all."
-        if len(clusters)
-        else "No clusters."
+        f"{counted(len(clusters), noun)}, with {genes} in all." if len(clusters) else f"No {noun}s."
     ]
+    if noun == "module" and not len(clusters):
+        lines.append(_NO_MODULES)
     if "exhaustive" in run:
         lines.append(
             "The search was exhaustive."

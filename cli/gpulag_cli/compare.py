@@ -25,6 +25,6 @@ def compare(
         ),
     ] = None,
 ) -> None:
-    """Measure how far two clusterings agree, by the adjusted Rand index."""
+    """Score two clusterings (adjusted Rand index), or lagged clusters against a truth (F1)."""
     with short_errors(context):
         typer.echo(gpulag.compare(first, second, column=column).summary())

@@ -15,10 +15,11 @@ from gpulag_cli.messages import short_errors
 
 class Model(StrEnum):
     mine = "mine"
+    modules = "modules"
     cluster = "cluster"
 
 
-_SIMULATORS = {Model.mine: "simulate", Model.cluster: "simulate_profiles"}
+_FOR_MODULES = {"pattern": "random", "noise": 0.5}
 _OWN_OPTIONS = ("out", "model", "npz", "force")
 
 
@@ -42,6 +43,13 @@ def simulate(
     cluster_samples: Annotated[int | None, _option("Lagged: samples in each cluster.", 5)] = None,
     cluster_times: Annotated[int | None, _option("Lagged: the length of each cluster.", 5)] = None,
     max_lag: Annotated[int | None, _option("Lagged: the longest lag, in steps.", 3)] = None,
+    pattern: Annotated[
+        str | None, _option("Lagged: exact, random or smooth.", "exact for mine, else random")
+    ] = None,
+    autocorrelation: Annotated[
+        float | None, _option("Lagged: of the background; 1 makes random walks.", 0)
+    ] = None,
+    missing: Annotated[float | None, _option("Lagged: the share of missing values.", 0)] = None,
     replicates: Annotated[int | None, _option("cluster: replicates of each condition.", 3)] = None,
     unevenness: Annotated[
         float | None, _option("cluster: the standard deviation of the log of the noise.", 0.5)
@@ -58,10 +66,10 @@ def simulate(
     }
     with short_errors(context):
         check_destination(out, "simulate", force=force)
-        simulator = getattr(gpulag, _SIMULATORS[model])
+        simulator = getattr(gpulag, "simulate_profiles" if model is Model.cluster else "simulate")
         for name in sorted(given.keys() - inspect.signature(simulator).parameters.keys()):
             raise gpulag.ParameterError(f"`{name}` does not apply to `model` {model}")
-        simulation = simulator(**given)
+        simulation = simulator(**_FOR_MODULES | given if model is Model.modules else given)
         simulation.save(out, npz=npz, force=force)
     data = "cube.npz" if npz else "expression.tsv and design.tsv"
     typer.echo(f"Wrote {data} to {out}, beside the truth as a result.", err=True)

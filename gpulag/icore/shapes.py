@@ -92,7 +92,9 @@ class Shapes:
 
     def as_profiles(self, *, exact: bool = False) -> Array:
         """[set, gene, condition]: each gene's shape. Unless `exact`, weak values are shrunk."""
-        values = self.pull / (self.shares + (_NO_SHARE if exact else _WEAK_SHARE / self.shares.shape[1]))
+        values = self.pull / (
+            self.shares + (_NO_SHARE if exact else _WEAK_SHARE / self.shares.shape[1])
+        )
         return standardise(self.backend.xp, values.mT)
 
     def fit(self, profiles: Array) -> Pairs:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulag.cube import Cube, as_cube
+from gpulag.cube import Cube, as_cube, changes_over_time
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.description import describe
 from gpulag.lagminer.diagnosis import diagnose
@@ -13,7 +13,7 @@ from gpulag.lagminer.effort import Effort
 from gpulag.lagminer.permutations import null_sizes, p_values
 from gpulag.lagminer.search import Search, triplet_cells
 from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
-from gpulag.lagminer.windows import Windows, changes_over_time
+from gpulag.lagminer.windows import Windows
 from gpulag.parameters import whole_number
 from gpulag.result import Placement, Result, tabulate
 from gpulag.run_record import RunRecord
@@ -75,7 +75,7 @@ def mine(
     seed = whole_number("seed", seed, least=0)
     threads = None if threads is None else whole_number("threads", threads, least=1)
     cube = as_cube(cube)
-    limits.require_room_in(cube)
+    cube.require_room(limits.min_genes, limits.min_samples, limits.min_times)
     record = RunRecord("mine", cube)
 
     with record.stage("prepare"):

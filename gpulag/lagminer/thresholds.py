@@ -1,14 +1,8 @@
 """The thresholds that define a cluster."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from gpulag.errors import InputError
 from gpulag.parameters import real_number, whole_number
-from gpulag.wording import counted
-
-if TYPE_CHECKING:  # the command line reads the defaults here, and must start without NumPy
-    from gpulag.cube import Cube
 
 MAX_CLUSTERS = 100_000
 
@@ -35,15 +29,3 @@ class Thresholds:
     @property
     def max_span(self) -> float:
         return self.epsilon + TOLERANCE
-
-    def require_room_in(self, cube: "Cube") -> None:
-        """Refuse a minimum that the data cannot meet."""
-        nouns = {"min_genes": "gene", "min_samples": "sample", "min_times": "time point"}
-        excesses = [
-            f"`{name}` is {getattr(self, name)}, but the data has only {counted(size, noun)}."
-            for (name, noun), size in zip(nouns.items(), cube.shape, strict=True)
-            if getattr(self, name) > size
-        ]
-        if excesses:
-            hints = [note for note in cube.notes if "`time`" in note]
-            raise InputError(" ".join(excesses + hints))

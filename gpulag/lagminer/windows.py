@@ -3,25 +3,12 @@
 from functools import cached_property
 from itertools import combinations
 
-import numpy as np
-
 from gpulag.lagminer.keys import Key, renumber
 from gpulag.lagminer.regulation import is_regulated
 from gpulag.lagminer.s2score import ratio_range
 from gpulag.lagminer.thresholds import Thresholds
 from gpulag.lagminer.tord import tord_key
 from gpulag_backends import Array, Backend
-
-
-def changes_over_time(values: Array) -> Array:
-    """Flag the genes of a cube that can take part: those that change in some sample."""
-    if values.shape[2] == 1:
-        return np.ones(len(values), dtype=bool)
-    # One step settles nearly every gene.
-    changes = (values[:, 0, 0] < values[:, 0, 1]) | (values[:, 0, 0] > values[:, 0, 1])
-    rest = values[~changes]
-    changes[~changes] = (np.fmax.reduce(rest, axis=2) > np.fmin.reduce(rest, axis=2)).any(axis=1)
-    return changes
 
 
 class Windows:

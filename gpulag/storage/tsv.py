@@ -38,6 +38,8 @@ def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
         cells = table[name]
         if kind == _TEXT:
             table[name] = cells.astype(str).str.removeprefix("'")
+        elif kind == "bool":
+            table[name] = cells == "True"
         elif kind == "int64":
             table[name] = cells.astype(np.int64)
         else:

@@ -1,0 +1,90 @@
+"""Modules as tables."""
+
+import numpy as np
+import pandas as pd
+
+from gpulag.cube import Cube
+from gpulag.fit import fit_scale_and_shift
+from gpulag.modules.membership import Module
+from gpulag.modules.series import Series
+from gpulag.result import Placement, Result, tabulate
+from gpulag_backends import Array
+
+_SMALLEST_P_VALUE = 1e-300
+_NEARLY_AS_WELL = 0.8
+
+
+def describe(
+    cube: Cube, rows: Array, modules: list[Module], means: Array, weights: Array, series: Series
+) -> Result:
+    """`rows` are the cube's rows of the genes that `means`, `weights` and `series` hold."""
+    placements, members, templates = [], [_no_members()], [_no_template()]
+    for number, module in enumerate(modules, 1):
+        template, judged = module.template, module.members
+        order = np.argsort(rows[judged.genes])
+        genes = judged.genes[order]
+        cells = module.cells(genes)
+        fit = fit_scale_and_shift(np, means[cells], template.pattern, weights[cells])
+        # A template's sign is arbitrary: most members get a positive scale.
+        turn = -1 if np.sign(fit.scale).sum() < 0 else 1
+        seen = (weights[cells] > 0).any(axis=2)
+        placements.append(
+            Placement(
+                rows[genes], judged.matches.start[genes], tuple(template.samples), template.length
+            )
+        )
+        columns = {
+            "scale": turn * fit.scale,
+            "shift": (fit.shift * seen).sum(axis=1) / seen.sum(axis=1),
+            "q_value": np.maximum(judged.q_values[order], _SMALLEST_P_VALUE),
+            "correlation": turn
+            * np.clip(judged.matches.correlation[genes], -1, 1).astype(float).round(4),
+            "sign_unclear": _sign_unclear(module, genes, series),
+        }
+        members.append(pd.DataFrame(columns))
+        samples, steps = np.indices(template.pattern.shape).reshape(2, -1)
+        names = pd.Series(cube.samples, dtype=str).array[template.samples[samples]]
+        templates.append(
+            pd.DataFrame(
+                {
+                    "cluster": number,
+                    "sample": names,
+                    "step": steps,
+                    "value": turn * template.pattern.ravel(),
+                }
+            )
+        )
+
+    described = pd.concat(members[1:] or members, ignore_index=True)
+    result = tabulate(cube, placements, described.pop("scale"), described.pop("shift"))
+    for name in described:
+        result.members[name] = described[name]
+    log_p = np.array([module.log_p for module in modules], dtype=float)
+    result.clusters["p_value"] = np.maximum(np.exp(log_p), _SMALLEST_P_VALUE)
+    strength = described.correlation.abs().groupby(result.members.cluster).median()
+    result.clusters["correlation"] = strength.to_numpy().round(4)
+    return Result(
+        result.clusters,
+        result.members,
+        result.run,
+        pd.concat(templates[1:] or templates, ignore_index=True),
+    )
+
+
+def _sign_unclear(module: Module, genes: Array, series: Series) -> Array:
+    """In periodic data, half a period's lag looks like a change of sign."""
+    anywhere = module.template._replace(log_prior=np.zeros_like(module.template.log_prior))
+    up, down = (series.take(genes).match(anywhere, sign=sign).score for sign in (1, -1))
+    return np.minimum(up, down) >= _NEARLY_AS_WELL * np.maximum(up, down)
+
+
+def _no_members() -> pd.DataFrame:
+    columns = dict.fromkeys(("scale", "shift", "q_value", "correlation"), float) | {
+        "sign_unclear": bool
+    }
+    return pd.DataFrame(columns=list(columns)).astype(columns)
+
+
+def _no_template() -> pd.DataFrame:
+    columns = {"cluster": np.int64, "sample": str, "step": np.int64, "value": float}
+    return pd.DataFrame(columns=list(columns)).astype(columns)

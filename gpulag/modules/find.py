@@ -1,0 +1,146 @@
+"""`gpulag.find_modules`."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from gpulag.cube import Cube, as_cube, changes_over_time
+from gpulag.errors import InputError, ParameterError
+from gpulag.icore.misfit import widen
+from gpulag.modules.description import describe
+from gpulag.modules.discovery import Discovery
+from gpulag.modules.measurements import Measurements
+from gpulag.modules.membership import Rules
+from gpulag.modules.surrogates import FEWEST_SAMPLES_TO_SHUFFLE
+from gpulag.parameters import one_of, real_number, whole_number
+from gpulag.replicates import standard_errors
+from gpulag.result import Result
+from gpulag.run_record import RunRecord
+from gpulag.transform import Prepared, prepare
+from gpulag.wording import counted
+from gpulag_backends import Array, Backend, choose_backend
+
+# About what `cluster` estimates on real data.
+_MISFIT = 0.1
+_STEPS_PER_COMPARISON = 4
+
+
+def find_modules(
+    cube: Cube | Array,
+    *,
+    fdr: float = 0.05,
+    min_genes: int = 10,
+    min_samples: int | None = None,
+    min_times: int = 4,
+    sign: str = "both",
+    seeds: int = 2000,
+    seed: int = 0,
+    transform: str = "auto",
+    min_expression: float | None = None,
+    backend: str | Backend = "auto",
+    threads: int | None = None,
+    progress: bool = False,
+) -> Result:
+    """Find genes that follow one pattern in some samples, each with its own delay, scale and sign.
+
+    Args:
+        cube: From `read_cube`, or a NumPy or CuPy array `[gene, sample, time]`. It is not changed.
+        fdr: The false discovery rate among each module's members.
+        min_genes, min_samples, min_times: The least size of a module. By default it has two
+            samples, or one if the data has fewer than three.
+        sign: "both", or "positive" to keep repressed genes in modules of their own.
+        seeds: How many windows to try at each start. More find smaller and noisier modules.
+        seed: Seeds the search and the surrogates.
+        transform: "auto", "none", "log2" or "counts". "auto" puts a table on a log scale.
+        min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
+        backend: "auto", "numpy" or "cupy".
+        threads: For NumPy. By default, one for each core.
+        progress: Show a progress bar on stderr.
+
+    Returns:
+        A `Result` with the tables `clusters`, `members` and `profiles` (the templates), and the
+        record `run`.
+
+    Raises:
+        ParameterError: An option is out of range.
+        InputError: The data is not a cube of numbers, or is smaller than a minimum.
+        BackendError: "cupy" was asked for and no GPU works.
+    """
+    cube = as_cube(cube)
+    is_shuffled = cube.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE
+    if not 0 < real_number("fdr", fdr, most=1) < 1:
+        raise ParameterError(f"`fdr` must lie between 0 and 1, not be {fdr!r}")
+    rules = Rules(
+        float(fdr),
+        whole_number("min_genes", min_genes, least=3),
+        whole_number(
+            "min_samples", 1 + is_shuffled if min_samples is None else min_samples, least=1
+        ),
+        whole_number("min_times", min_times, least=3),
+        int(one_of("sign", sign, ("both", "positive")) == "positive"),
+    )
+    seeds, seed = whole_number("seeds", seeds, least=1), whole_number("seed", seed, least=0)
+    threads = None if threads is None else whole_number("threads", threads, least=1)
+    cube.require_room(rules.min_genes, rules.min_samples, rules.min_times)
+    record = RunRecord("modules", cube)
+    work = _STEPS_PER_COMPARISON * min(seeds, cube.shape[0]) * float(np.prod(cube.shape))
+    chosen = choose_backend(backend, work=work, threads=threads)
+
+    with chosen.own_threads_only():
+        with record.stage("prepare"):
+            prepared = prepare(cube, transform, min_expression, log_scale=True)
+            record.notes += prepared.notes
+            rows = _rows_to_search(cube, prepared, record.notes, rules.min_genes)
+            # In a random order, so that neighbours in the file do not share a block.
+            rows = np.random.default_rng([seed, 0]).permutation(rows)
+            means, errors = _means_and_errors(cube, prepared, rows, record.notes)
+            data = Measurements.of(means, errors)
+        with record.stage("search"):
+            discovery = Discovery(chosen, data, rules, seed)
+            modules = discovery.run(seeds, progress=progress)
+        with record.stage("describe"):
+            result = describe(cube, rows, modules, means, data.weights, discovery.whole)
+
+    parameters = asdict(rules) | {"sign": sign, "seeds": seeds, "seed": seed} | prepared.parameters
+    findings = {
+        "genes_searched": len(rows),
+        "surrogates": "shuffled" if is_shuffled else "autoregressive",
+    }
+    result.run.update(record.finish(parameters, chosen) | findings)
+    return result
+
+
+def _rows_to_search(cube: Cube, prepared: Prepared, notes: list[str], min_genes: int) -> Array:
+    # Judged as read too, since normalising bends a constant gene.
+    changes = changes_over_time(cube.values) & changes_over_time(prepared.values)
+    if flat := int(np.count_nonzero(prepared.expressed & ~changes)):
+        notes.append(f"Set aside {counted(flat, 'gene')} with no change over time.")
+    rows = np.flatnonzero(prepared.expressed & changes)
+    if len(rows) < min_genes:
+        raise InputError(
+            f"`min_genes` is {min_genes}, but the data has only {counted(len(rows), 'gene')} "
+            "that are expressed and change over time"
+        )
+    return rows
+
+
+def _means_and_errors(
+    cube: Cube, prepared: Prepared, rows: Array, notes: list[str]
+) -> tuple[Array, Array | None]:
+    means = prepared.values[rows]
+    if len(cube.slots) == len(cube.conditions):
+        return means, None
+    found = standard_errors(
+        prepared.cube.columns[rows],
+        cube.condition_of_column,
+        means.reshape(len(rows), -1)[:, np.unique(cube.slots)],
+    )
+    if found is None:
+        return means, None
+    notes.append("Weights come from the replicates' errors, moderated by empirical Bayes.")
+    errors = np.ones((len(rows), means[0].size))
+    errors[:, np.unique(cube.slots)] = found
+    # Against the change over time, since the samples' levels are no part of a pattern.
+    counts = np.maximum(np.isfinite(means).sum(axis=2, keepdims=True), 1)
+    changes = (means - np.nansum(means, axis=2, keepdims=True) / counts).reshape(errors.shape)
+    return means, widen(changes, errors, _MISFIT).reshape(means.shape)

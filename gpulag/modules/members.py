@@ -1,0 +1,113 @@
+"""A module's members, aligned by their starts, and the pattern that fits them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpulag.fit import Fit, fit_scale_and_shift
+from gpulag.modules.measurements import Measurements
+from gpulag.modules.series import RESOLUTION, Template, evidence
+from gpulag_backends import Array
+
+_ROUNDS = 2
+# The prior odds of a start that no member has, spread over all starts.
+_UNSEEN_STARTS = 0.05
+
+
+class Pattern(NamedTuple):
+    values: Array
+    """[sample, step]"""
+    fit: Fit
+    total: Array
+    """Each member's distance to flat lines."""
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    data: Measurements
+    genes: Array
+    starts: Array
+    samples: Array
+    length: int
+    signs: Array | None = None
+    """Of each member's scale, if known."""
+
+    def cut(self, samples: Array, steps: Array) -> tuple[Array, Array]:
+        """Values and weights `[member, sample, step]`, with weight 0 beyond the cube's ends."""
+        times = self.starts[:, None] + steps
+        inside = (times >= 0) & (times < self.data.values.shape[2])
+        cells = self.genes[:, None, None], samples[:, None], np.where(inside, times, 0)[:, None, :]
+        return self.data.values[cells], self.data.weights[cells] * inside[:, None, :]
+
+    @cached_property
+    def cells(self) -> tuple[Array, Array]:
+        return self.cut(self.samples, np.arange(self.length))
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        """By alternating least squares, in which each member counts alike whatever its size."""
+        values, weights = self.cells
+        flat = fit_scale_and_shift(np, values, np.zeros(values.shape[1:]), weights)
+        total = flat.distance + RESOLUTION**2
+        signs = self.signs
+        if signs is None:
+            shapes = (
+                (values - flat.shift[..., None]) * (weights > 0) / np.sqrt(total)[:, None, None]
+            )
+            rows = shapes.reshape(len(shapes), -1)
+            signs = np.sign(np.linalg.eigh(rows @ rows.T)[1][:, -1])
+            signs *= np.sign(signs.sum() + 0.5)
+        fit = flat._replace(scale=signs * np.sqrt(total))
+        for _ in range(_ROUNDS):
+            pulls, masses = _votes(values, weights, fit, total)
+            pattern = _standardise(pulls.sum(axis=0), masses.sum(axis=0))
+            fit = fit_scale_and_shift(np, values, pattern, weights)
+        return Pattern(pattern, fit, total)
+
+    @cached_property
+    def template(self) -> Template:
+        n_starts = self.data.values.shape[2] - self.length + 1
+        shares = np.bincount(self.starts, minlength=n_starts) / len(self.starts)
+        # Members come from near the starts seen so far, so their neighbours must stay open.
+        padded = np.pad(shares, 1)
+        odds = shares + (padded[:-2] + padded[2:]) / 4 + _UNSEEN_STARTS / n_starts
+        return Template(self.samples, self.pattern.values, np.log(odds / odds.max()))
+
+    @cached_property
+    def left_out(self) -> tuple[Array, Array]:
+        """Each member's correlation with the pattern of the others, and its `evidence`."""
+        (values, weights), (_, fit, total) = self.cells, self.pattern
+        pulls, masses = _votes(values, weights, fit, total)
+        others = _standardise(pulls.sum(axis=0) - pulls, masses.sum(axis=0) - masses)
+        fit = fit_scale_and_shift(np, values, others, weights)
+        correlations = np.sign(fit.scale) * np.sqrt(np.maximum(1 - fit.distance / total, 0))
+        present = weights > 0
+        df = present.sum(axis=(1, 2)) - present.any(axis=2).sum(axis=1) - 1
+        return correlations, evidence(np, correlations, df)
+
+    def changed(self, *, samples: Array | None = None, before: int = 0, after: int = 0) -> Self:
+        """With other samples, or more steps. Members that would pass the cube's ends leave."""
+        starts, length = self.starts - before, self.length + before + after
+        fits = (starts >= 0) & (starts + length <= self.data.values.shape[2])
+        return replace(
+            self,
+            genes=self.genes[fits],
+            starts=starts[fits],
+            samples=self.samples if samples is None else samples,
+            length=length,
+            signs=np.sign(self.pattern.fit.scale[fits]),
+        )
+
+
+def _votes(values: Array, weights: Array, fit: Fit, total: Array) -> tuple[Array, Array]:
+    """Each member's terms in the numerator and the denominator of the best pattern."""
+    scaled = weights * (fit.scale / total)[:, None, None]
+    return scaled * (values - fit.shift[..., None]), scaled * fit.scale[:, None, None]
+
+
+def _standardise(pulls: Array, masses: Array) -> Array:
+    pattern = pulls / np.where(masses > RESOLUTION**2, masses, np.inf)
+    pattern -= pattern.mean(axis=-1, keepdims=True)
+    return pattern / (np.linalg.norm(pattern, axis=(-2, -1), keepdims=True) + np.finfo(float).tiny)
