@@ -23,11 +23,11 @@ def autoregressive(
     _, n_samples, n_times = data.values.shape
     colourings = _colourings(n_times)
     whitenings = np.linalg.inv(colourings)
-    # A series' level is unknown: remove its best estimate under each model.
+    # A series' level is unknown, so its likelihood is that of what is left beside the level.
     levels = whitenings.sum(axis=2, keepdims=True)
-    precisions = (levels**2).sum(axis=1, keepdims=True)
-    whitenings -= levels @ (levels.mT @ whitenings) / precisions
-    log_volumes = np.linalg.slogdet(colourings)[1] + 0.5 * np.log(precisions[:, 0, 0])
+    sizes = np.linalg.norm(levels, axis=1, keepdims=True)
+    levels = (levels / sizes).astype(np.float32)
+    log_volumes = np.linalg.slogdet(colourings)[1] + np.log(sizes[:, 0, 0])
 
     # A gene's samples share their draws, and so stay as alike as they were.
     order = rng.permuted(np.tile(np.arange(n_times), (len(source), 1)), axis=1)
@@ -40,8 +40,11 @@ def autoregressive(
     for made, series in zip(
         values, data.filled().transpose(1, 0, 2).astype(np.float32, order="C"), strict=True
     ):
-        innovations = series @ whitenings.mT.astype(np.float32)
-        posterior = _posterior(np.vecdot(innovations, innovations).T, log_volumes, n_times)
+        # Around the mean, flipping signs would smear an outlier over the other values.
+        centred = series - np.median(series, axis=1, keepdims=True)
+        innovations = centred @ whitenings.mT.astype(np.float32)
+        squares = np.vecdot(innovations, innovations) - (innovations @ levels)[..., 0] ** 2
+        posterior = _posterior(squares.T, log_volumes, n_times)
         models = (posterior.cumsum(axis=1)[source, :-1] < draws).sum(axis=1)
         shuffled = innovations.take(cells + models[:, None] * series.size) * signs
         for model in np.unique(models):

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpulag.modules.growth import as_close_as, grow
+from gpulag.modules.growth import closest_members, grow
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.members import Members
 from gpulag.modules.membership import Module, Rules, judge, settle
 from gpulag.modules.seeds import Candidate, candidates
 from gpulag.modules.series import Series, on_device
 from gpulag.modules.surrogates import surrogates
-from gpulag.modules.trial import Passed, Trial
+from gpulag.modules.trial import Trial
 from gpulag.modules.windows import Windows
 from gpulag.progress import progress_bar
 from gpulag_backends import Backend
@@ -59,8 +59,8 @@ class Discovery:
             if core is None or tried[core.genes].mean() > 0.5:
                 continue
             grown = grow(core, self.series, self.practice, rules)
-            if grown and (passed := self.trial.run(grown, self.series)):
-                self._accept(grown, passed)
+            if grown and (found := self.trial.run(grown, self.series)):
+                self._accept(grown, found)
                 failures = 0
                 continue
             tried[core.genes] = True
@@ -78,17 +78,16 @@ class Discovery:
             return None
         return replace(core, genes=core.genes[free], starts=core.starts[free])
 
-    def _accept(self, core: Members, passed: Passed) -> None:
-        found = Module(core.template, passed.members, passed.log_p)
-        own = np.median(passed.members.matches.score[core.genes])
+    def _accept(self, core: Members, found: Module) -> None:
+        own = np.median(found.members.matches.score[core.genes])
         if all(
             np.median(each.members.matches.score[core.genes]) < _COPY * own for each in self.modules
         ):
             # It may fit some claimed windows better than their modules do.
             self.modules.append(
-                found._replace(members=judge(core, self.whole, passed.null_scores, self.rules))
+                found._replace(members=judge(core, self.whole, self.trial.null, self.rules))
             )
-        self.unclaimed.weights[found.cells(as_close_as(core, passed.members))] = 0
+        self.unclaimed.weights[found.cells(closest_members(core, found.members))] = 0
         self.series = replace(self.series, weights=on_device(self.backend, self.unclaimed.weights))
 
 

@@ -11,18 +11,20 @@ _MOST_UNEXPLAINED = 0.8
 _MOST_RESIDUAL = 1.3
 _TINY = 1e-12
 
+ENDS = ("before", "after")
+
 
 def fit_extent(members: Members, min_samples: int, min_times: int) -> Members:
     members = members.changed(samples=_samples(members, min_samples))
     for _ in range(2):
-        for end in ("before", "after"):
-            while _has_room(members, end) and _step_belongs(members, end):
-                members = _moved(members, end, 1)
+        for end in ENDS:
+            while _has_room(members, end) and step_belongs(members, end):
+                members = moved(members, end, 1)
         length = members.length
-        for end in ("before", "after"):
+        for end in ENDS:
             while members.length > min_times:
-                shorter = _moved(members, end, -1)
-                if _step_belongs(shorter, end):
+                shorter = moved(members, end, -1)
+                if step_belongs(shorter, end):
                     break
                 members = shorter
         if members.length == length:
@@ -30,7 +32,7 @@ def fit_extent(members: Members, min_samples: int, min_times: int) -> Members:
     return members
 
 
-def _moved(members: Members, end: str, steps: int) -> Members:
+def moved(members: Members, end: str, steps: int) -> Members:
     return members.changed(before=steps) if end == "before" else members.changed(after=steps)
 
 
@@ -62,7 +64,7 @@ def _has_room(members: Members, end: str) -> bool:
     return bool(lost < 1 / members.length)
 
 
-def _step_belongs(members: Members, end: str) -> bool:
+def step_belongs(members: Members, end: str) -> bool:
     """Whether the fit predicts the next step better than the series outside the window does."""
     step, outer = (-1, -2) if end == "before" else (members.length, members.length + 1)
     values, weights = members.cut(members.samples, np.array([step, outer]))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulag.modules.members import Members
-from gpulag.modules.series import Matches, Series, Template
+from gpulag.modules.series import RESOLUTION, Matches, Series, Template
 from gpulag.modules.significance import admit, log_p_values
+from gpulag.modules.surrogates import Surrogates
 from gpulag_backends import Array
 
 # In real data a faint likeness to the main response is significant for half the genome. So a
@@ -15,6 +16,9 @@ from gpulag_backends import Array
 _ENOUGH_CORRELATION = 0.7
 _SHARE_OF_CORE = 0.8
 _MOST_SHARED_CELLS = 0.25
+# A gene that leaves this many times more unexplained than the core may belong to a similar module.
+_LOOSEST = 2.5
+_MOST_SHARE_LEFT_OUT = 0.8
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Judged(NamedTuple):
     matches: Matches
     """For all genes."""
     log_p: Array
+    null_scores: Array
 
     def only(self, kept: Array) -> "Judged":
         return self._replace(genes=self.genes[kept], q_values=self.q_values[kept])
@@ -50,8 +55,8 @@ class Module(NamedTuple):
         return genes[:, None, None], self.template.samples[:, None], times
 
 
-def judge(core: Members, series: Series, null_scores: Array, rules: Rules) -> Judged:
-    """The members of the `core`'s template, given its scores among surrogates."""
+def judge(core: Members, series: Series, null: Surrogates, rules: Rules) -> Judged:
+    """The members of the `core`'s template."""
     template = core.template
     matches = series.match(template, sign=rules.sign)
     # A gene that helped to make the template is judged against the template of the others.
@@ -59,10 +64,23 @@ def judge(core: Members, series: Series, null_scores: Array, rules: Rules) -> Ju
     same = matches.start[core.genes] == core.starts
     own, fair = core.genes[same], (evidence + template.log_prior[core.starts])[same]
     matches.score[own] = np.minimum(matches.score[own], fair)
+    null_scores = null.series.match(template, sign=rules.sign).score
+    # With few samples, a shuffled member often still fits. It is no example of a false one.
+    fits = as_close_as(core, matches.correlation) & (
+        np.abs(matches.correlation) > _ENOUGH_CORRELATION
+    )
+    if fits.mean() < _MOST_SHARE_LEFT_OUT:
+        null_scores = null_scores[~fits[null.source]]
     log_p = log_p_values(matches.score, null_scores)
-    judged = Judged(*admit(log_p, rules.fdr), matches, log_p)
+    judged = Judged(*admit(log_p, rules.fdr), matches, log_p, null_scores)
     least = min(_ENOUGH_CORRELATION, _SHARE_OF_CORE * np.median(np.abs(correlations)))
     return judged.only(np.abs(matches.correlation[judged.genes]) >= least)
+
+
+def as_close_as(core: Members, correlations: Array) -> Array:
+    """Which `correlations` are about as high as those of the core's members."""
+    usual = np.median(1 - core.left_out[0] ** 2) + 10 * RESOLUTION
+    return 1 - correlations**2 <= _LOOSEST * usual
 
 
 def settle(modules: list[Module], shape: tuple[int, ...], min_genes: int) -> list[Module]:

@@ -1,5 +1,7 @@
 """Independent genes that are otherwise like the data: what a module must stand out from."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gpulag.modules.autoregression import autoregressive
@@ -10,14 +12,20 @@ from gpulag_backends import Array, Backend
 FEWEST_SAMPLES_TO_SHUFFLE = 3
 
 
+class Surrogates(NamedTuple):
+    series: Series
+    source: Array
+    """The gene that each was made from."""
+
+
 def surrogates(
     backend: Backend, data: Measurements, count: int, rng: np.random.Generator
-) -> Series:
+) -> Surrogates:
     """`count` genes, each made from one of the data's in turn."""
     source = np.resize(rng.permutation(len(data.values)), count)
     if data.values.shape[1] < FEWEST_SAMPLES_TO_SHUFFLE:
-        return Series.of(backend, *autoregressive(data, source, rng))
-    return _shuffled(backend, data, source, rng)
+        return Surrogates(Series.of(backend, *autoregressive(data, source, rng)), source)
+    return Surrogates(_shuffled(backend, data, source, rng), source)
 
 
 def flipped(series: Series, rng: np.random.Generator) -> Series:
