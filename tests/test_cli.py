@@ -17,6 +17,7 @@ from gpulag_cli.main import app
 
 MINE = "mine example/expression.tsv --design example/design.tsv --out out"
 CLUSTER = MINE.replace("mine", "cluster")
+MODULES = MINE.replace("mine", "modules")
 ROOT = Path(__file__).parents[1]
 
 
@@ -68,6 +69,13 @@ def test_an_empty_result_succeeds_and_its_advice_can_be_pasted(example):
     assert run(f"{MINE} --min-genes 50 {advice} --force").stdout.startswith("3 clusters")
 
 
+def test_modules_and_compare(example):
+    assert run("simulate --model modules --out noisy --genes 300 --missing 0.05").exit_code == 0
+    outcome = run("modules noisy/expression.tsv --design noisy/design.tsv --out out")
+    assert outcome.stdout.startswith("3 modules")
+    assert re.search(r"Genes: recovery 0\.9\d+, relevance 0\.9", run("compare out noisy").stdout)
+
+
 def test_cluster_and_compare(example):
     assert run("simulate --model cluster --out reps --genes 300 --noise 0.2").exit_code == 0
     command = "cluster reps/expression.tsv --design reps/design.tsv --out out"
@@ -100,6 +108,9 @@ def test_cluster_and_compare(example):
         (f"{CLUSTER} --adjust condition", 1, "'condition' is confounded"),
         (f"{CLUSTER} --errors absent.tsv", 1, "cannot read absent.tsv"),
         (f"{CLUSTER} --errors x --adjust y", 2, "leave out --errors"),
+        (f"{MODULES} --fdr 1", 2, "--fdr must lie between 0 and 1"),
+        (f"{MODULES} --sign up", 2, "--sign must be one of both, positive"),
+        (f"{MODULES} --min-times 13", 1, "only 12 time points"),
         ("compare example absent", 1, "cannot read absent"),
         ("simulate --out out --replicates 2", 2, "--replicates does not apply to --model mine"),
         ("simulate --out out --genes 10", 2, "more than --genes"),

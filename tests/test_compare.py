@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import gpulag
+from gpulag.result import Placement, tabulate
 
 
 @pytest.mark.parametrize("size", [2, 3, 10, 300_000])
@@ -51,3 +52,28 @@ def test_a_folder_against_labels_in_another_order_and_spelling(tmp_path):
     assert gpulag.compare(truth.genes.cluster.sort_values(), truth.genes.cluster).ari == 1
     with pytest.raises(gpulag.InputError, match="`column` 'mine'"):
         gpulag.compare(truth, tmp_path / "truth" / "genes.tsv", column="mine")
+
+
+def lagged(*clusters):
+    cube = gpulag.Cube.from_array(np.zeros((6, 3, 8)), genes="aabcde", samples=["x;y", "x", "y"])
+    placements = [
+        Placement(np.array(rows), np.array(starts), samples, 4)
+        for rows, starts, samples in clusters
+    ]
+    zeros = np.zeros(sum(len(each.rows) for each in placements))
+    return tabulate(cube, placements, zeros, zeros)
+
+
+def test_recovery_and_relevance_of_genes_and_cells():
+    truth = lagged(([0, 1, 2, 3], [0, 0, 1, 1], (0, 1)))
+    found = lagged(([1, 2, 4], [0, 3, 0], (1, 2)), ([5], [0], (0,)))
+    genes, cells = 2 * 2 / (4 + 3), 2 * (4 + 2) / (32 + 24)
+    assert gpulag.compare(found, truth) == pytest.approx((genes, genes / 2, cells, cells / 2, 2, 1))
+    assert gpulag.compare(lagged(), truth)[:4] == (0, 0, 0, 0)
+    assert (
+        gpulag.compare(truth, truth)[:4] == gpulag.compare(lagged(), lagged())[:4] == (1, 1, 1, 1)
+    )
+    truth.run["command"] = "simulate"
+    assert gpulag.compare(truth, found) == gpulag.compare(found, truth)
+    with pytest.raises(gpulag.InputError, match="only with other time-lagged"):
+        gpulag.compare(truth, [1, 2])

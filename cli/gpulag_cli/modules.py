@@ -29,8 +29,11 @@ def modules(
         str, Option(help="positive keeps repressed genes apart.", metavar="both|positive")
     ] = "both",
     seeds: Annotated[
-        int, Option(help="Windows to try at each start; more find fainter modules.")
-    ] = 2000,
+        int | None,
+        Option(
+            help="Windows to try at each start; more find fainter modules.  [default: 1500-3000]"
+        ),
+    ] = None,
     seed: options.Seed = 0,
     transform: options.Transform = "auto",
     min_expression: options.MinExpression = None,

@@ -5,19 +5,26 @@ import pandas as pd
 
 from gpulag.cube import Cube
 from gpulag.fit import fit_scale_and_shift
+from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Module
 from gpulag.modules.series import Series
 from gpulag.result import Placement, Result, tabulate
-from gpulag_backends import Array
+from gpulag_backends import Array, Backend
 
 _SMALLEST_P_VALUE = 1e-300
-_NEARLY_AS_WELL = 0.8
+_NEARLY_AS_WELL = 0.9
 
 
 def describe(
-    cube: Cube, rows: Array, modules: list[Module], means: Array, weights: Array, series: Series
+    backend: Backend,
+    cube: Cube,
+    rows: Array,
+    modules: list[Module],
+    means: Array,
+    data: Measurements,
 ) -> Result:
-    """`rows` are the cube's rows of the genes that `means`, `weights` and `series` hold."""
+    """`rows` are the cube's rows of the genes that `means` and `data` hold."""
+    weights = data.weights
     placements, members, templates = [], [_no_members()], [_no_template()]
     for number, module in enumerate(modules, 1):
         template, judged = module.template, module.members
@@ -39,7 +46,7 @@ def describe(
             "q_value": np.maximum(judged.q_values[order], _SMALLEST_P_VALUE),
             "correlation": turn
             * np.clip(judged.matches.correlation[genes], -1, 1).astype(float).round(4),
-            "sign_unclear": _sign_unclear(module, genes, series),
+            "sign_unclear": _sign_unclear(backend, module, genes, data),
         }
         members.append(pd.DataFrame(columns))
         samples, steps = np.indices(template.pattern.shape).reshape(2, -1)
@@ -71,11 +78,21 @@ def describe(
     )
 
 
-def _sign_unclear(module: Module, genes: Array, series: Series) -> Array:
-    """In periodic data, half a period's lag looks like a change of sign."""
-    anywhere = module.template._replace(log_prior=np.zeros_like(module.template.log_prior))
-    up, down = (series.take(genes).match(anywhere, sign=sign).score for sign in (1, -1))
-    return np.minimum(up, down) >= _NEARLY_AS_WELL * np.maximum(up, down)
+def _sign_unclear(backend: Backend, module: Module, genes: Array, data: Measurements) -> Array:
+    """In periodic data, half a period's lag looks like a change of sign.
+
+    That start may lie beyond the series' ends, so windows may overhang by a third here.
+    """
+    overhang = module.template.length // 3
+    padding = (0, 0), (0, 0), (overhang, overhang)
+    series = Series.of(backend, *(np.pad(each[genes], padding) for each in data))
+    anywhere = module.template._replace(
+        log_prior=np.zeros(len(module.template.log_prior) + 2 * overhang)
+    )
+    up, down = (series.match(anywhere, sign=sign).correlation for sign in (1, -1))
+    own = module.members.matches.correlation[genes]
+    other = np.where(own > 0, -down, up)
+    return (other >= _NEARLY_AS_WELL * np.abs(own)) & (1 - other**2 <= 2 * (1 - own**2) + 0.01)
 
 
 def _no_members() -> pd.DataFrame:

@@ -23,7 +23,7 @@ _SHORTEST_SEED = 5
 _LENGTH_RATIO = 1.6
 _FEWEST_SEED_DF = 7
 _PRACTICE_GENES = 5000
-_MOST_FAILURES = 4
+_MOST_FAILURES = 3
 _FEWEST_IN_CORE = 3
 # A core that an earlier module scores at this share of its own score is that module again.
 _COPY = 0.85
@@ -53,12 +53,16 @@ class Discovery:
         windows = Windows.of(
             self.backend, self.filled, xp.astype(self.series.weights > 0, xp.float32), length
         )
+        for ranked in candidates(windows, n_seeds, self.rng, positive=bool(rules.sign)):
+            self._try_in_turn(ranked)
+
+    def _try_in_turn(self, ranked: list[Candidate]) -> None:
         failures, tried = 0, np.zeros(len(self.unclaimed.values), dtype=bool)
-        for candidate in candidates(windows, n_seeds, self.rng, positive=bool(rules.sign)):
+        for candidate in ranked:
             core = self._core_of(candidate)
             if core is None or tried[core.genes].mean() > 0.5:
                 continue
-            grown = grow(core, self.series, self.practice, rules)
+            grown = grow(core, self.series, self.practice, self.rules)
             if grown and (found := self.trial.run(grown, self.series)):
                 self._accept(grown, found)
                 failures = 0

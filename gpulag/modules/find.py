@@ -33,7 +33,7 @@ def find_modules(
     min_samples: int | None = None,
     min_times: int = 4,
     sign: str = "both",
-    seeds: int = 2000,
+    seeds: int | None = None,
     seed: int = 0,
     transform: str = "auto",
     min_expression: float | None = None,
@@ -49,7 +49,8 @@ def find_modules(
         min_genes, min_samples, min_times: The least size of a module. By default it has two
             samples, or one if the data has fewer than three.
         sign: "both", or "positive" to keep repressed genes in modules of their own.
-        seeds: How many windows to try at each start. More find smaller and noisier modules.
+        seeds: How many windows to try at each start, by default from 1,500 to 3,000. More find
+            smaller and noisier modules.
         seed: Seeds the search and the surrogates.
         transform: "auto", "none", "log2" or "counts". "auto" puts a table on a log scale.
         min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
@@ -79,7 +80,10 @@ def find_modules(
         whole_number("min_times", min_times, least=3),
         int(one_of("sign", sign, ("both", "positive")) == "positive"),
     )
-    seeds, seed = whole_number("seeds", seeds, least=1), whole_number("seed", seed, least=0)
+    seeds = (
+        _default_seeds(cube.shape[0]) if seeds is None else whole_number("seeds", seeds, least=1)
+    )
+    seed = whole_number("seed", seed, least=0)
     threads = None if threads is None else whole_number("threads", threads, least=1)
     cube.require_room(rules.min_genes, rules.min_samples, rules.min_times)
     record = RunRecord("modules", cube)
@@ -96,10 +100,9 @@ def find_modules(
             means, errors = _means_and_errors(cube, prepared, rows, record.notes)
             data = Measurements.of(means, errors)
         with record.stage("search"):
-            discovery = Discovery(chosen, data, rules, seed)
-            modules = discovery.run(seeds, progress=progress)
+            modules = Discovery(chosen, data, rules, seed).run(seeds, progress=progress)
         with record.stage("describe"):
-            result = describe(cube, rows, modules, means, data.weights, discovery.whole)
+            result = describe(chosen, cube, rows, modules, means, data)
 
     parameters = asdict(rules) | {"sign": sign, "seeds": seeds, "seed": seed} | prepared.parameters
     findings = {
@@ -108,6 +111,11 @@ def find_modules(
     }
     result.run.update(record.finish(parameters, chosen) | findings)
     return result
+
+
+def _default_seeds(n_genes: int) -> int:
+    """More genes hide a small module better. Capped, so that time stays linear in them."""
+    return int(np.clip(24 * n_genes**0.5, 1500, 3000))
 
 
 def _rows_to_search(cube: Cube, prepared: Prepared, notes: list[str], min_genes: int) -> Array:

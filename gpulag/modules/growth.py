@@ -11,11 +11,11 @@ from gpulag.modules.series import Series
 from gpulag.modules.surrogates import Surrogates
 from gpulag_backends import Array
 
-_ROUNDS = 10
+_ROUNDS = 8
 _WORKING_FDR = 0.2
 _FEWEST_TO_FIT = 5
-_MOST_TO_FIT = 200
-_SETTLED = 0.9
+_MOST_TO_FIT = 150
+_SETTLED = 0.8
 
 
 def grow(core: Members, series: Series, practice: Surrogates, rules: Rules) -> Members | None:

@@ -7,6 +7,7 @@ host.
 
 import math
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,11 @@ BLOCKS = 64
 _NEARBY_STARTS = 3
 # Members of a template, and the share of the seeds in each round. Few members suit a small module;
 # many, over more rounds, can draw a module out of heavy noise.
-_TRACKS = ((8, (0.08, 0.02)), (22, (0.5, 0.25, 0.12, 0.06, 0.03, 0.03)))
-_FINALISTS = 8
+_TRACKS = ((22, (0.4, 0.2, 0.1, 0.05, 0.03, 0.03)), (8, (0.08, 0.02)))
+_FINALISTS = 24
 _LEAST_RELATIVE_AGREEMENT = 0.55
 _MOST_AGREEMENT = 0.98
-_FEWEST_SEEDS_IN_TILE = 16
+_FEWEST_SEEDS_IN_TILE = 48
 _TEMPORARIES = 3
 
 
@@ -49,17 +50,20 @@ class _Templates(NamedTuple):
 
 def candidates(
     windows: Windows, n_seeds: int, rng: np.random.Generator, *, positive: bool
-) -> list[Candidate]:
-    """The finalists of `n_seeds` seeds at each start, the most promising first."""
+) -> list[list[Candidate]]:
+    """Each track's finalists, from `n_seeds` seeds at each start, the most promising first."""
     backend, n_genes = windows.backend, windows.values.shape[2]
     n_seeds = min(n_seeds, n_genes)
     alone = replace(windows, backend=replace(backend, threads=1))
     jobs = ((start, rng.permutation(n_genes)[:n_seeds]) for start in range(windows.n_starts))
     found = backend.map(lambda job: _tournament(alone, *job, positive), jobs)
-    return sorted((each for some in found for each in some), key=lambda each: -each.promise)
+    tracks = zip(*found, strict=True)
+    return [sorted(chain(*track), key=lambda each: -each.promise) for track in tracks]
 
 
-def _tournament(windows: Windows, start: int, drawn: Array, positive: bool) -> list[Candidate]:
+def _tournament(
+    windows: Windows, start: int, drawn: Array, positive: bool
+) -> list[list[Candidate]]:
     backend, xp = windows.backend, windows.backend.xp
     width = min(_NEARBY_STARTS, windows.n_starts)
     first = min(max(start - width // 2, 0), windows.n_starts - width)
@@ -83,18 +87,16 @@ def _tournament(windows: Windows, start: int, drawn: Array, positive: bool) -> l
             templates = nearby.refine(kept.direction, nearby.closest(kept.direction), size)
         direction, agreement, members = map(backend.to_host, _best(xp, templates, _FINALISTS))
         used = direction.reshape(len(direction), nearby.n_samples, -1).any(axis=2)
-        # Less what choosing that many from so many windows, and fitting to them, would give anyway.
-        chance = math.log(2 * nearby.rows.shape[0] / size)
-        fitting = used.sum(axis=1) * (windows.length - 1) / 2 * math.log(size)
-        finalists += [
-            Candidate(
-                promise, each // width, first + each % width, np.flatnonzero(at), windows.length
-            )
-            for promise, each, at in zip(
-                size * (agreement - chance) - fitting, members, used, strict=True
-            )
-            if at.any()
-        ]
+        # Less what fitting to so few windows would give anyway.
+        promises = size * agreement - used.sum(axis=1) * (windows.length - 1) / 2 * math.log(size)
+        places = zip(
+            promises,
+            members // width,
+            first + members % width,
+            map(np.flatnonzero, used),
+            strict=True,
+        )
+        finalists.append([Candidate(*place, windows.length) for place in places if len(place[3])])
     return finalists
 
 

@@ -19,7 +19,8 @@ _SHARES_TRIED = 12
 def log_p_values(scores: Array, null: Array) -> Array:
     """The log of the share of `null` scores that are at least as high."""
     ordered = np.sort(null.astype(np.float64))
-    logs = np.log((len(null) + 1 - np.searchsorted(ordered, scores)) / (len(null) + 1))
+    logs, order = np.empty(len(scores)), np.argsort(scores)  # searching in order is much faster
+    logs[order] = np.log(1 - np.searchsorted(ordered, scores[order]) / (len(null) + 1))
     if len(null) > _TAIL and np.isfinite(edge := ordered[-_TAIL - 1]):
         # No tail is taken to be lighter than that of independent normal values.
         decay = max(1.0, np.mean(ordered[-_TAIL:] - edge))
