@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gpulag.errors import GpulagError, InputError, OutputError, ParameterError, SearchLimitError
+from gpulag.errors import (
+    GpulagError,
+    InputError,
+    OutputError,
+    ParameterError,
+    SearchLimitError,
+    TooLargeError,
+)
 
 if TYPE_CHECKING:
     from gpulag.clustering import Clustering
@@ -38,6 +45,7 @@ __all__ = [
     "Result",
     "SearchLimitError",
     "Simulation",
+    "TooLargeError",
     "cluster",
     "compare",
     "find_modules",

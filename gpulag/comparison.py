@@ -11,8 +11,8 @@ from gpulag.clustering import Clustering
 from gpulag.errors import InputError
 from gpulag.loading import load_result
 from gpulag.overlap import Overlap, overlap
-from gpulag.reading.files import load_file
 from gpulag.reading.labels import read_labels
+from gpulag.reading.loading import load_file
 from gpulag.result import Result
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, to_numpy

@@ -9,7 +9,7 @@ import numpy as np
 from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.nuisance import adjust
-from gpulag.reading.delimited import find_column
+from gpulag.reading.grid import Finder
 from gpulag.reading.numbers import MISSING
 from gpulag.replicates import standard_errors, without_unknown_errors
 from gpulag.transform import Prepared
@@ -115,7 +115,7 @@ def _factor(cube: Cube, name: str) -> tuple[str, list[str]]:
     if cube.sheet is None:
         raise InputError("`adjust` names columns of a design sheet, but the data has none")
     header = list(cube.sheet.columns)
-    if (at := find_column("the design sheet", header, name)) is None:
+    if (at := Finder("the design sheet", header).find(name)) is None:
         raise InputError(
             f"the design sheet has no column {name!r}. It has {listed(header, most=12)}: "
             "choose with `adjust`."

@@ -111,10 +111,6 @@ class Cube:
         return "Cube({:,} genes × {:,} samples × {:,} times)".format(*self.shape)
 
 
-def as_cube(data: Cube | Array) -> Cube:
-    return data if isinstance(data, Cube) else Cube.from_array(data)
-
-
 def changes_over_time(values: Array) -> Array:
     """Flag the genes of a cube that can take part: those that change in some sample."""
     if values.shape[2] == 1:

@@ -22,3 +22,7 @@ class SearchLimitError(GpulagError):
 
 class OutputError(GpulagError):
     """A result cannot be written where it was asked for."""
+
+
+class TooLargeError(GpulagError):
+    """A job is beyond the limits of size, or cannot fit in memory."""

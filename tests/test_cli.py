@@ -93,7 +93,7 @@ def test_cluster_and_compare(example):
     [
         ("mine absent.tsv --design example/design.tsv --out out", 1, "cannot read absent.tsv"),
         ("mine example --design example/design.tsv --out out", 1, "cannot read example"),
-        ("mine example/expression.tsv --out out", 2, "needs a --design sheet"),
+        ("mine example/expression.tsv --out out", 1, "Give a --design sheet"),
         ("mine example/design.tsv --design example/design.tsv --out out", 1, "lacks these columns"),
         (f"{MINE} --epsilon 2", 2, "--epsilon must be a number from 0 to 1"),
         (f"{MINE} --min-genes 0", 2, "--min-genes must be"),

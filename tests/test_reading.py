@@ -95,7 +95,7 @@ def test_a_gene_that_looks_like_a_comment_is_kept(read):
 def test_columns_are_matched_by_name_and_others_left_out(read):
     cube = read(sheet="id\ttime\tcondition\nb1\t5\tb\nb0\t0\tb\n")
     np.testing.assert_array_equal(cube.values, VALUES[:, 1:])
-    assert cube.notes == ("Left out 2 columns not in the sheet: 'a0', 'a1'.",)
+    assert cube.notes == ("Left out 2 columns that the design does not use: 'a0', 'a1'.",)
 
 
 def test_replicates_are_averaged_and_an_absent_column_is_missing(read):

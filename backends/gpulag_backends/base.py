@@ -62,6 +62,10 @@ class Backend(ABC):
         """`argmin` down each column."""
         return self.xp.argmin(values, axis=0)
 
+    def is_own_memory_error(self, error: MemoryError) -> bool:
+        """Whether a device ran out, and not the host. This is the name of CuPy's error."""
+        return type(error).__name__ == "OutOfMemoryError"
+
     def own_threads_only(self) -> AbstractContextManager[object]:
         """While open, matrix products start no threads, which would change their rounding."""
         return nullcontext()

@@ -1,7 +1,7 @@
 """What every analysis command does before and after its own work."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,7 @@ class Analysis:
     out: Path
     force: bool
     quiet: bool
+    _said: set[str] = field(default_factory=set)
 
     @property
     def shows_progress(self) -> bool:
@@ -43,6 +44,9 @@ class Analysis:
         else:
             self._say(f"Read {len(cube.genes):,} x {len(cube.conditions):,} genes and conditions.")
             self._say(f"Conditions: {listed(cube.conditions, most=24)}")
+        for note in cube.notes:
+            if is_lagged or note not in cube.lag_notes:
+                self._say(note)
         return cube
 
     def finish(self, result: "Tables") -> None:
@@ -54,5 +58,6 @@ class Analysis:
         typer.echo(with_flags(self.context, result.summary()))
 
     def _say(self, message: str) -> None:
-        if not self.quiet:
+        if not self.quiet and message not in self._said:
+            self._said.add(message)
             typer.echo(with_flags(self.context, message), err=True)

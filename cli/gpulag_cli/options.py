@@ -14,13 +14,16 @@ class BackendName(StrEnum):
 
 
 Data = Annotated[
-    Path, Argument(help="A table with genes in rows, or an .npz cube.", readable=False)
+    Path,
+    Argument(help="A table (text, .xlsx, GCT, GEO, long), .h5ad, .tab or .npz.", readable=False),
 ]
 Out = Annotated[Path, Option(help="The folder to write.", metavar="DIR")]
 Design = Annotated[
     Path | None,
     Option(
-        help="A sheet with the sample and time of each column.", metavar="SHEET", readable=False
+        help="A sheet with the sample and time of each column.  [default: from the data]",
+        metavar="SHEET",
+        readable=False,
     ),
 ]
 By = Annotated[

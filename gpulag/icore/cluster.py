@@ -14,22 +14,26 @@ from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
 from gpulag.icore.choice import choose_k
 from gpulag.icore.description import describe, reasons_to_set_aside
-from gpulag.icore.gap import gap_curve
+from gpulag.icore.gap import GapCurve, gap_curve
 from gpulag.icore.matrices import as_matrix, errors_like
 from gpulag.icore.misfit import estimate_misfit, widen
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import Effort, require_genes, search_precisely
+from gpulag.limits import require_memory
 from gpulag.parameters import one_of, whole_number
-from gpulag.reading.files import load_file
+from gpulag.reading.anndata_input import is_anndata
+from gpulag.reading.files import as_cube
 from gpulag.reading.given_errors import match_errors, read_errors
+from gpulag.reading.loading import load_file
 from gpulag.run_record import RunRecord
 from gpulag.transform import prepare
 from gpulag.wording import counted
-from gpulag_backends import Array, Backend, choose_backend
+from gpulag_backends import Array, Backend, choose_backend, within_memory
 
 _FEWEST_GENES_PER_CLUSTER = 3
 _FEWEST_GENES_TO_CHOOSE_K = 9
+_BYTES_PER_VALUE, _BYTES_PER_MEAN = 16, 40
 _PILOT = Effort(n_init=3, max_iter=12, tol=1e-3)
 
 
@@ -91,8 +95,12 @@ def cluster(
     factors = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust or ()))
     if factors and errors is not None:
         raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
-    cube = _as_cube(data)
+    cube = _as_cube(data, errors is not None)
     require_conditions(len(cube.conditions))
+    n_bytes = len(cube.genes) * (
+        _BYTES_PER_VALUE * len(cube.slots) + _BYTES_PER_MEAN * len(cube.conditions)
+    )
+    require_memory("clustering this table", n_bytes, "genes or columns")
     cube, given = _with_errors(cube, data, errors)
     record = RunRecord("cluster", cube)
     record.notes = [note for note in cube.notes if note not in cube.lag_notes]
@@ -109,48 +117,69 @@ def cluster(
     require_conditions(len(conditions.names))
     record.notes += prepared.notes + conditions.notes
 
-    findings: dict[str, Any] = {"conditions": conditions.names}
-    gap = None
     if k is None:
         if len(rows) < _FEWEST_GENES_TO_CHOOSE_K:
-            raise InputError(
-                f"{counted(len(rows), 'gene')} cannot show how many clusters there are: give `k`"
-            )
+            genes = counted(len(rows), "gene")
+            raise InputError(f"{genes} cannot show how many clusters there are: give `k`")
         max_k = min(max_k, len(rows) // _FEWEST_GENES_PER_CLUSTER)
-        with record.stage("gap"), chosen.own_threads_only():
-            observed, _ = _observe(chosen, conditions, max_k, seed, positive)
-            genes, _ = search_precisely(observed, max_k, _PILOT, seed, positive=positive)
-            curve = gap_curve(genes, max_k, references, effort, seed, progress=progress)
-        choice = choose_k(curve.gap, curve.standard_error)
-        k, findings["choice_of_k"] = choice.k, choice._asdict() | {"references": curve.references}
-        columns = {name: getattr(curve, name) for name in ("gap", "standard_error", "log_distance")}
-        gap = pd.DataFrame({"k": np.arange(1, max_k + 1)} | columns)
+    parameters: dict[str, Any] = {
+        "method": method,
+        "adjust": factors,
+        "max_k": max_k,
+        "references": references,
+    }
+    parameters |= {"init": init, "n_init": effort.n_init, "seed": seed, "errors": conditions.kind}
 
-    with record.stage("search"):
-        observed, findings["misfit"] = _observe(chosen, conditions, k, seed, positive)
-        found = partition(observed, k, effort, seed, positive=positive)
-    if found.n_filled < k:
-        record.notes.append(f"The genes' shapes fill only {counted(found.n_filled, 'cluster')}.")
-    if not found.settled:
-        record.notes.append(f"The total distance was still falling after {found.steps} steps.")
-    with record.stage("describe"):
-        result = replace(describe(cube, rows, reasons, found, conditions), gap=gap)
+    def run(device: Backend) -> Clustering:
+        findings: dict[str, Any] = {"conditions": conditions.names}
+        gap, count = None, k
+        if count is None:
+            with record.stage("gap"), device.own_threads_only():
+                observed, _ = _observe(device, conditions, max_k, seed, positive)
+                genes, _ = search_precisely(observed, max_k, _PILOT, seed, positive=positive)
+                curve = gap_curve(genes, max_k, references, effort, seed, progress=progress)
+            choice = choose_k(curve.gap, curve.standard_error)
+            findings["choice_of_k"] = choice._asdict() | {"references": curve.references}
+            gap, count = _gap_table(curve), choice.k
 
-    findings["total_distance"] = float(np.nansum(found.genes.distance))
-    parameters = {"k": k, "method": method, "adjust": factors, "max_k": max_k}
-    parameters |= {"references": references, "init": init, "n_init": effort.n_init, "seed": seed}
-    parameters |= {"errors": conditions.kind} | prepared.parameters
-    result.run.update(record.finish(parameters, chosen) | findings)
-    return result
+        with record.stage("search"):
+            observed, findings["misfit"] = _observe(device, conditions, count, seed, positive)
+            found = partition(observed, count, effort, seed, positive=positive)
+        if found.n_filled < count:
+            record.notes.append(
+                f"The genes' shapes fill only {counted(found.n_filled, 'cluster')}."
+            )
+        if not found.settled:
+            record.notes.append(f"The total distance was still falling after {found.steps} steps.")
+        with record.stage("describe"):
+            result = replace(describe(cube, rows, reasons, found, conditions), gap=gap)
+        findings["total_distance"] = float(np.nansum(found.genes.distance))
+        result.run.update(
+            record.finish({"k": count} | parameters | prepared.parameters, device) | findings
+        )
+        return result
+
+    return within_memory(chosen, run)
 
 
-def _as_cube(data: Cube | Array) -> Cube:
-    if isinstance(data, Cube):
-        return data
-    if getattr(data, "ndim", 2) == 3:
-        return Cube.from_array(data)
-    genes, conditions = data.axes if isinstance(data, pd.DataFrame) else (None, None)
-    return Cube.from_array(as_matrix(data)[..., None], genes=genes, samples=conditions)
+def _gap_table(curve: GapCurve) -> pd.DataFrame:
+    columns = {name: getattr(curve, name) for name in ("gap", "standard_error", "log_distance")}
+    return pd.DataFrame({"k": np.arange(1, len(curve.gap) + 1)} | columns)
+
+
+def _as_cube(data: Any, has_errors: bool) -> Cube:
+    """A matrix has a column for each condition. So has a DataFrame with errors or without names."""
+    is_frame = isinstance(data, pd.DataFrame)
+    if is_frame and (has_errors or isinstance(data.columns, pd.RangeIndex)):
+        return Cube.from_array(as_matrix(data)[..., None], genes=data.index, samples=data.columns)
+    if (
+        is_frame
+        or is_anndata(data)
+        or isinstance(data, Cube | str | PathLike)
+        or getattr(data, "ndim", 2) == 3
+    ):
+        return as_cube(data, aligned=False)
+    return Cube.from_array(as_matrix(data)[..., None])
 
 
 def _with_errors(cube: Cube, data: Cube | Array, errors: Any) -> tuple[Cube, Array | None]:
@@ -161,7 +190,7 @@ def _with_errors(cube: Cube, data: Cube | Array, errors: Any) -> tuple[Cube, Arr
         inputs = list(cube.source.get("inputs", ()))
         given = read_errors(*load_file(errors, inputs), cube)
         return replace(cube, source=cube.source | {"inputs": inputs}), given
-    if isinstance(errors, pd.DataFrame) and isinstance(data, Cube):
+    if isinstance(errors, pd.DataFrame) and (cube.is_table or isinstance(data, Cube)):
         return cube, match_errors(errors, cube)
     if getattr(errors, "ndim", 2) == 3:
         by_slot = errors_like(data, errors, cube.shape).reshape(len(cube.genes), -1)

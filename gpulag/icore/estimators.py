@@ -3,6 +3,8 @@
 import inspect
 import sys
 import warnings
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,10 +15,13 @@ from gpulag.icore.matrices import as_matrix, column_names, errors_like
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import Effort
+from gpulag.limits import require_memory
 from gpulag.parameters import one_of, whole_number
 from gpulag.replicates import without_unknown_errors
 from gpulag.wording import counted, listed
-from gpulag_backends import Array, Backend, choose_backend
+from gpulag_backends import Array, Backend, choose_backend, within_memory
+
+_BYTES_PER_VALUE = 16
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -58,7 +63,11 @@ class _ScaleAndShiftClusters:
         data = self._observe(X, errors, n_clusters)
         if getattr(y, "shape", None) == data.means.shape:
             raise InputError("the second argument, y, is ignored: give errors as errors=...")
-        found = partition(data, n_clusters, effort, self._seed(), positive=self._positive)
+        require_memory("this fit", _BYTES_PER_VALUE * data.means.size, "genes or conditions")
+        fit = partial(partition, n_clusters=n_clusters, effort=effort, seed=self._seed())
+        found = within_memory(
+            data.backend, lambda device: fit(replace(data, backend=device), positive=self._positive)
+        )
         if found.n_filled < n_clusters:
             filled = counted(found.n_filled, "cluster")
             warnings.warn(f"the genes' shapes fill only {filled} of {n_clusters}", stacklevel=2)

@@ -1,11 +1,12 @@
 """`gpulag.mine`."""
 
 from dataclasses import asdict
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from gpulag.cube import Cube, as_cube, changes_over_time
+from gpulag.cube import Cube, changes_over_time
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.description import describe
 from gpulag.lagminer.diagnosis import diagnose
@@ -14,12 +15,17 @@ from gpulag.lagminer.permutations import null_sizes, p_values
 from gpulag.lagminer.search import Search, triplet_cells
 from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
 from gpulag.lagminer.windows import Windows
+from gpulag.limits import require_at_most, require_memory
 from gpulag.parameters import whole_number
+from gpulag.reading.files import as_cube
 from gpulag.result import Placement, Result, tabulate
 from gpulag.run_record import RunRecord
 from gpulag.transform import prepare
 from gpulag.wording import counted
-from gpulag_backends import Array, Backend, choose_backend
+from gpulag_backends import Array, Backend, choose_backend, within_memory
+
+_MOST_SAMPLES = 300
+_BYTES_PER_VALUE = 16
 
 
 def mine(
@@ -76,6 +82,10 @@ def mine(
     threads = None if threads is None else whole_number("threads", threads, least=1)
     cube = as_cube(cube)
     cube.require_room(limits.min_genes, limits.min_samples, limits.min_times)
+    require_at_most("mine", cube.shape[1], _MOST_SAMPLES, "samples")
+    require_memory(
+        "mining this cube", _BYTES_PER_VALUE * prod(cube.shape), "genes, samples or times"
+    )
     record = RunRecord("mine", cube)
 
     with record.stage("prepare"):
@@ -89,27 +99,30 @@ def mine(
     if flat.any():
         record.notes.append(f"Set aside {counted(flat.sum(), 'gene')} with no change over time.")
 
-    with record.stage("search"):
-        effort = Effort.for_all(max_clusters) if all else Effort.for_default_list()
-        search = Search(chosen, by_sample, limits, effort, progress=progress)
-        found = search.all_optimal(max_clusters) if all else search.default_list()
-    with record.stage("describe"):
-        result = _tabulate(cube, rows, search.data, found)
+    def run(device: Backend) -> Result:
+        with record.stage("search"):
+            effort = Effort.for_all(max_clusters) if all else Effort.for_default_list()
+            search = Search(device, by_sample, limits, effort, progress=progress)
+            found = search.all_optimal(max_clusters) if all else search.default_list()
+        with record.stage("describe"):
+            result = _tabulate(cube, rows, search.data, found)
 
-    findings: dict[str, Any] = {"exhaustive": effort.exhaustive, "genes_searched": len(rows)}
-    if permutations:
-        with record.stage("permutations"):
-            count = permutations if found else 0
-            null = null_sizes(chosen, by_sample, limits, count, seed, progress=progress)
-            result.clusters["p_value"] = p_values([each.size for each in found], null)
-    if not found:
-        with record.stage("diagnosis"):
-            findings["diagnosis"] = diagnose(search, n_set_aside=cube.shape[0] - len(rows))
+        findings: dict[str, Any] = {"exhaustive": effort.exhaustive, "genes_searched": len(rows)}
+        if permutations:
+            with record.stage("permutations"):
+                count = permutations if found else 0
+                null = null_sizes(device, by_sample, limits, count, seed, progress=progress)
+                result.clusters["p_value"] = p_values([each.size for each in found], null)
+        if not found:
+            with record.stage("diagnosis"):
+                findings["diagnosis"] = diagnose(search, n_set_aside=cube.shape[0] - len(rows))
 
-    options = {"all": bool(all), "max_clusters": max_clusters, "permutations": permutations}
-    parameters = asdict(limits) | options | {"seed": seed} | prepared.parameters
-    result.run.update(record.finish(parameters, chosen) | findings)
-    return result
+        options = {"all": bool(all), "max_clusters": max_clusters, "permutations": permutations}
+        parameters = asdict(limits) | options | {"seed": seed} | prepared.parameters
+        result.run.update(record.finish(parameters, device) | findings)
+        return result
+
+    return within_memory(chosen, run)
 
 
 def _tabulate(cube: Cube, rows: Array, data: Windows, found: list[Cluster]) -> Result:

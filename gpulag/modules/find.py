@@ -4,25 +4,31 @@ from dataclasses import asdict
 
 import numpy as np
 
-from gpulag.cube import Cube, as_cube, changes_over_time
+from gpulag.cube import Cube, changes_over_time
 from gpulag.errors import InputError, ParameterError
 from gpulag.icore.misfit import widen
+from gpulag.limits import require_at_most, require_memory
 from gpulag.modules.description import describe
 from gpulag.modules.discovery import Discovery
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Rules
 from gpulag.modules.surrogates import FEWEST_SAMPLES_TO_SHUFFLE
 from gpulag.parameters import one_of, real_number, whole_number
+from gpulag.reading.files import as_cube
 from gpulag.replicates import standard_errors
 from gpulag.result import Result
 from gpulag.run_record import RunRecord
 from gpulag.transform import Prepared, prepare
 from gpulag.wording import counted
-from gpulag_backends import Array, Backend, choose_backend
+from gpulag_backends import Array, Backend, choose_backend, within_memory
 
 # About what `cluster` estimates on real data.
 _MISFIT = 0.1
 _STEPS_PER_COMPARISON = 4
+_MOST_TIMES = 500
+_BYTES_PER_VALUE = 130
+# The surrogates of a small cube take as much room as this many genes.
+_GENES_OF_SURROGATES = 3000
 
 
 def find_modules(
@@ -86,31 +92,38 @@ def find_modules(
     seed = whole_number("seed", seed, least=0)
     threads = None if threads is None else whole_number("threads", threads, least=1)
     cube.require_room(rules.min_genes, rules.min_samples, rules.min_times)
+    require_at_most("modules", cube.shape[2], _MOST_TIMES, "time points")
+    n_bytes = (
+        _BYTES_PER_VALUE * max(cube.shape[0], _GENES_OF_SURROGATES) * cube.shape[1] * cube.shape[2]
+    )
+    require_memory("searching this cube", n_bytes, "genes, samples or times")
     record = RunRecord("modules", cube)
     work = _STEPS_PER_COMPARISON * min(seeds, cube.shape[0]) * float(np.prod(cube.shape))
     chosen = choose_backend(backend, work=work, threads=threads)
 
-    with chosen.own_threads_only():
-        with record.stage("prepare"):
-            prepared = prepare(cube, transform, min_expression, log_scale=True)
-            record.notes += prepared.notes
-            rows = _rows_to_search(cube, prepared, record.notes, rules.min_genes)
-            # In a random order, so that neighbours in the file do not share a block.
-            rows = np.random.default_rng([seed, 0]).permutation(rows)
-            means, errors = _means_and_errors(cube, prepared, rows, record.notes)
-            data = Measurements.of(means, errors)
-        with record.stage("search"):
-            modules = Discovery(chosen, data, rules, seed).run(seeds, progress=progress)
-        with record.stage("describe"):
-            result = describe(chosen, cube, rows, modules, means, data)
-
+    with record.stage("prepare"), chosen.own_threads_only():
+        prepared = prepare(cube, transform, min_expression, log_scale=True)
+        record.notes += prepared.notes
+        rows = _rows_to_search(cube, prepared, record.notes, rules.min_genes)
+        # In a random order, so that neighbours in the file do not share a block.
+        rows = np.random.default_rng([seed, 0]).permutation(rows)
+        means, errors = _means_and_errors(cube, prepared, rows, record.notes)
+        data = Measurements.of(means, errors)
     parameters = asdict(rules) | {"sign": sign, "seeds": seeds, "seed": seed} | prepared.parameters
     findings = {
         "genes_searched": len(rows),
         "surrogates": "shuffled" if is_shuffled else "autoregressive",
     }
-    result.run.update(record.finish(parameters, chosen) | findings)
-    return result
+
+    def run(device: Backend) -> Result:
+        with record.stage("search"), device.own_threads_only():
+            modules = Discovery(device, data, rules, seed).run(seeds, progress=progress)
+        with record.stage("describe"), device.own_threads_only():
+            result = describe(device, cube, rows, modules, means, data)
+        result.run.update(record.finish(parameters, device) | findings)
+        return result
+
+    return within_memory(chosen, run)
 
 
 def _default_seeds(n_genes: int) -> int:

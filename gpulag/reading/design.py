@@ -1,14 +1,13 @@
 """The design sheet: which sample and time each column of the table holds."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
-from gpulag.reading.delimited import Delimited
+from gpulag.reading.grid import Grid
 from gpulag.reading.numbers import MISSING
 from gpulag.reading.times import order_times
 from gpulag.wording import counted, listed
@@ -29,19 +28,20 @@ class Design(NamedTuple):
     lag_notes: list[str]
 
 
-def read_design(
-    name: str,
-    content: bytes,
-    by: Sequence[str],
-    time: str,
-    time_label: str | None,
-    *,
-    aligned: bool,
-) -> Design:
-    sheet = Delimited.parse(name, content, [*by, time])
+class Request(NamedTuple):
+    """The options of `read_cube` that say how to use a sheet."""
+
+    by: list[str]
+    time: str
+    time_label: str | None
+    aligned: bool
+
+
+def read_design(sheet: Grid, request: Request) -> Design:
+    name, (by, time, time_label, aligned) = sheet.name, request
     is_timeless = time == DEFAULT_TIME and sheet.find(time) is None
     timing = [] if is_timeless else [_require(sheet, time, "time")]
-    if list(by) == [DEFAULT_BY] and _is_one_time_course(sheet, timing):
+    if by == [DEFAULT_BY] and _is_one_time_course(sheet, timing):
         by = []
     factors = [at for column in by if (at := _require(sheet, column, "by")) not in timing]
     labelling = [_require(sheet, time_label, "time_label")] if time_label else []
@@ -97,13 +97,13 @@ def read_design(
     return Design(whole, slots, samples, axis.labels, shown, notes, lag_notes)
 
 
-def _is_one_time_course(sheet: Delimited, timing: list[int]) -> bool:
+def _is_one_time_course(sheet: Grid, timing: list[int]) -> bool:
     """Whether the sheet has nothing that could tell samples apart."""
     others = [name for at, name in enumerate(sheet.header) if at and name and at not in timing]
     return bool(timing) and all(name.casefold() in ("rep", "replicate") for name in others)
 
 
-def _require(sheet: Delimited, column: str, option: str) -> int:
+def _require(sheet: Grid, column: str, option: str) -> int:
     if (position := sheet.find(column)) is None:
         raise InputError(
             f"{sheet.name} has no column {column!r}. It has {listed(sheet.header, most=12)}: "
@@ -112,7 +112,7 @@ def _require(sheet: Delimited, column: str, option: str) -> int:
     return position
 
 
-def _filled_rows(sheet: Delimited, columns: list[int], timing: list[int]) -> pd.DataFrame:
+def _filled_rows(sheet: Grid, columns: list[int], timing: list[int]) -> pd.DataFrame:
     cells = sheet.text(columns)
     cells[timing] = cells[timing].mask(cells[timing].isin(MISSING), "")
     cells = cells[(cells != "").any(axis=1)]

@@ -8,7 +8,8 @@ import pandas as pd
 
 from gpulag.cube import Cube, real_numbers
 from gpulag.errors import InputError
-from gpulag.reading.delimited import Delimited, find_column
+from gpulag.reading.delimited import Delimited
+from gpulag.reading.grid import Finder
 from gpulag.reading.npz import read_npz
 from gpulag.reading.table import read_rows
 from gpulag.wording import listed
@@ -21,7 +22,7 @@ def read_errors(name: str, content: bytes, cube: Cube) -> Array:
         return _checked(name, _from_npz(name, content, cube), cube, cube.conditions)
     table = Delimited.parse(name, content, [*_column_names(cube), *cube.conditions])
     headings = _headings(name, table.header, cube)
-    genes, errors, _ = read_rows(table, headings)
+    genes, errors, _ = read_rows(table, [table.find(each) or 0 for each in headings])
     return _checked(name, errors[_match_genes(name, tuple(genes), cube.genes)], cube, headings)
 
 
@@ -29,9 +30,8 @@ def match_errors(table: pd.DataFrame, cube: Cube) -> Array:
     """As `read_errors`, for a DataFrame. A default index means the data's order."""
     name, header = "`errors`", list(map(str, table.columns))
     headings = _headings(name, header, cube)
-    errors = real_numbers(
-        table.iloc[:, [find_column(name, header, h) or 0 for h in headings]], name
-    )
+    finder = Finder(name, header)
+    errors = real_numbers(table.iloc[:, [finder.find(h) or 0 for h in headings]], name)
     if not table.index.equals(pd.RangeIndex(len(cube.genes))):
         errors = errors[_match_genes(name, tuple(map(str, table.index)), cube.genes)]
     return _checked(name, errors, cube, headings)
@@ -66,9 +66,9 @@ def _headings(name: str, header: list[str], cube: Cube) -> list[str]:
     columns, conditions = _column_names(cube), list(cube.conditions)
     if len(columns) == len(conditions):
         columns = [columns[at] for at in np.argsort(cube.slots)]
-    absent = []
+    absent, finder = [], Finder(name, header)
     for names in (columns, conditions):
-        absent.append([each for each in names if find_column(name, header, each) is None])
+        absent.append([each for each in names if finder.find(each) is None])
         if not absent[-1]:
             return names
     raise InputError(

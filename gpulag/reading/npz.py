@@ -8,6 +8,7 @@ import numpy as np
 
 from gpulag.cube import Cube
 from gpulag.errors import InputError
+from gpulag.limits import require_memory
 from gpulag.wording import listed
 
 
@@ -15,6 +16,8 @@ def read_npz(name: str, content: bytes) -> Cube:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
             present = archive.files
+            unpacked = sum(each.file_size for each in archive.zip.infolist()) if archive.zip else 0
+            require_memory(f"reading {name}", unpacked, "genes, samples or times")
             arrays = {
                 key: archive[key]
                 for key in ("values", "genes", "samples", "times")

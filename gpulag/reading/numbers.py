@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
-from gpulag.reading.delimited import Delimited
 from gpulag_backends import Array
 
 _MISSING_WORDS = (
@@ -38,18 +37,18 @@ _SPELLINGS = {
 """What a number looks like with each decimal mark."""
 
 
-def read_numbers(table: Delimited, columns: list[int]) -> Array:
-    """The columns as floats, with a row for each line of the body."""
-    cells = table.cells(columns, na_values=MISSING, low_memory=False)
-    if all(dtype.kind in "iuf" for dtype in cells.dtypes):
-        return np.ascontiguousarray(cells.to_numpy(np.float64))
+def is_number(cell: str) -> bool:
+    return any(pattern.fullmatch(cell.replace("−", "-")) for pattern in _SPELLINGS.values())
 
-    text = table.text(columns)
+
+def numbers_from_text(name: str, header: list[str], text: pd.DataFrame) -> Array:
+    """Floats, or an error that says where a cell is not a number or is ambiguous."""
+    columns = [int(at) for at in text.columns]
     codes, spellings = pd.factorize(text.to_numpy().ravel())
 
     def place(spelling: int) -> str:
         row, column = divmod(int(np.argmax(codes == spelling)), len(columns))
-        heading = table.header[columns[column]]
+        heading = header[columns[column]]
         return f"line {text.index[row]}, column {heading!r}: {spellings[spelling]!r}"
 
     plain = np.array(
@@ -61,10 +60,10 @@ def read_numbers(table: Delimited, columns: list[int]) -> Array:
         for pattern in _SPELLINGS.values()
     )
     if not (point | comma).all():
-        raise InputError(f"{table.name}, {place(int(np.argmin(point | comma)))} is not a number")
+        raise InputError(f"{name}, {place(int(np.argmin(point | comma)))} is not a number")
     if not point.all() and not comma.all():
         raise InputError(
-            f"{table.name} mixes decimal marks: {place(int(np.argmin(point)))} has a comma, "
+            f"{name} mixes decimal marks: {place(int(np.argmin(point)))} has a comma, "
             f"and {place(int(np.argmin(comma)))} has a point. Use one of them."
         )
     if (
@@ -73,7 +72,7 @@ def read_numbers(table: Delimited, columns: list[int]) -> Array:
         and (unsettled := [at for at, cell in enumerate(plain) if "," in cell])
     ):
         raise InputError(
-            f"{table.name}, {place(unsettled[0])} could hold a decimal comma or a thousands "
+            f"{name}, {place(unsettled[0])} could hold a decimal comma or a thousands "
             "separator. Save the file with decimal points and no thousands separators."
         )
     ignored = _SPACES + ("," if point.all() else ".")

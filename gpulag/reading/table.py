@@ -7,16 +7,24 @@ import numpy as np
 
 from gpulag.cube import Cube, without_infinities
 from gpulag.errors import InputError
-from gpulag.reading.delimited import Delimited
+from gpulag.limits import require_size
 from gpulag.reading.design import Design
-from gpulag.reading.numbers import read_numbers
+from gpulag.reading.grid import Finder, Grid
+from gpulag.reading.headings import short_names
+from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
+_DATES = re.compile(
+    r"\n(\d\d?[-./ ]?(?:jan|feb|m[aä]r|mrz|apr|sept?|o[ck]t|nov|de[cz])(?:[-./ ]\d\d(?:\d\d)?)?"
+    r"|(?:mar|sep|oct|dec)-\d\d|\d{4}-\d\d-\d\d(?: 00:00:00)?|\d\d?[./]\d\d?[./]\d{4})(?=\n)",
+    re.IGNORECASE,
+)
 
-def read_table(name: str, content: bytes, design: Design) -> Cube:
-    columns = list(design.sheet.index)
-    names, numbers, notes = read_rows(Delimited.parse(name, content, columns), columns)
+
+def read_table(source: Source, design: Design, columns: list[int]) -> Cube:
+    names, numbers, notes = read_rows(source.grid, columns)
+    require_size(source.grid.name, *numbers.shape)
     return Cube(
         numbers,
         design.slots,
@@ -25,22 +33,24 @@ def read_table(name: str, content: bytes, design: Design) -> Cube:
         tuple(design.times),
         design.time_labels,
         is_table=True,
-        notes=(*design.notes, *design.lag_notes, *notes),
+        notes=(*source.notes, *design.notes, *design.lag_notes, *notes),
         lag_notes=tuple(design.lag_notes),
         sheet=design.sheet,
     )
 
 
-def read_rows(table: Delimited, columns: list[str]) -> tuple[Array, Array, list[str]]:
-    """The genes' names, their numbers in `columns`, and notes on what was left out."""
-    positions = _match_columns(table, columns)
+def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str]]:
+    """The genes' names, their numbers in some columns, and notes on what was odd or left out."""
     naming = _name_column(table, positions)
-    names = table.text([naming])[naming].to_numpy()
-    numbers = read_numbers(table, positions)
-    filled = (names != "") | ~np.isnan(numbers).all(axis=1)
+    labels, numbers = table.read([naming], positions)
+    names = np.array([name.strip() for name in labels[naming].tolist()], dtype=object)
+    filled = names != ""
+    filled[~filled] = ~np.isnan(numbers[~filled]).all(axis=1)
     if not any(names):
         raise InputError(f"{table.name} has a header but no gene names")
-    names, numbers = names[filled], without_infinities(numbers[filled])
+    if not filled.all():
+        names, numbers = names[filled], numbers[filled]
+    numbers = without_infinities(numbers)
 
     notes = []
     while len(names) > 1 and _ends_with_summary(names, numbers):
@@ -49,16 +59,21 @@ def read_rows(table: Delimited, columns: list[str]) -> tuple[Array, Array, list[
     used = {naming, *positions}
     if unused := [column for at, column in enumerate(table.header) if column and at not in used]:
         notes.append(
-            f"Left out {counted(len(unused), 'column')} not in the sheet: {listed(unused)}."
+            f"Left out {counted(len(unused), 'column')} that the design does not use: {listed(unused)}."
         )
     if repeats := len(names) - len(set(names)):
         notes.append(
             f"Repeated gene names are kept as separate genes ({counted(repeats, 'repeat')})."
         )
+    if dates := _DATES.findall("\n".join(["", *names, ""])):
+        notes.append(
+            f"Warning: a spreadsheet seems to have turned gene names into dates: {listed(dates, most=30)}. "
+            "They are kept as they are."
+        )
     return names, numbers, notes
 
 
-def _name_column(table: Delimited, data: list[int]) -> int:
+def _name_column(table: Grid, data: list[int]) -> int:
     """The first column or, if that holds data, the only one that does not."""
     if (first := table.name_column(reserved=data)) not in data:
         return first
@@ -79,8 +94,14 @@ def _ends_with_summary(names: Array, numbers: Array) -> bool:
     return bool((np.isclose(numbers[-1], sums, rtol=1e-3) | np.isnan(numbers[-1])).all())
 
 
-def _match_columns(table: Delimited, wanted: list[str]) -> list[int]:
+def match_columns(source: Source, wanted: list[str]) -> list[int]:
+    """By heading or, if none matches, by title or by a file's name without its path."""
+    table = source.grid
     found = [table.find(column) for column in wanted]
+    if all(at is None for at in found):
+        aliases = ["", *source.titles] if source.titles else short_names(table.header)
+        finder = Finder(table.name, aliases)
+        found = [finder.find(column) for column in short_names(wanted)]
     positions = [at for at in found if at is not None]
     if len(set(positions)) < len(positions):
         twice = next(table.header[at] for at in positions if positions.count(at) > 1)

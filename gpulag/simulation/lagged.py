@@ -7,6 +7,7 @@ import numpy as np
 from gpulag import __version__
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
+from gpulag.limits import require_size
 from gpulag.parameters import one_of, real_number, whole_number
 from gpulag.result import Placement, Result, tabulate
 from gpulag.simulation.files import Simulation
@@ -67,6 +68,7 @@ def simulate(
         if needed > axes[axis]:
             raise ParameterError(f"{need} is {needed}, which is more than `{axis}` ({axes[axis]})")
 
+    require_size("the simulation", genes, samples * times)
     rng = np.random.default_rng(seed)
     values = _background(rng, (genes, samples, times), autocorrelation)
     members = np.split(rng.permutation(genes), np.cumsum(sizes, dtype=int))[:-1]

@@ -9,6 +9,7 @@ from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.icore.observations import FEWEST_CONDITIONS
 from gpulag.icore.shapes import standardise
+from gpulag.limits import require_size
 from gpulag.parameters import real_number, whole_number
 from gpulag.simulation.files import Simulation
 from gpulag_backends import Array
@@ -43,6 +44,7 @@ def simulate_profiles(
     }
     if clusters > genes:
         raise ParameterError(f"`clusters` is {clusters}, which is more than `genes` ({genes})")
+    require_size("the simulation", genes, samples * replicates)
     rng = np.random.default_rng(seed)
     profiles = distinct_profiles(rng, clusters, samples)
     labels = rng.permutation(np.arange(genes) % clusters)

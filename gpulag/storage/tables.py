@@ -12,6 +12,7 @@ from typing import Any, ClassVar, TypeVar
 import pandas as pd
 
 from gpulag.errors import InputError
+from gpulag.scverse import annotate
 from gpulag.storage.folder import RECORD, Writer, publish
 from gpulag.storage.tsv import column_types, read_tsv, write_tsv
 
@@ -27,6 +28,13 @@ class Tables(ABC):
     @abstractmethod
     def summary(self) -> str: ...
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: each for name, each in vars(self).items() if isinstance(each, pd.DataFrame)}
+
+    def annotate(self, adata: Any, key: str = "gpulag") -> None:
+        """Write the result into `var`, `varm` and `uns` of the AnnData that it came from."""
+        annotate(self, adata, key)
+
     def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
         """Write the folder, whole or not at all. `force` replaces an earlier result."""
         self.save_with(folder, {}, force=force)
@@ -34,7 +42,7 @@ class Tables(ABC):
     def save_with(
         self, folder: str | PathLike[str], extras: dict[str, Writer], *, force: bool
     ) -> None:
-        tables = {name: each for name, each in vars(self).items() if isinstance(each, pd.DataFrame)}
+        tables = self.tables()
         files: dict[str, Writer] = {
             f"{name}.tsv": partial(write_tsv, table) for name, table in tables.items()
         }

@@ -1,0 +1,62 @@
+"""Refusing, at once, a job that is beyond the limits or cannot fit in memory."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from gpulag.errors import TooLargeError
+
+MOST_GENES = 5_000_000
+MOST_COLUMNS = 20_000
+
+# Smaller needs are not worth the question.
+_SURELY_FITS = 50e6
+_BYTES_PER_VALUE_READ = 16
+_CONTAINER = Path("/sys/fs/cgroup")
+
+
+def require_size(what: str, n_genes: int, n_columns: int) -> None:
+    """For a table that is about to be made."""
+    size = f"{what} has {n_genes:,} genes and {n_columns:,} columns"
+    if n_genes > MOST_GENES or n_columns > MOST_COLUMNS:
+        raise TooLargeError(
+            f"{size}, but the limits are {MOST_GENES:,} and {MOST_COLUMNS:,}. "
+            "Leave some out or, for single cells, first sum the cells of each sample and time."
+        )
+    require_memory(
+        f"{size}, which", _BYTES_PER_VALUE_READ * n_genes * n_columns, "genes or columns"
+    )
+
+
+def require_at_most(command: str, count: int, most: int, what: str) -> None:
+    if count > most:
+        raise TooLargeError(
+            f"the data has {count:,} {what}, but {command} takes {most:,} at most. Use fewer."
+        )
+
+
+def require_memory(subject: str, n_bytes: float, reduce: str) -> None:
+    if n_bytes > _SURELY_FITS and n_bytes > (free := free_memory()):
+        raise TooLargeError(
+            f"{subject} needs about {n_bytes / 1e9:.2f} GB of memory, "
+            f"but {max(free, 0) / 1e9:.2f} GB is available. Use fewer {reduce}."
+        )
+
+
+def free_memory() -> int:
+    """The least that the machine, a container, or a limit on this process leaves."""
+    import psutil
+
+    used = psutil.Process().memory_info()
+    free = [psutil.virtual_memory().available + psutil.swap_memory().free]
+    if sys.platform == "linux":
+        import resource
+
+        for kind, taken in ((resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, used.data)):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                free.append(limit - taken)
+        group = Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
+        for folder in (_CONTAINER / group, *(_CONTAINER / group).parents):
+            with suppress(OSError, ValueError):
+                free.append(int((folder / "memory.max").read_text()) - used.rss)
+    return int(min(free))

@@ -1,0 +1,126 @@
+"""Where the table lies in a text: its separator, its header, and its rows."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from statistics import mode
+from typing import NamedTuple
+
+from gpulag.errors import InputError
+from gpulag.reading.decoding import Text
+from gpulag.wording import counted
+
+_SEPARATORS = "\t;,| "
+_LINES_BEFORE_HEADER = 200
+_LEAST_SHARE_FILLED = 0.6
+
+
+class Header(NamedTuple):
+    line: int
+    """From 1."""
+    separator: str
+    cells: list[str]
+    matches: int
+
+
+def find_header(text: Text, expected: Collection[str]) -> Header:
+    """The line with most of the `expected` names or, failing that, the first that spans the rows."""
+    lines = [line.decode() for line in islice(io.BytesIO(text.content), _LINES_BEFORE_HEADER)]
+    wanted = {each.casefold() for each in expected}
+    best, found = (False, 0, False), None
+    for separator in _SEPARATORS if wanted else "":
+        for number, line in enumerate(lines, 1):
+            cells = next(_records([line], separator))
+            matches = len(wanted.intersection(map(str.casefold, cells)))
+            # Spaces also split a title into words, so they are the last resort.
+            if matches and (score := (separator != " ", matches, any(cells[1:]))) > best:
+                best, found = score, Header(number, separator, cells, matches)
+                if matches == len(wanted):
+                    return found
+    spanning = _spanning_header(text.name, lines)
+    return found if found and (found.separator != " " or spanning.separator == " ") else spanning
+
+
+def _spanning_header(name: str, lines: list[str]) -> Header:
+    numbered = [
+        (number, line)
+        for number, line in enumerate(lines, 1)
+        if line.strip(_SEPARATORS + '\n"') and not line.lstrip('"').startswith(("# ", "##", "!"))
+    ]
+    if not numbered:
+        raise InputError(f"{name} is empty")
+    for separator in _SEPARATORS:
+        records = [next(_records([line], separator)) for _, line in numbered]
+        # The later lines are rows, whatever titles come first.
+        width = mode(_filled_width(cells) for cells in records[len(records) // 2 :])
+        for (number, _), cells in zip(numbered, records, strict=True):
+            is_full = sum(map(bool, cells)) >= _LEAST_SHARE_FILLED * (width - 1)
+            if width > 1 and any(cells[1:]) and len(cells) >= width - 1 and is_full:
+                return Header(number, separator, cells, 0)
+    return Header(numbered[0][0], "\t", [numbered[0][1].strip()], 0)
+
+
+def regular_body(text: Text, header: Header) -> tuple[list[str], bytes]:
+    """The header's cells, and a text in which one full line precedes rows of the same width."""
+    stream = io.BytesIO(text.content)
+    above = sum(map(len, islice(stream, header.line - 1)))
+    if _is_regular(content := text.content[above:], header):
+        return header.cells, content
+    lines = [line.decode() for line in islice(stream, 1, None)]
+    body = [_unless_comment(line, header.separator, len(header.cells)) for line in lines]
+    cells = _match_width(text.name, header.cells, body, header.separator, header.line + 1)
+    # A full first row tells pandas the width, whatever the rows below leave out.
+    top = header.separator.join(map(str, range(len(cells))))
+    return cells, "".join([top, "\n", *body]).encode()
+
+
+def _is_regular(content: bytes, header: Header) -> bool:
+    """Whether all lines have the header's separators, and no comment or quote could upset them."""
+    separator = header.separator.encode()
+    ordinary = bytes(set(range(256)) - set(separator + b'\n"#!'))
+    skeleton = content.translate(None, ordinary).replace(b'""', b"").rstrip(b"\n") + b"\n"
+    line = separator * (len(header.cells) - 1) + b"\n"
+    return separator != b" " and skeleton == line * (len(skeleton) // len(line))
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
+
+
+def _unless_comment(line: str, separator: str, width: int) -> str:
+    if not line.startswith(("#", "!")):
+        return line
+    # A full row with values is a gene, such as the #N/A of a failed look-up.
+    has_values = separator in line.rstrip(f"{separator}\n")
+    return line if has_values and line.count(separator) >= width - 1 else "\n"
+
+
+def _match_width(
+    name: str, header: list[str], body: list[str], separator: str, first_line: int
+) -> list[str]:
+    """The header, with the first cell that R leaves out. A row of another width is an error."""
+    widths = {}
+    for line, cells in enumerate(_records(body, separator), first_line):
+        if any(cell.count(separator) >= len(header) - 1 for cell in cells if "\n" in cell):
+            raise InputError(f"{name}, line {line}: a quote is left open, and swallows later rows")
+        if any(cells):
+            widths[line] = len(cells), _filled_width(cells)
+    named = _filled_width(header)
+    if (
+        len({cells for cells, _ in widths.values()}) == 1
+        and max(filled for _, filled in widths.values()) == named + 1
+    ):
+        return ["", *header]
+    for line, (width, filled) in widths.items():
+        if width < named or filled > len(header):
+            raise InputError(
+                f"{name}, line {line}: the row has {counted(width, 'cell')}, "
+                f"but the header has {named}"
+            )
+    return header
+
+
+def _filled_width(cells: list[str]) -> int:
+    return next((len(cells) - at for at, cell in enumerate(reversed(cells)) if cell), 0)

@@ -1,0 +1,114 @@
+"""The text formats of GEO, GCT and TRICLUSTER, which put more than a table in one file."""
+
+import csv
+import re
+
+import numpy as np
+import pandas as pd
+
+from gpulag.errors import InputError
+from gpulag.reading.decoding import Text
+from gpulag.reading.delimited import Delimited
+from gpulag.reading.frame import Frame
+from gpulag.reading.source import Source
+from gpulag.wording import counted
+
+_GCT = re.compile(rb'"?#1\.[23]"?[\s,;]*\n([\d\t ,;"]+)\n')
+_GEO_TABLE = re.compile(rb'^"?!series_matrix_table_begin.*\n', re.MULTILINE)
+_TAB = re.compile(rb"\s*Total Times:\s*(\d+)\s+Total Samples:\s*(\d+)\s+Total Genes:\s*(\d+)")
+_TAB_TIME = re.compile(rb"^Time[\t ]+(.*)\n", re.MULTILINE)
+
+
+def read_published(text: Text) -> Source | None:
+    if sizes := _GCT.match(text.content):
+        return _gct(text, [int(each) for each in re.findall(rb"\d+", sizes[1])])
+    if text.content.lstrip(b'"').startswith((b"!Series_", b"!Sample_", b"!series_matrix")):
+        return _geo(text)
+    if sizes := _TAB.match(text.content):
+        return _tricluster(text, *map(int, sizes.groups()))
+    return None
+
+
+def _gct(text: Text, sizes: list[int]) -> Source:
+    # Version 1.2 has one column of descriptions, and no rows of annotation.
+    n_genes, n_columns, n_about_genes, n_about_columns = (*sizes, *(0, 0, 1, 0)[len(sizes) :])[:4]
+    lines = text.content.split(b"\n", 3 + n_about_columns)
+    heading, about, rows = lines[2:3], lines[3:-1], lines[-1] if len(lines) > 3 else b""
+    # Empty lines keep the line numbers true.
+    content = b"\n".join([b"", b"", *heading, *[b""] * len(about), rows])
+    grid, first = Delimited.of([Text(text.name, content)], ()), 1 + n_about_genes
+    found = (
+        int((grid.text([0])[0] != "").sum()),
+        len([each for each in grid.header[first:] if each]),
+    )
+    if found != (n_genes, n_columns):
+        raise InputError(
+            f"{text.name} declares {n_genes:,} genes and {n_columns:,} columns on line 2, "
+            f"but holds {found[0]:,} and {found[1]:,}. Is it cut short?"
+        )
+    records = csv.reader((line.decode() for line in about), delimiter=grid.separator)
+    annotations = {cells[0]: pd.Series(cells[first:], dtype=object) for cells in records if cells}
+    table = pd.DataFrame(annotations, index=range(n_columns))
+    return Source(grid, first, table, numbers_are_replicates=True)
+
+
+def _geo(text: Text) -> Source:
+    begin = _GEO_TABLE.search(text.content)
+    rows, end, _ = (
+        text.content[begin.end() :].partition(b"!series_matrix_table_end") if begin else (b"",) * 3
+    )
+    rows = rows.rstrip(b'"') if end else rows
+    if begin is None or rows.strip().count(b"\n") == 0:
+        raise InputError(
+            f"{text.name} is a GEO series matrix with no data table, as is usual for sequencing. "
+            "The values are in the series' supplementary files."
+        )
+    if not end:
+        raise InputError(f"{text.name} is cut short: it lacks the line !series_matrix_table_end")
+    above = text.content[: begin.end()].decode().split("\n")[:-1]
+    grid = Delimited.of([Text(text.name, rows)], ["ID_REF"])
+    grid = Delimited(
+        grid.name, grid.separator, grid.header, grid.content, grid.first_line + len(above)
+    )
+
+    annotations: dict[str, dict[int, str]] = {}
+    about = (line for line in above if line.lstrip('"').startswith("!Sample_"))
+    for key, *cells in csv.reader(about, delimiter=grid.separator):
+        for at, cell in enumerate(cells):
+            name, colon, value = cell.partition(":")
+            if key.startswith("!Sample_characteristics") and colon:
+                annotations.setdefault(name.strip(), {})[at] = value.strip()
+            elif key in ("!Sample_title", "!Sample_source_name_ch1"):
+                annotations.setdefault(key.removeprefix("!Sample_"), {})[at] = cell.strip()
+    table = pd.DataFrame(annotations, index=range(len([each for each in grid.header[1:] if each])))
+    titles = table["title"].fillna("").tolist() if "title" in table else None
+    return Source(grid, 1, table, titles)
+
+
+def _tricluster(text: Text, n_times: int, n_samples: int, n_genes: int) -> Source:
+    marks = list(_TAB_TIME.finditer(text.content))
+    if len(marks) != n_times or not marks:
+        raise InputError(f"{text.name} declares {counted(n_times, 'time')}, but holds {len(marks)}")
+    blocks, annotations, first = [], [], None
+    for mark, stop in zip(marks, [*(each.start() for each in marks[1:]), None], strict=True):
+        time = mark[1].decode().strip()
+        name = f"{text.name} (from the line for time {time})"
+        grid = Delimited.of([Text(name, text.content[mark.start() : stop])], ["ID", "NAME"])
+        samples = [each for each in grid.header[2:] if each]
+        labels, numbers = grid.read([0, 1], list(range(2, 2 + len(samples))))
+        filled = (labels[0] != "").to_numpy()
+        genes = labels[1][filled].tolist()
+        first = genes if first is None else first
+        if (len(genes), len(samples)) != (n_genes, n_samples) or genes != first:
+            raise InputError(
+                f"{name} must have the {n_genes:,} genes and {n_samples} samples that the file "
+                "declares, with the genes in the same order at each time"
+            )
+        blocks.append(numbers[filled])
+        annotations += [(sample, time) for sample in samples]
+    table = pd.DataFrame(
+        np.hstack(blocks), pd.Index(genes), ["_".join(each) for each in annotations]
+    )
+    return Source(
+        Frame.of(text.name, table), 1, pd.DataFrame(annotations, columns=["condition", "time"])
+    )
