@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import gpulag
+from gpulag.reading import delimited
 
 GENES = ["007", "1e5", "NA", "mt-Co1", "Müller", "a b", 'say "x"', "a,b;c", "#N/A", "=1+1", "12"]
 TIMES = [["0h", "30min", "2h", "1d"], ["ZT2", "ZT10", "ZT18"], ["t1", "t2", "t12"], ["6M", "12M"]]
@@ -306,3 +307,12 @@ def test_published_tricluster_cube_and_a_table_whose_headings_suffice(real_data)
         files = real_data / name / "expression.tsv.gz", real_data / name / "design.tsv"
         expected = gpulag.read_cube(*files, **options)
         np.testing.assert_array_equal(gpulag.read_cube(real_data / alone).values, expected.values)
+
+
+@pytest.mark.parametrize("form", ["table alone", "long"])
+@QUICK
+@given(experiments(), spellings())
+def test_a_file_read_in_many_parts(write, monkeypatch, form, experiment, spell):
+    monkeypatch.setattr(delimited, "_BYTES_IN_PART", 40)
+    (content,) = FORMS[form](*experiment, spell)
+    assert_holds(gpulag.read_cube(write("file", content)), *experiment)

@@ -33,12 +33,14 @@ def decode(name: str, content: bytes) -> list[Text]:
     matches = from_bytes(
         content, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False
     )
-    text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default="\0"))
-    if "\0" in text:
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if match and (match.encoding != "utf_8" or match.bom):
+        content = str(match).encode()
+    if not match or b"\0" in content:
         raise _not_text(name)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return [Text(name, text.encode())]
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return [Text(name, content)]
 
 
 def as_text(name: str, table: pd.DataFrame, *, header: bool = True) -> Text:

@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +12,14 @@ import pandas as pd
 
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text, decode
-from gpulag.reading.grid import Grid
+from gpulag.reading.grid import Grid, Labels
 from gpulag.reading.layout import find_header, regular_body
 from gpulag.reading.numbers import MISSING, numbers_from_text
-from gpulag_backends import Array
+from gpulag_backends import Array, NumpyBackend
 
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
 _ROWS_TO_JUDGE = 200
+_BYTES_IN_PART = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Delimited(Grid):
     """The header's line, or a stand-in for it, and the rows."""
     first_line: int
     """The line of the file that holds the first row, from 1."""
+    is_regular: bool
+    """Whether each line is known to be one row."""
 
     @classmethod
     def parse(cls, name: str, content: bytes, expected: Collection[str]) -> Self:
@@ -42,34 +45,57 @@ class Delimited(Grid):
             headers = [find_header(text, expected) for text in texts]
             best = max(range(len(texts)), key=lambda at: headers[at].matches)
             text, found = texts[best], headers[best]
-            header, content = regular_body(text, found)
+            header, content, is_regular = regular_body(text, found)
         except csv.Error as error:
             raise InputError(
                 f"{texts[0].name} cannot be split into cells (is a quote left open?): {error}"
             ) from error
-        return cls(text.name, found.separator, header, content, found.line + 1)
+        return cls(text.name, found.separator, header, content, found.line + 1, is_regular)
 
     def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
         return self._cells(columns, dtype=object, na_filter=False, nrows=rows).map(str.strip)
 
-    def read(self, labels: list[int], numbers: list[int]) -> tuple[pd.DataFrame, Array]:
+    def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
         types = dict.fromkeys(labels, "object") | dict.fromkeys(numbers, "float64")
-        options = {"dtype": types, "na_values": dict.fromkeys(numbers, MISSING)}
-        try:
-            cells = self._cells([*labels, *numbers], **options)
-        except ValueError:
+        options: dict[str, Any] = {"dtype": types, "decimal": self._decimal(numbers)}
+        # Looking each cell up among the words for a missing value is slow: wait until one is met.
+        options["na_filter"] = False
+
+        def read_part(part: "Delimited") -> tuple[list[Labels], Array]:
             try:
-                cells = self._cells([*labels, *numbers], decimal=self._decimal(numbers), **options)
+                cells = part._cells([*labels, *numbers], **options)
             except ValueError:
-                names = self._cells(labels, dtype=object, na_filter=False)
-                return names, numbers_from_text(self.name, self.header, self.text(numbers))
-        return cells[labels], np.ascontiguousarray(cells[numbers].to_numpy())
+                options.update(na_filter=True, na_values=dict.fromkeys(numbers, MISSING))
+                cells = part._cells([*labels, *numbers], **options)
+            return [Labels.of(cells[at]) for at in labels], cells[numbers].to_numpy()
+
+        try:
+            names, values = zip(*NumpyBackend.open().map(read_part, self._parts()), strict=True)
+        except ValueError:
+            texts = self.text(labels)
+            return [Labels.of(texts[at]) for at in labels], numbers_from_text(
+                self.name, self.header, self.text(numbers)
+            )
+        joined = np.empty((sum(map(len, values)), len(numbers)))
+        return list(map(Labels.join, zip(*names, strict=True))), np.concatenate(values, out=joined)
+
+    def _parts(self) -> Iterator["Delimited"]:
+        """Pieces for the threads, each under the header."""
+        content, start = self.content, self.content.find(b"\n") + 1
+        if len(content) <= _BYTES_IN_PART or not self.is_regular:
+            yield self
+            return
+        top, view = content[:start], memoryview(content)
+        while start < len(content):
+            stop = content.find(b"\n", start + _BYTES_IN_PART) + 1 or len(content)
+            yield replace(self, content=top + view[start:stop])
+            start = stop
 
     def _decimal(self, columns: list[int]) -> str:
+        if self.separator == "," or self.content.find(b",", self.content.find(b"\n")) < 0:
+            return "."
         cells = self.text(columns, _ROWS_TO_JUDGE).to_numpy().ravel()
-        if self.separator == "," or not any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)):
-            raise ValueError("the first rows do not show a decimal comma")
-        return ","
+        return "," if any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)) else "."
 
     def _cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
         try:

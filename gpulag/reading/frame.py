@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpulag.reading.decoding import cell_text
-from gpulag.reading.grid import Grid
+from gpulag.reading.grid import Grid, Labels
 from gpulag.reading.numbers import numbers_from_text
 from gpulag_backends import Array
 
@@ -17,6 +17,7 @@ class Frame(Grid):
     name: str
     header: list[str]
     table: pd.DataFrame
+    first_line: int = 1
 
     @classmethod
     def of(cls, name: str, table: pd.DataFrame) -> Self:
@@ -35,18 +36,15 @@ class Frame(Grid):
             self.table[columns][:rows].astype(object).map(cell_text).astype(object).map(str.strip)
         )
 
-    def read(self, labels: list[int], numbers: list[int]) -> tuple[pd.DataFrame, Array]:
-        names = {}
-        for at in labels:
-            codes, distinct = pd.factorize(self.table[at], use_na_sentinel=False)
-            texts = pd.Series([cell_text(each) for each in distinct], dtype=object)
-            names[at] = texts.iloc[codes].set_axis(self.table.index)
+    def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
+        names = [
+            Labels(codes, np.array(list(map(cell_text, distinct)), dtype=object))
+            for codes, distinct in (Labels.of(self.table[at].astype(object)) for at in labels)
+        ]
         cells = self.table[numbers]
         if all(each.kind in "iuf" for each in cells.dtypes):
-            return pd.DataFrame(names), np.ascontiguousarray(
-                cells.to_numpy(np.float64, na_value=np.nan)
-            )
-        return pd.DataFrame(names), numbers_from_text(self.name, self.header, self.text(numbers))
+            return names, np.ascontiguousarray(cells.to_numpy(np.float64, na_value=np.nan))
+        return names, numbers_from_text(self.name, self.header, self.text(numbers))
 
 
 def _heading(column: object) -> str:

@@ -2,9 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
@@ -13,19 +16,48 @@ from gpulag_backends import Array
 _NAME_HEADING = re.compile(r"(gene|probe|column|sample)?[ ._]?(id|name)?(?<=.)", re.IGNORECASE)
 
 
+class Labels(NamedTuple):
+    """A column of text, as positions in a list of names, which may repeat and may be padded."""
+
+    codes: Array
+    names: Array
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> Self:
+        codes, names = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
+        return cls(codes.astype(np.int32), names)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        offsets = accumulate((len(part.names) for part in parts), initial=0)
+        codes = [part.codes + offset for part, offset in zip(parts, offsets, strict=False)]
+        return cls(np.concatenate(codes), np.concatenate([part.names for part in parts]))
+
+    def tidied(self) -> Self:
+        """With names that are stripped and distinct."""
+        codes, padded = pd.factorize(self.names)
+        merged, names = pd.factorize(np.array([name.strip() for name in padded], dtype=object))
+        return type(self)(merged.astype(np.int32)[codes][self.codes], names)
+
+    def cells(self) -> Array:
+        return np.array([name.strip() for name in self.names], dtype=object)[self.codes]
+
+
 class Grid(ABC):
     """Columns go by position. The index of what is returned is the line, or row, in the source."""
 
     name: str
     header: list[str]
+    first_line: int
+    """The number of the first row, as a user would count it."""
 
     @abstractmethod
     def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
         """Some columns as stripped text, for all rows or the first few."""
 
     @abstractmethod
-    def read(self, labels: list[int], numbers: list[int]) -> tuple[pd.DataFrame, Array]:
-        """In one pass: `labels` as text, perhaps padded; and `numbers` as floats."""
+    def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
+        """In one pass: each of `labels`, and the `numbers` as floats."""
 
     def name_column(self, reserved: Collection[int]) -> int:
         """The column that names the rows: the first, unless R or pandas put row numbers there."""

@@ -61,18 +61,18 @@ def _spanning_header(name: str, lines: list[str]) -> Header:
     return Header(numbered[0][0], "\t", [numbered[0][1].strip()], 0)
 
 
-def regular_body(text: Text, header: Header) -> tuple[list[str], bytes]:
-    """The header's cells, and a text in which one full line precedes rows of the same width."""
+def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, bool]:
+    """The header's cells; one full line and the rows; and whether each row is surely one line."""
     stream = io.BytesIO(text.content)
     above = sum(map(len, islice(stream, header.line - 1)))
     if _is_regular(content := text.content[above:], header):
-        return header.cells, content
+        return header.cells, content, True
     lines = [line.decode() for line in islice(stream, 1, None)]
     body = [_unless_comment(line, header.separator, len(header.cells)) for line in lines]
     cells = _match_width(text.name, header.cells, body, header.separator, header.line + 1)
     # A full first row tells pandas the width, whatever the rows below leave out.
     top = header.separator.join(map(str, range(len(cells))))
-    return cells, "".join([top, "\n", *body]).encode()
+    return cells, "".join([top, "\n", *body]).encode(), not any('"' in line for line in body)
 
 
 def _is_regular(content: bytes, header: Header) -> bool:

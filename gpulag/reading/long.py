@@ -37,12 +37,12 @@ def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
     if not keys:
         return None
     labels, numbers = grid.read([gene, *keys], value)
-    coded = {at: _codes(labels[at]) for at in (gene, *keys)}
+    coded = {at: labels.pop(0).tidied() for at in (gene, *keys)}
     blank = {at: (names == "")[codes] for at, (codes, names) in coded.items()}
     filled = ~np.logical_and.reduce([*blank.values(), np.isnan(numbers[:, 0])])
     for at, is_blank in blank.items():
         if (is_blank & filled).any():
-            line = labels.index[int(np.argmax(is_blank & filled))]
+            line = grid.first_line + np.argmax(is_blank & filled)
             raise InputError(f"{grid.name}, line {line}: column {grid.header[at]!r} has no value")
     if not filled.any():
         raise InputError(f"{grid.name} has a header but no rows")
@@ -53,7 +53,7 @@ def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
         columns, _ = pd.factorize(columns * len(coded[at][1]) + coded[at][0][lines])
     require_size(grid.name, len(genes), int(columns.max()) + 1)
 
-    rows, columns, notes = _tell_repeats_apart(grid, labels.index[lines], rows, columns)
+    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns)
     values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
     values[rows, columns] = numbers[lines, 0]
 
@@ -72,15 +72,8 @@ def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
     return Source(Frame.of(grid.name, table), 1, annotations, notes=notes)
 
 
-def _codes(labels: pd.Series) -> tuple[Array, Array]:
-    """Labels that differ only in padding are one."""
-    codes, padded = pd.factorize(labels.to_numpy())
-    merged, names = pd.factorize(np.array([each.strip() for each in padded], object))
-    return merged[codes], names
-
-
 def _tell_repeats_apart(
-    grid: Grid, lines: pd.Index, rows: Array, columns: Array
+    grid: Grid, lines: Array, rows: Array, columns: Array
 ) -> tuple[Array, Array, tuple[str, ...]]:
     """Several values for one cell are replicates if most genes have them, else a repeated name."""
     n_columns = columns.max() + 1
@@ -95,7 +88,7 @@ def _tell_repeats_apart(
         return rows, pd.factorize(columns * repeats.max() + turn)[0], (note,)
     # Which copy of a gene a value belongs to is known only if none is left out.
     if (unclear := counts[rows, columns] != repeats[rows]).any():
-        line = lines[int(np.argmax((turn > 0) & np.isin(rows, rows[unclear])))]
+        line = grid.first_line + lines[np.argmax((turn > 0) & np.isin(rows, rows[unclear]))]
         raise InputError(
             f"{grid.name}, line {line}: this gene already has a value for this sample and time. "
             "Remove one, or tell them apart in a column named replicate."

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -67,9 +68,7 @@ def _geo(text: Text) -> Source:
         raise InputError(f"{text.name} is cut short: it lacks the line !series_matrix_table_end")
     above = text.content[: begin.end()].decode().split("\n")[:-1]
     grid = Delimited.of([Text(text.name, rows)], ["ID_REF"])
-    grid = Delimited(
-        grid.name, grid.separator, grid.header, grid.content, grid.first_line + len(above)
-    )
+    grid = replace(grid, first_line=grid.first_line + len(above))
 
     annotations: dict[str, dict[int, str]] = {}
     about = (line for line in above if line.lstrip('"').startswith("!Sample_"))
@@ -96,8 +95,8 @@ def _tricluster(text: Text, n_times: int, n_samples: int, n_genes: int) -> Sourc
         grid = Delimited.of([Text(name, text.content[mark.start() : stop])], ["ID", "NAME"])
         samples = [each for each in grid.header[2:] if each]
         labels, numbers = grid.read([0, 1], list(range(2, 2 + len(samples))))
-        filled = (labels[0] != "").to_numpy()
-        genes = labels[1][filled].tolist()
+        filled = labels[0].cells() != ""
+        genes = labels[1].cells()[filled].tolist()
         first = genes if first is None else first
         if (len(genes), len(samples)) != (n_genes, n_samples) or genes != first:
             raise InputError(

@@ -43,7 +43,7 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
     """The genes' names, their numbers in some columns, and notes on what was odd or left out."""
     naming = _name_column(table, positions)
     labels, numbers = table.read([naming], positions)
-    names = np.array([name.strip() for name in labels[naming].tolist()], dtype=object)
+    names = labels[0].cells()
     filled = names != ""
     filled[~filled] = ~np.isnan(numbers[~filled]).all(axis=1)
     if not any(names):
