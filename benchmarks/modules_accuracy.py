@@ -49,6 +49,11 @@ NULLS = {
     "one sample, random walks, gaps": lambda rng: background(rng, 1, 16, 1, missing=0.1),
     "one sample, mixed": lambda rng: mixed(rng, 1, 24),
     "one sample, heavy tails": lambda rng: rng.standard_t(2, (1000, 1, 16)),
+    "one sample, a noisy library": lambda rng: background(rng, 1, 12) * (1 + 2 * np.eye(12)[5]),
+    "one sample, uneven steps": lambda rng: (
+        background(rng, 1, 8) * np.sqrt([1, 1, 1, 2, 4, 8, 8, 24])
+    ).cumsum(axis=2),
+    "counts that are mostly 0": lambda rng: rng.poisson(0.3, (1000, 4, 12)),
     "two samples, mixed": lambda rng: mixed(rng, 2, 12),
     "uneven columns, heavy tails": lambda rng: (
         rng.standard_t(3, (1000, 5, 10)) * rng.lognormal(0, 0.7, (5, 10))

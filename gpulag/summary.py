@@ -9,7 +9,8 @@ from gpulag.wording import counted
 _SHOWN = 10
 _NO_MODULES = (
     "No set of genes shares a pattern more closely than independent genes with such time courses "
-    "would. More `seeds` find smaller and noisier modules. If there are few samples and times, "
+    "would, at this `fdr` and these minimums. More `seeds` find smaller and noisier modules, and "
+    "`min_samples` 1 those in a single sample. If there are few samples and times, "
     "chance alone gives close matches: `gpulag cluster` groups the genes without that test."
 )
 

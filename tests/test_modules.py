@@ -116,6 +116,35 @@ def test_a_gene_can_be_in_two_modules():
     assert (gpulag.find_modules(both).members.row.value_counts() == 2).sum() >= 38
 
 
+def test_the_same_genes_can_follow_two_patterns():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(600, 4, 14))
+    for times in (slice(0, 5), slice(8, 13)):
+        values[:60, :, times] = rng.normal(size=(4, 5)) + 0.3 * values[:60, :, times]
+    members = gpulag.find_modules(values).members.query("row < 60")
+    assert sorted(members.groupby("cluster").start.median()) == [0, 8]
+
+
+def test_a_sample_that_responds_less_on_a_quiet_background():
+    rng = np.random.default_rng(0)
+    values, pattern = 0.2 * rng.normal(size=(1000, 4, 12)), rng.normal(size=(2, 8)) * [[1], [0.3]]
+    for gene in range(80):
+        values[gene, :2, gene % 4 : gene % 4 + 8] += pattern - pattern.mean(axis=1, keepdims=True)
+    found = gpulag.find_modules(values)
+    assert found.clusters[["samples", "length"]].to_numpy().tolist() == [["0;1", 8]]
+    assert (found.members.row < 80).sum() == 80
+
+
+def test_a_long_module_in_one_sample_among_empty_ones():
+    planted = plant(genes=300, samples=1, cluster_samples=1, clusters=1, times=40, cluster_times=30)
+    values = np.pad(planted.cube.values, ((0, 0), (1, 1), (0, 0)), constant_values=np.nan)
+    found = gpulag.find_modules(
+        gpulag.Cube.from_array(values, genes=planted.cube.genes, samples=["a", "s0", "b"])
+    )
+    assert least_score(found, planted) > 0.95
+    assert "Set aside the samples 'a', 'b'" in found.run["notes"][0]
+
+
 def test_positive_keeps_repressed_genes_apart():
     planted = plant(clusters=1, cluster_genes=80)
     members = gpulag.find_modules(planted.cube, sign="positive").members
@@ -160,6 +189,10 @@ def independent(name, rng):
         "one sample": lambda: np.concatenate([background(1, 16, each) for each in (0, 0.9, 1)]),
         "outliers": lambda: rng.standard_t(2, (1000, 1, 16)),
         "replicates as samples": lambda: background(1, 8, 0.5) + 0.3 * background(4, 8, 0),
+        "a noisy library": lambda: background(1, 12, 0) * (1 + 2 * np.eye(12)[5]),
+        "uneven steps": lambda: (background(2, 8, 0) * np.arange(8)).cumsum(axis=2),
+        "mostly zeros": lambda: rng.poisson(0.3, (2000, 4, 12)),
+        "mostly zeros, in one sample": lambda: rng.poisson(0.3, (2000, 1, 12)),
         "one loud sample": lambda: background(4, 8, 0.7) * np.array([[9], [6], [1], [1]]),
     }[name]()
 
@@ -174,6 +207,10 @@ def independent(name, rng):
         "outliers",
         "replicates as samples",
         "one loud sample",
+        "a noisy library",
+        "uneven steps",
+        "mostly zeros",
+        "mostly zeros, in one sample",
     ],
 )
 def test_independent_genes_have_no_modules(name):

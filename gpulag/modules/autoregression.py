@@ -14,6 +14,7 @@ _PERSISTENCE = (-0.6, -0.3, 0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.9, 0.999)
 _NOISE = (0, 0.5, 2)
 _GENES_FOR_PRIOR = 3000
 _EM_STEPS = 100
+_FEWEST_FOR_SPREADS = 60
 
 
 def autoregressive(
@@ -35,7 +36,6 @@ def autoregressive(
         rng.choice(np.array([-1, 1], np.float32), order.shape),
         rng.random((len(source), 1)),
     )
-    cells = order + n_times * source[:, None]
     values = np.empty((n_samples, len(source), n_times), dtype=np.float32)
     for made, series in zip(
         values, data.filled().transpose(1, 0, 2).astype(np.float32, order="C"), strict=True
@@ -46,14 +46,28 @@ def autoregressive(
         squares = np.vecdot(innovations, innovations) - (innovations @ levels)[..., 0] ** 2
         posterior = _posterior(squares.T, log_volumes, n_times)
         models = (posterior.cumsum(axis=1)[source, :-1] < draws).sum(axis=1)
-        shuffled = innovations.take(cells + models[:, None] * series.size) * signs
         for model in np.unique(models):
-            made[models == model] = shuffled[models == model] @ colourings[model].T
+            rows = np.flatnonzero(models == model)
+            own = innovations[model, source[rows]]
+            spreads = _spreads(own)
+            shuffled = (
+                np.take_along_axis(own / spreads, order[rows], axis=1) * signs[rows] * spreads
+            )
+            made[rows] = shuffled @ colourings[model].T
         made -= made.mean(axis=1, keepdims=True)
     weights = data.compact_weights
     if len(weights) > 1:
         weights = np.take_along_axis(weights.astype(np.float32)[source], order[:, None, :], axis=2)
     return values.transpose(1, 0, 2), weights
+
+
+def _spreads(innovations: Array) -> Array:
+    """What all genes share at each time, such as a noisy library or a long step, stays there."""
+    if len(innovations) < _FEWEST_FOR_SPREADS:
+        return np.float32(1)
+    # From square roots, so that neither outliers nor ties decide.
+    spreads = np.sqrt(np.abs(innovations[:_GENES_FOR_PRIOR])).mean(axis=0) ** 2
+    return spreads + 1e-3 * spreads.mean() + np.float32(1e-30)
 
 
 def _colourings(n_times: int) -> Array:

@@ -25,8 +25,7 @@ _FEWEST_SEED_DF = 7
 _PRACTICE_GENES = 5000
 _MOST_FAILURES = 3
 _FEWEST_IN_CORE = 3
-# A core that an earlier module scores at this share of its own score is that module again.
-_COPY = 0.85
+_COPY_SCORE, _COPY_CELLS = 0.85, 0.25
 
 
 class Discovery:
@@ -83,16 +82,27 @@ class Discovery:
         return replace(core, genes=core.genes[free], starts=core.starts[free])
 
     def _accept(self, core: Members, found: Module) -> None:
-        own = np.median(found.members.matches.score[core.genes])
-        if all(
-            np.median(each.members.matches.score[core.genes]) < _COPY * own for each in self.modules
-        ):
+        if not any(_is_copy(core, found, each) for each in self.modules):
             # It may fit some claimed windows better than their modules do.
             self.modules.append(
                 found._replace(members=judge(core, self.whole, self.trial.null, self.rules))
             )
         self.unclaimed.weights[found.cells(closest_members(core, found.members))] = 0
         self.series = replace(self.series, weights=on_device(self.backend, self.unclaimed.weights))
+
+
+def _is_copy(core: Members, found: Module, earlier: Module) -> bool:
+    """Whether the earlier template fits the core about as well, and in the same place."""
+    own, other = found.members.matches, earlier.members.matches
+    starts = other.start[core.genes]
+    steps = np.minimum(starts + earlier.template.length, core.starts + core.length) - np.maximum(
+        starts, core.starts
+    )
+    shared = np.isin(core.samples, earlier.template.samples).mean() * np.median(steps) / core.length
+    return bool(
+        shared > _COPY_CELLS
+        and np.median(other.score[core.genes]) >= _COPY_SCORE * np.median(own.score[core.genes])
+    )
 
 
 def seed_lengths(n_samples: int, n_times: int, min_times: int) -> dict[int, float]:

@@ -9,6 +9,12 @@ from gpulag_backends import Array
 _MOST_UNEXPLAINED = 0.8
 # In a sample that the pattern explains much less than the others, residuals must be no larger.
 _MOST_RESIDUAL = 1.3
+# For weaker signs, the bound lies two standard errors below this.
+_FAR_LESS = 0.75
+_LEAST_SHARE_SEEN = 0.2
+_FEWEST_FOR_SPREAD = 4
+# The mean square root of the size of a standard normal value.
+_ROOT_OF_NORMAL = 0.822
 _TINY = 1e-12
 
 ENDS = ("before", "after")
@@ -65,35 +71,56 @@ def _has_room(members: Members, end: str) -> bool:
 
 
 def step_belongs(members: Members, end: str) -> bool:
-    """Whether the fit predicts the next step better than the series outside the window does."""
-    step, outer = (-1, -2) if end == "before" else (members.length, members.length + 1)
-    values, weights = members.cut(members.samples, np.array([step, outer]))
-    value, weight = values[..., :1], weights[..., :1]
-    _, fit, total = members.pattern
-    residuals = _left_over(value - fit.shift[..., None], weight, fit.scale, total)
-    # Part of a residual is the error in the shift, which was fitted to so few values.
-    of_shift = fit.distance / (len(members.samples) * (members.length - 1)) / members.length
-    after = np.maximum(
-        (weight * residuals**2)[..., 0] - of_shift[:, None] * (weight[..., 0] > 0), 0
+    """Whether the module goes on for another step at that end."""
+    by_level, by_neighbour, by_spread = _unexplained(members, end, 1)
+    far_less = _FAR_LESS - 2 * np.sqrt(2 / (len(members.genes) * len(members.samples)))
+    if by_neighbour < _MOST_UNEXPLAINED and (by_level < _MOST_UNEXPLAINED or by_spread < far_less):
+        return True
+    # A step where the pattern crosses its baseline shows nothing, but those beyond it do.
+    return bool(max(by_level, by_neighbour) < _MOST_RESIDUAL) and any(
+        max(_unexplained(members, end, distance)[:2]) < far_less for distance in (2, 3)
     )
 
+
+def _unexplained(members: Members, end: str, distance: int) -> list[float]:
+    """The fit's squared error at a step beyond the end, over that of three other predictions.
+
+    They are the series' level outside the window, its next value, and its usual spread out there.
+    """
+    step = -distance if end == "before" else members.length - 1 + distance
+    values, weights = members.cut(members.samples, np.array([step, step + np.sign(step)]))
+    value, weight, neighbour = values[..., 0], weights[..., 0], values[..., 1]
+    if np.mean(weight > 0) < _LEAST_SHARE_SEEN:
+        return [np.inf] * 3
+    _, fit, total = members.pattern
+    residuals = _left_over((value - fit.shift)[..., None], weight[..., None], fit.scale, total)
+    after = (weight * residuals[..., 0] ** 2).sum(axis=1)
+    noise = fit.distance / (members.length - 1) * np.mean(weight > 0, axis=1)
+
     rows = members.genes[:, None], members.samples
-    steps = np.arange(members.data.values.shape[2]) - members.starts[:, None, None]
-    outside = members.data.weights[rows] * (
-        (steps < min(step, 0)) | (steps > max(step, members.length - 1))
-    )
-    count = np.count_nonzero(outside, axis=2)
-    level = np.where(count > 0, _mean(members.data.values[rows], outside), fit.shift)
-    by_level = (
-        weight[..., 0] * (value[..., 0] - level) ** 2 * np.where(count > 0, count / (count + 1), 1)
-    )
-    by_neighbour = np.where(
-        weights[..., 1] > 0, weight[..., 0] * (value[..., 0] - values[..., 1]) ** 2, by_level
-    )
-    after = after.sum(axis=1)
-    return all(
-        _ratio(after, each.sum(axis=1)) < _MOST_UNEXPLAINED for each in (by_level, by_neighbour)
-    )
+    series, steps = members.data.values[rows], np.arange(members.data.values.shape[2])
+    steps = steps - members.starts[:, None, None]
+    is_outside = (steps < min(step, 0)) | (steps > max(step, members.length - 1))
+    outside = members.data.weights[rows] * is_outside
+    count = (outside > 0).sum(axis=2)
+    level: Array = np.where(count > 0, _mean(series, outside), fit.shift)
+    by_level = (value - level) ** 2 * np.where(count > 0, count / (count + 1), 1)
+    by_neighbour = np.where(weights[..., 1] > 0, (value - neighbour) ** 2, by_level)
+    # From square roots, so that more of the pattern out there hardly counts.
+    spread = _mean(np.sqrt(np.abs(series - level[..., None])), outside) ** 4 / _ROOT_OF_NORMAL**4
+    by_spread = np.where(count >= _FEWEST_FOR_SPREAD, spread, by_level)
+
+    def ratio(squares: Array, cap: Array) -> float:
+        before = (weight * squares).sum(axis=1)
+        size = cap + before + 2 * noise + _TINY
+        # Part of a residual is the error in the shift, which was fitted to so few values.
+        above, below = (
+            np.sum(each / size) + _TINY for each in (after - noise / members.length, before)
+        )
+        return float(above / below)
+
+    # Capping a member's say by its own error is fair only where the other side is an error too.
+    return [ratio(by_level, after), ratio(by_neighbour, after), ratio(by_spread, 0)]
 
 
 def _left_over(values: Array, weights: Array, scale: Array, total: Array) -> Array:

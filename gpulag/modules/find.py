@@ -1,6 +1,7 @@
 """`gpulag.find_modules`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from gpulag.replicates import standard_errors
 from gpulag.result import Result
 from gpulag.run_record import RunRecord
 from gpulag.transform import Prepared, prepare
-from gpulag.wording import counted
+from gpulag.wording import counted, listed
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 
 # About what `cluster` estimates on real data.
@@ -74,9 +75,10 @@ def find_modules(
         BackendError: "cupy" was asked for and no GPU works.
     """
     cube = as_cube(cube)
-    is_shuffled = cube.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE
     if not 0 < real_number("fdr", fdr, most=1) < 1:
         raise ParameterError(f"`fdr` must lie between 0 and 1, not be {fdr!r}")
+    cube = _without_flat_samples(cube)
+    is_shuffled = cube.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE
     rules = Rules(
         float(fdr),
         whole_number("min_genes", min_genes, least=3),
@@ -129,6 +131,25 @@ def find_modules(
 def _default_seeds(n_genes: int) -> int:
     """More genes hide a small module better. Capped, so that time stays linear in them."""
     return int(np.clip(24 * n_genes**0.5, 1500, 3000))
+
+
+def _without_flat_samples(cube: Cube) -> Cube:
+    n_times = len(cube.times)
+    changes = changes_over_time(cube.values.transpose(1, 0, 2))
+    if changes.all() or not changes.any():
+        return cube
+    sample, time = np.divmod(cube.slots, n_times)
+    kept = changes[sample]
+    flat = listed(np.compress(~changes, cube.samples))
+    return replace(
+        cube,
+        columns=cube.columns[:, kept],
+        slots=((np.cumsum(changes) - 1)[sample] * n_times + time)[kept],
+        samples=tuple(compress(cube.samples, changes)),
+        time_labels=None if cube.time_labels is None else cube.time_labels[changes],
+        sheet=None if cube.sheet is None else cube.sheet[kept],
+        notes=(*cube.notes, f"Set aside the samples {flat}, in which no gene changes over time."),
+    )
 
 
 def _rows_to_search(cube: Cube, prepared: Prepared, notes: list[str], min_genes: int) -> Array:

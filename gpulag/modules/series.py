@@ -9,6 +9,8 @@ from gpulag_backends import Array, Backend
 
 # Sliding sums in float32 cannot tell a smaller share of a window's size from nothing.
 RESOLUTION = 1e-5
+# Small counts fit perfectly by chance, so a closer fit than this earns little more.
+_TIES = 0.02
 _LEAST_SHARE_OBSERVED = 0.5
 _TEMPORARIES = 2
 
@@ -102,7 +104,7 @@ def on_device(backend: Backend, array: Array) -> Array:
 
 def evidence(xp: Array, correlation: Array, df: Array) -> Array:
     """The log likelihood ratio of a fit. Among independent normal values it is about -log p."""
-    return -0.5 * df * xp.log(xp.maximum(1 - correlation * correlation, RESOLUTION))
+    return -0.5 * df * xp.log((xp.maximum(1 - correlation**2, 0.0) + _TIES) / (1 + _TIES))
 
 
 def sliding(pattern: Array, n_times: int) -> Array:

@@ -17,6 +17,7 @@ from gpulag_backends import Array, Backend
 _LARGEST_LOG_P = np.log(0.05)
 _NULL_GENES = 60_000
 _COPIES = 3
+_FEWEST_DIFFERENCES = 4
 # With signs flipped, independent genes keep all their members; a module of two samples, half.
 _MOST_KEPT_BY_FLIPS = 0.75
 # These surrogates are only roughly right, so a small excess over them means nothing.
@@ -31,6 +32,8 @@ class Trial:
     seed: int
 
     def run(self, core: Members, series: Series) -> Module | None:
+        if _is_mostly_ties(core):
+            return None
         judged = judge(core, series, self.null, self.rules)
         if len(judged.genes) < self.rules.min_genes:
             return None
@@ -43,15 +46,14 @@ class Trial:
     def _beside_flips(self, core: Members, judged: Judged, log_p: float) -> float:
         """Evidence that survives flipping signs at random does not come from a shared pattern."""
         flips = self._scores(self._flipped, core)
-        if _share_kept(judged.matches.score[judged.genes], flips) > _MOST_KEPT_BY_FLIPS:
+        if _share_kept(judged, flips) > _MOST_KEPT_BY_FLIPS:
             return 0
         surviving = log_likelihood_ratio(log_p_values(flips, judged.null_scores)) / _COPIES
         return log_p + max(0, surviving)
 
     def _beside_in_step(self, core: Members, judged: Judged) -> float:
         in_step, scores = self._scores(self._in_step, core), judged.matches.score
-        better_half = judged.genes[: (len(judged.genes) + 1) // 2]
-        if _share_kept(scores[better_half], in_step) > _MOST_KEPT_IN_STEP:
+        if _share_kept(judged, in_step) > _MOST_KEPT_IN_STEP:
             return 0
         # Samples that move as one leave a template only one course to choose.
         return self._searched(core, judged, 1) - log_likelihood_ratio(log_p_values(scores, in_step))
@@ -86,5 +88,14 @@ class Trial:
         return Series.of(self.backend, *autoregressive(self.data, self._copies(), self._rng(3)))
 
 
-def _share_kept(scores: Array, surrogate_scores: Array) -> float:
+def _is_mostly_ties(core: Members) -> bool:
+    """A read or two among zeros match another gene's exactly, as no surrogate would."""
+    values, weights = core.cells
+    ordered = np.sort(np.where(weights > 0, values, np.nan), axis=2)
+    return bool(np.median((np.diff(ordered, axis=2) > 0).sum(axis=(1, 2))) < _FEWEST_DIFFERENCES)
+
+
+def _share_kept(judged: Judged, surrogate_scores: Array) -> float:
+    """Of the better half of the members: the weakest would also pass on part of the pattern."""
+    scores = judged.matches.score[judged.genes[: (len(judged.genes) + 1) // 2]]
     return float(np.sum(surrogate_scores >= scores.min()) / _COPIES / len(scores))
