@@ -108,6 +108,7 @@ def feature_counts(table):
 FORMS = {
     "table and sheet": lambda table, sheet, spell: (spell(annotated(table)), spell(sheet)),
     "table alone": lambda table, sheet, spell: (spell(annotated(table)),),
+    "names last": lambda table, sheet, spell: (spell(table.assign(gene=table.index), index=False),),
     "R's table alone": lambda table, sheet, spell: (spell(table, index_label=False),),
     "long": lambda table, sheet, spell: (spell(long_form(table, sheet), index=False),),
     "long with row numbers": lambda table, sheet, spell: (spell(long_form(table, sheet)),),
@@ -241,6 +242,8 @@ LONG = "gene,sample,time,value\n" + "".join(f"{g},s,{t},1\n" for g in "abc" for 
         (LONG + "a,,1,2\n", "line 8: column 'sample' has no value"),
         (LONG + "d,s,1,high\n", "line 8, column 'value': 'high' is not a number"),
         ("gene,x,y\na,1,2\nb,oops,3\nc,4,5\n", "line 3, column 'x': 'oops'"),
+        (LONG + "d,S,1,2\n", "the samples 's' and 'S'"),
+        ("a_rep1,a_rep2,b_rep1\n1,2,3\n4,5,6\n", "must begin with a column of gene names"),
         ("gene,symbol\na,b\n", "no column of numbers"),
         (
             "sample," + ",".join(f"g{n}x" for n in range(200)) + "\ns" + ",1" * 200,

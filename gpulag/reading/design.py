@@ -1,5 +1,6 @@
 """The design sheet: which sample and time each column of the table holds."""
 
+import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
@@ -85,6 +86,7 @@ def read_design(sheet: Grid, request: Request) -> Design:
     if (replicates > 1).any():
         notes.append(f"Up to {replicates.max()} replicates are averaged for each sample and time.")
     filled = replicates.reshape(len(samples), -1) > 0
+    notes += _check_spellings(name, samples, filled)
     if aligned:
         _require_one_clock(filled, samples, axis.labels)
     lag_notes = axis.notes + _describe_gaps(filled, samples, axis.labels)
@@ -122,6 +124,20 @@ def _filled_rows(sheet: Grid, columns: list[int], timing: list[int]) -> pd.DataF
         heading = sheet.header[columns[column]]
         raise InputError(f"{sheet.name}, line {cells.index[row]}: column {heading!r} has no value")
     return cells
+
+
+def _check_spellings(name: str, samples: list[str], measured: Array) -> list[str]:
+    """Liver and liver may be a slip, but AA and aa are not. A slip leaves one of them short."""
+    seen: dict[str, int] = {}
+    notes = []
+    for at, sample in enumerate(samples):
+        first = seen.setdefault(unicodedata.normalize("NFKC", sample).casefold().rstrip("."), at)
+        if first != at:
+            both = f"the samples {samples[first]!r} and {sample!r}"
+            if (measured[first] != measured[at]).any():
+                raise InputError(f"{name} has {both}. Spell them alike, or clearly apart.")
+            notes.append(f"Warning: {both} are spelled nearly alike, and are kept apart.")
+    return notes
 
 
 def _require_one_clock(measured: Array, samples: list[str], times: list[str]) -> None:

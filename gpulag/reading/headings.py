@@ -47,6 +47,10 @@ def short_names(headings: list[str]) -> list[str]:
     ]
 
 
+def spells_a_design(heading: str) -> bool:
+    return bool(_REPLICATE.search(heading) or _TIME.search(heading) or _APART.fullmatch(heading))
+
+
 def infer_design(
     file: str, headings: list[str], *, numbers_are_replicates: bool
 ) -> tuple[pd.DataFrame, str]:
