@@ -1,20 +1,24 @@
 """A partition of the genes as tables: what `cluster` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from gpulag.cube import Cube
+from gpulag.errors import ParameterError
+from gpulag.measured import Measured, measure_again
 from gpulag.storage.tables import FORMAT, Tables
 from gpulag.wording import counted
 from gpulag_backends import Array
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 FIRM_MARGIN = 6
 """Odds of 20 to 1, since a margin is twice the log of a likelihood ratio."""
-
-_SHOWN = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +31,10 @@ class Clustering(Tables):
     """One row for each k, as in gap.tsv, if k was chosen by the gap statistic."""
     run: dict[str, Any] = field(default_factory=lambda: {"format": FORMAT})
     """What was done, as in run.json."""
+    enrichment: pd.DataFrame | None = None
+    """With gene sets: as in enrichment.tsv."""
+    measured: Measured | None = None
+    _CLUSTERS_SHOWN = 30
 
     @property
     def clusters(self) -> pd.DataFrame:
@@ -40,24 +48,44 @@ class Clustering(Tables):
         columns |= {"highest": profiles.idxmax(axis=1), "lowest": profiles.idxmin(axis=1)}
         return pd.DataFrame(columns).rename_axis("cluster").reset_index()
 
-    def summary(self) -> str:
-        """A few lines on the clusters, on how k was chosen, and on the genes set aside."""
-        placed, clusters = int(self.genes.cluster.count()), self.clusters
+    def findings(self) -> list[str]:
+        genes = counted(int(self.genes.cluster.count()), "gene")
         conditions = counted(self.profiles.shape[1] - 1, "condition")
-        lines = [
-            f"{counted(len(clusters), 'cluster')} of {counted(placed, 'gene')} in {conditions}."
-        ]
+        lines = [f"{counted(len(self.profiles), 'cluster')} of {genes} in {conditions}."]
         if "choice_of_k" in self.run:
             lines.append(self.run["choice_of_k"]["explanation"])
         reasons = self.genes.note[self.genes.cluster.isna()].value_counts()
-        lines += [f"Set aside {counted(count, 'gene')}: {why}." for why, count in reasons.items()]
-        table = clusters.head(_SHOWN).to_string(
-            index=False, float_format="{:.2f}".format, max_colwidth=40
+        return lines + [
+            f"Set aside {counted(count, 'gene')}: {why}." for why, count in reasons.items()
+        ]
+
+    def with_data(self, cube: Cube) -> Self:
+        """A loaded result, joined again to its data so that the members can be drawn."""
+        rows = np.flatnonzero(self.genes.cluster.notna())
+        return replace(self, measured=measure_again(cube, self.run, rows))
+
+    def figure(self, clusters: int | Iterable[int] | None = None) -> "Figure":
+        """A panel for each of these clusters, or for all: its profile over some of its members."""
+        from gpulag.report.profiles import draw_profiles
+
+        known = self.profiles.cluster.tolist()
+        numbers = (
+            known
+            if clusters is None
+            else list(clusters)
+            if isinstance(clusters, Iterable)
+            else [clusters]
         )
-        lines += ["", table]
-        if len(clusters) > _SHOWN:
-            lines.append(f"... and {len(clusters) - _SHOWN:,} more")
-        return "\n".join(lines)
+        if not numbers or not set(numbers) <= set(known):
+            raise ParameterError(f"the clusters go from 1 to {len(known)}")
+        return draw_profiles(self, numbers)
+
+    def gap_figure(self) -> "Figure":
+        from gpulag.report.profiles import draw_gap
+
+        if self.gap is None:
+            raise ParameterError("there is no gap curve, since `k` was given")
+        return draw_gap(self.gap, self.run["choice_of_k"]["k"])
 
 
 def tabulate_partition(

@@ -12,20 +12,22 @@ MOST_COLUMNS = 20_000
 # Smaller needs are not worth the question.
 _SURELY_FITS = 50e6
 _BYTES_PER_VALUE_READ = 16
+_RESERVED_BY_THREADS = 200_000_000
 _CONTAINER = Path("/sys/fs/cgroup")
 
 
-def require_size(what: str, n_genes: int, n_columns: int) -> None:
-    """For a table that is about to be made."""
+def require_size(what: str, n_genes: int, n_columns: int, *, is_made: bool = False) -> None:
+    """For a table that is about to be made, or already is."""
     size = f"{what} has {n_genes:,} genes and {n_columns:,} columns"
     if n_genes > MOST_GENES or n_columns > MOST_COLUMNS:
         raise TooLargeError(
             f"{size}, but the limits are {MOST_GENES:,} and {MOST_COLUMNS:,}. "
             "Leave some out or, for single cells, first sum the cells of each sample and time."
         )
-    require_memory(
-        f"{size}, which", _BYTES_PER_VALUE_READ * n_genes * n_columns, "genes or columns"
-    )
+    if not is_made:
+        require_memory(
+            f"{size}, which", _BYTES_PER_VALUE_READ * n_genes * n_columns, "genes or columns"
+        )
 
 
 def require_at_most(command: str, count: int, most: int, what: str) -> None:
@@ -52,7 +54,10 @@ def free_memory() -> int:
     if sys.platform == "linux":
         import resource
 
-        for kind, taken in ((resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, used.data)):
+        for kind, taken in (
+            (resource.RLIMIT_AS, used.vms + _RESERVED_BY_THREADS),
+            (resource.RLIMIT_DATA, used.data),
+        ):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 free.append(limit - taken)
         group = Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()

@@ -1,12 +1,11 @@
 """How well one set of time-lagged clusters matches another."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpulag.result import Result
+from gpulag.result import Result, split_samples
 from gpulag.wording import counted
 from gpulag_backends import Array
 
@@ -33,7 +32,7 @@ class Overlap(NamedTuple):
 
 def overlap(found: Result, truth: Result) -> Overlap:
     sides = found, truth
-    names = [_sample_names(each) for each in sides]
+    names = [list(map(split_samples, each.clusters.samples)) for each in sides]
     known = sorted({name for side in names for samples in side for name in samples})
     has_sample = [np.array([np.isin(known, each) for each in side]) for side in names]
     ours, theirs = _members(found, truth)
@@ -68,10 +67,6 @@ def overlap(found: Result, truth: Result) -> Overlap:
     return Overlap(
         recovery[0], relevance[0], recovery[1], relevance[1], len(sizes[0]), len(sizes[1])
     )
-
-
-def _sample_names(result: Result) -> list[list[str]]:
-    return [re.findall(r"(?:\\.|[^;\\])+", joined, re.DOTALL) for joined in result.clusters.samples]
 
 
 def _members(*sides: Result) -> list[pd.DataFrame]:

@@ -1,16 +1,22 @@
 """Time-lagged clusters as tables."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
+from gpulag.errors import InputError, ParameterError
+from gpulag.measured import Measured, measure_again
 from gpulag.storage.tables import FORMAT, Tables
-from gpulag.summary import summarise
+from gpulag.wording import counted
 from gpulag_backends import Array
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,10 +29,41 @@ class Result(Tables):
     """What was done, as in run.json."""
     profiles: pd.DataFrame | None = None
     """From `find_modules`: each module's template, as in profiles.tsv."""
+    enrichment: pd.DataFrame | None = None
+    """With gene sets: as in enrichment.tsv."""
+    measured: Measured | None = None
 
-    def summary(self) -> str:
-        """A few lines on the largest clusters or, if there are none, on why not."""
-        return summarise(self.clusters, self.members, self.run)
+    def findings(self) -> list[str]:
+        if self.clusters.empty:
+            lines = [f"No {self.noun}s."]
+        else:
+            genes = counted(self.members["row"].nunique(), "gene")
+            lines = [f"{counted(len(self.clusters), self.noun)}, with {genes} in all."]
+        if self.run.get("exhaustive"):
+            lines.append("The search was exhaustive.")
+        elif "exhaustive" in self.run:
+            lines.append("The search was not exhaustive: crowded parts were searched greedily.")
+        return lines
+
+    def with_data(self, cube: Cube) -> Self:
+        """A loaded result, joined again to its data so that it can be drawn."""
+        return replace(self, measured=measure_again(cube, self.run, None))
+
+    def figure(self, cluster: int = 1) -> "Figure":
+        """One cluster's curves, heat map, leaders and slices, as in the report."""
+        from gpulag.report.lagged import draw_cluster
+
+        if cluster not in self.clusters.cluster.to_numpy():
+            raise ParameterError(f"there is no {self.noun} {cluster!r}")
+        if self.measured is None:
+            raise InputError("a loaded result has no data to draw: use result.with_data(cube)")
+        return draw_cluster(self, cluster, self.measured)
+
+
+def split_samples(joined: str) -> list[str]:
+    """The names in a cell of the column `samples`."""
+    names = re.findall(r"(?:^|;)((?:\\.|[^;\\])*)", joined, re.DOTALL)
+    return [re.sub(r"\\(.)", r"\1", name) for name in names]
 
 
 class Placement(NamedTuple):

@@ -7,10 +7,12 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gpulag import __version__
 from gpulag.cube import Cube
-from gpulag_backends import Backend
+from gpulag.enrichment import Enrichment, GeneSets
+from gpulag_backends import Array, Backend
 
 
 class RunRecord:
@@ -18,6 +20,21 @@ class RunRecord:
         self.command, self.cube = command, cube
         self.notes = list(cube.notes)
         self.timings: dict[str, float] = {}
+        self._enrichment: Enrichment | None = None
+        self._more_inputs: list[dict[str, str]] = []
+
+    def match_gene_sets(self, gene_sets: GeneSets | None, rows: Array) -> None:
+        """Before the computation, so that sets with the wrong IDs waste no time."""
+        if gene_sets is not None:
+            analysed = (self.cube.genes[row] for row in np.sort(rows))
+            self._enrichment = Enrichment.of(gene_sets, analysed, self._more_inputs)
+            self.notes.append(self._enrichment.note)
+
+    def enrich(self, members: pd.DataFrame) -> pd.DataFrame | None:
+        if self._enrichment is None:
+            return None
+        with self.stage("enrichment"):
+            return self._enrichment.test(members)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -39,7 +56,7 @@ class RunRecord:
             "backend": backend.name,
             "backend_reason": backend.reason,
             "hardware": backend.hardware,
-            "inputs": inputs,
+            "inputs": inputs + self._more_inputs,
             "shape": list(cube.shape),
             "samples": list(cube.samples),
             "times": list(cube.times),

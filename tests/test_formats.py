@@ -168,7 +168,8 @@ def test_tricluster(write, experiment):
     table, sheet = experiment
     sheet = sheet[sheet.replicate == "rep1"]
     table = table[sheet.index]
-    text = f"Total Times:\t{sheet.time.nunique()}\nTotal Samples:\t{sheet.condition.nunique()}\nTotal Genes:\t{len(table)}\n"
+    sizes = sheet.time.nunique(), sheet.condition.nunique(), len(table)
+    text = "Total Times:\t{}\nTotal Samples:\t{}\nTotal Genes:\t{}\n".format(*sizes)
     for time, group in sheet.groupby("time"):
         block = table[group.index].set_axis(list(group.condition), axis=1).rename_axis("NAME")
         text += f"Time\t{time}\n" + block.reset_index().to_csv(sep="\t", index_label="ID")

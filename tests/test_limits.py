@@ -38,7 +38,8 @@ def test_a_job_that_cannot_fit_is_refused_with_the_estimate(analysis, monkeypatc
 def test_a_limit_on_the_process_is_seen():
     code = (
         "import resource, psutil; from gpulag.limits import free_memory;"
-        "resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**8, -1));"
+        "resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 3 * 10**8, "
+        "-1));"
         "print(free_memory())"
     )
     assert 5e7 < int(subprocess.check_output([sys.executable, "-c", code])) <= 1e8

@@ -49,12 +49,12 @@ class Analysis:
                 self._say(note)
         return cube
 
-    def finish(self, result: "Tables") -> None:
-        result.save(self.out, force=self.force)
+    def finish(self, result: "Tables", *, report: bool) -> None:
+        result.save(self.out, force=self.force, report=report)
         for note in result.run["notes"]:
             self._say(note)
         self._say("Back end: {backend} on {hardware} ({backend_reason}).".format(**result.run))
-        self._say(f"Wrote {self.out}")
+        self._say(f"Wrote {self.out}" + f". Open {self.out / 'report.html'}" * report)
         typer.echo(with_flags(self.context, result.summary()))
 
     def _say(self, message: str) -> None:

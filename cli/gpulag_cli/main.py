@@ -10,6 +10,7 @@ import gpulag
 from gpulag_cli.backends import backends
 from gpulag_cli.cluster import cluster
 from gpulag_cli.compare import compare
+from gpulag_cli.demo import demo
 from gpulag_cli.mine import mine
 from gpulag_cli.modules import modules
 from gpulag_cli.simulate import simulate
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (modules, mine, cluster, compare, simulate, backends):
+for command in (demo, modules, cluster, mine, compare, simulate, backends):
     app.command()(command)
 
 

@@ -42,6 +42,7 @@ def mine(
     seed: options.Seed = 0,
     transform: options.Transform = "auto",
     min_expression: options.MinExpression = None,
+    gene_sets: options.GeneSets = None,
     backend: options.Backend = options.BackendName.auto,
     threads: options.Threads = None,
     no_report: options.NoReport = False,
@@ -61,8 +62,9 @@ def mine(
             seed=seed,
             transform=transform,
             min_expression=min_expression,
+            gene_sets=gene_sets,
             backend=backend.value,
             threads=threads,
             progress=analysis.shows_progress,
         )
-        analysis.finish(result)
+        analysis.finish(result, report=not no_report)

@@ -37,6 +37,7 @@ def modules(
     seed: options.Seed = 0,
     transform: options.Transform = "auto",
     min_expression: options.MinExpression = None,
+    gene_sets: options.GeneSets = None,
     backend: options.Backend = options.BackendName.auto,
     threads: options.Threads = None,
     no_report: options.NoReport = False,
@@ -57,8 +58,9 @@ def modules(
             seed=seed,
             transform=transform,
             min_expression=min_expression,
+            gene_sets=gene_sets,
             backend=backend.value,
             threads=threads,
             progress=analysis.shows_progress,
         )
-        analysis.finish(result)
+        analysis.finish(result, report=not no_report)

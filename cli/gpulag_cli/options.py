@@ -55,9 +55,12 @@ MinExpression = Annotated[
 Backend = Annotated[BackendName, Option(help="auto takes a GPU if one works and the job is large.")]
 Threads = Annotated[int | None, Option(help="CPU threads.  [default: all cores]")]
 Seed = Annotated[int, Option(help="Seed for random numbers.")]
-NoReport = Annotated[
-    bool,
-    Option("--no-report", help="Write only the tables and run.json, as this version always does."),
+GeneSets = Annotated[
+    Path | None,
+    Option(
+        help="Test each cluster for enrichment in these sets.", metavar="FILE.gmt", readable=False
+    ),
 ]
+NoReport = Annotated[bool, Option("--no-report", help="Write no report.html.")]
 Force = Annotated[bool, Option("--force", help="Replace an earlier result in the folder.")]
 Quiet = Annotated[bool, Option("--quiet", help="Print only the summary and errors.")]

@@ -11,6 +11,7 @@ import pandas as pd
 from gpulag.clustering import Clustering
 from gpulag.conditions import Conditions, summarise_conditions
 from gpulag.cube import Cube
+from gpulag.enrichment import GeneSets
 from gpulag.errors import InputError, ParameterError
 from gpulag.icore.choice import choose_k
 from gpulag.icore.description import describe, reasons_to_set_aside
@@ -21,6 +22,7 @@ from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import Effort, require_genes, search_precisely
 from gpulag.limits import require_memory
+from gpulag.measured import Measured
 from gpulag.parameters import one_of, whole_number
 from gpulag.reading.anndata_input import is_anndata
 from gpulag.reading.files import as_cube
@@ -51,6 +53,7 @@ def cluster(
     seed: int = 0,
     transform: str = "auto",
     min_expression: float | None = None,
+    gene_sets: GeneSets | None = None,
     backend: str | Backend = "auto",
     threads: int | None = None,
     progress: bool = False,
@@ -71,6 +74,7 @@ def cluster(
         seed: Seeds the starts and the references.
         transform: "auto", "none", "log2" or "counts". "auto" puts a table on a log scale.
         min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
+        gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
         backend: "auto", "numpy" or "cupy".
         threads: For NumPy. By default, one for each core.
         progress: Show a progress bar on stderr.
@@ -129,6 +133,7 @@ def cluster(
         "references": references,
     }
     parameters |= {"init": init, "n_init": effort.n_init, "seed": seed, "errors": conditions.kind}
+    record.match_gene_sets(gene_sets, rows)
 
     def run(device: Backend) -> Clustering:
         findings: dict[str, Any] = {"conditions": conditions.names}
@@ -154,6 +159,11 @@ def cluster(
         with record.stage("describe"):
             result = replace(describe(cube, rows, reasons, found, conditions), gap=gap)
         findings["total_distance"] = float(np.nansum(found.genes.distance))
+        result = replace(
+            result,
+            enrichment=record.enrich(result.genes),
+            measured=Measured(cube, conditions.means, rows),
+        )
         result.run.update(
             record.finish({"k": count} | parameters | prepared.parameters, device) | findings
         )

@@ -1,12 +1,13 @@
 """`gpulag.mine`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from gpulag.cube import Cube, changes_over_time
+from gpulag.enrichment import GeneSets
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.description import describe
 from gpulag.lagminer.diagnosis import diagnose
@@ -16,6 +17,7 @@ from gpulag.lagminer.search import Search, triplet_cells
 from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
 from gpulag.lagminer.windows import Windows
 from gpulag.limits import require_at_most, require_memory
+from gpulag.measured import Measured
 from gpulag.parameters import whole_number
 from gpulag.reading.files import as_cube
 from gpulag.result import Placement, Result, tabulate
@@ -43,6 +45,7 @@ def mine(
     seed: int = 0,
     transform: str = "auto",
     min_expression: float | None = None,
+    gene_sets: GeneSets | None = None,
     backend: str | Backend = "auto",
     threads: int | None = None,
     progress: bool = False,
@@ -61,6 +64,7 @@ def mine(
         seed: Seeds the permutations. The search itself draws no random numbers.
         transform: "auto", "none", "log2" or "counts". "auto" normalises a table of counts.
         min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
+        gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
         backend: "auto", "numpy" or "cupy".
         threads: For NumPy. By default, one for each core.
         progress: Show progress bars on stderr.
@@ -98,6 +102,7 @@ def mine(
     record.notes += prepared.notes
     if flat.any():
         record.notes.append(f"Set aside {counted(flat.sum(), 'gene')} with no change over time.")
+    record.match_gene_sets(gene_sets, rows)
 
     def run(device: Backend) -> Result:
         with record.stage("search"):
@@ -119,6 +124,11 @@ def mine(
 
         options = {"all": bool(all), "max_clusters": max_clusters, "permutations": permutations}
         parameters = asdict(limits) | options | {"seed": seed} | prepared.parameters
+        result = replace(
+            result,
+            enrichment=record.enrich(result.members),
+            measured=Measured(cube, prepared.values, rows),
+        )
         result.run.update(record.finish(parameters, device) | findings)
         return result
 

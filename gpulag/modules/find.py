@@ -6,9 +6,11 @@ from itertools import compress
 import numpy as np
 
 from gpulag.cube import Cube, changes_over_time
+from gpulag.enrichment import GeneSets
 from gpulag.errors import InputError, ParameterError
 from gpulag.icore.misfit import widen
 from gpulag.limits import require_at_most, require_memory
+from gpulag.measured import Measured
 from gpulag.modules.description import describe
 from gpulag.modules.discovery import Discovery
 from gpulag.modules.measurements import Measurements
@@ -27,7 +29,7 @@ from gpulag_backends import Array, Backend, choose_backend, within_memory
 _MISFIT = 0.1
 _STEPS_PER_COMPARISON = 4
 _MOST_TIMES = 500
-_BYTES_PER_VALUE = 130
+_BYTES_PER_VALUE = 170
 # The surrogates of a small cube take as much room as this many genes.
 _GENES_OF_SURROGATES = 3000
 
@@ -44,6 +46,7 @@ def find_modules(
     seed: int = 0,
     transform: str = "auto",
     min_expression: float | None = None,
+    gene_sets: GeneSets | None = None,
     backend: str | Backend = "auto",
     threads: int | None = None,
     progress: bool = False,
@@ -61,6 +64,7 @@ def find_modules(
         seed: Seeds the search and the surrogates.
         transform: "auto", "none", "log2" or "counts". "auto" puts a table on a log scale.
         min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
+        gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
         backend: "auto", "numpy" or "cupy".
         threads: For NumPy. By default, one for each core.
         progress: Show a progress bar on stderr.
@@ -116,12 +120,18 @@ def find_modules(
         "genes_searched": len(rows),
         "surrogates": "shuffled" if is_shuffled else "autoregressive",
     }
+    record.match_gene_sets(gene_sets, rows)
 
     def run(device: Backend) -> Result:
         with record.stage("search"), device.own_threads_only():
             modules = Discovery(device, data, rules, seed).run(seeds, progress=progress)
         with record.stage("describe"), device.own_threads_only():
             result = describe(device, cube, rows, modules, means, data)
+        result = replace(
+            result,
+            enrichment=record.enrich(result.members),
+            measured=Measured(cube, prepared.values, rows),
+        )
         result.run.update(record.finish(parameters, device) | findings)
         return result
 

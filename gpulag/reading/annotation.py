@@ -12,7 +12,8 @@ _ABOUT_GENES = re.compile(
     r"adj|log2?|row|cds|tx)[ ._-]*)*"
     r"(gene|probe|id|ids|name|symbol|description|(bio)?type|chr(om(osome)?)?|seqnames?|start|end|stop|strand|"
     r"pos(ition)?|tss|len(gth)?|width|size|gc|entrez|index|number|no|gweight|mean|median|average|sum|"
-    r"total|sd|var(iance)?|expr|fc|fold[ ._-]*change|lfcse|stat|[pq][ ._-]*(val(ue)?|adj)|fdr|score|"
+    r"total|sd|var(iance)?|expr|fc|fold[ ._-]*change|lfcse|stat|[pq][ ._-]*(val(ue)?|adj)|fdr|"
+    r"score|"
     r"rank|cluster)([ ._-]*\(?(position|name|content|bp|kb|%)\)?)*",
     re.IGNORECASE,
 )

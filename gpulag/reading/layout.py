@@ -25,7 +25,7 @@ class Header(NamedTuple):
 
 
 def find_header(text: Text, expected: Collection[str]) -> Header:
-    """The line with most of the `expected` names or, failing that, the first that spans the rows."""
+    """The line with most of the `expected` names, or else the first that spans the rows."""
     lines = [line.decode() for line in islice(io.BytesIO(text.content), _LINES_BEFORE_HEADER)]
     wanted = {each.casefold() for each in expected}
     best, found = (False, 0, False), None

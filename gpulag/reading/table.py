@@ -24,7 +24,7 @@ _DATES = re.compile(
 
 def read_table(source: Source, design: Design, columns: list[int]) -> Cube:
     names, numbers, notes = read_rows(source.grid, columns)
-    require_size(source.grid.name, *numbers.shape)
+    require_size(source.grid.name, *numbers.shape, is_made=True)
     return Cube(
         numbers,
         design.slots,
@@ -59,7 +59,8 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
     used = {naming, *positions}
     if unused := [column for at, column in enumerate(table.header) if column and at not in used]:
         notes.append(
-            f"Left out {counted(len(unused), 'column')} that the design does not use: {listed(unused)}."
+            f"Left out {counted(len(unused), 'column')} that the design does not use: "
+            f"{listed(unused)}."
         )
     if repeats := len(names) - len(set(names)):
         notes.append(
@@ -67,7 +68,8 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
         )
     if dates := _DATES.findall("\n".join(["", *names, ""])):
         notes.append(
-            f"Warning: a spreadsheet seems to have turned gene names into dates: {listed(dates, most=30)}. "
+            "Warning: a spreadsheet seems to have turned gene names into dates: "
+            f"{listed(dates, most=30)}. "
             "They are kept as they are."
         )
     return names, numbers, notes

@@ -5,12 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import partial
+from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import pandas as pd
 
+from gpulag.advice import advise
 from gpulag.errors import InputError
 from gpulag.scverse import annotate
 from gpulag.storage.folder import RECORD, Writer, publish
@@ -24,9 +26,35 @@ class Tables(ABC):
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     run: dict[str, Any]
+    enrichment: pd.DataFrame | None
+    if TYPE_CHECKING:
+
+        @property
+        def clusters(self) -> pd.DataFrame: ...
+
+    _CLUSTERS_SHOWN: ClassVar[int] = 10
+
+    @property
+    def noun(self) -> str:
+        return "module" if self.run.get("command") == "modules" else "cluster"
 
     @abstractmethod
-    def summary(self) -> str: ...
+    def findings(self) -> list[str]:
+        """What was found, in a few sentences."""
+
+    def advice(self) -> str:
+        return advise(self.run) if self.clusters.empty else ""
+
+    def summary(self) -> str:
+        """The findings, and the first clusters or, if there are none, why not."""
+        clusters, most = self.clusters, self._CLUSTERS_SHOWN
+        table = clusters.head(most).to_string(
+            index=False, float_format="{:.3g}".format, max_colwidth=60
+        )
+        more = [f"... and {len(clusters) - most:,} more"] * (len(clusters) > most)
+        return "\n".join(
+            [*self.findings(), "", self.advice() if clusters.empty else table, *more]
+        ).rstrip()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: each for name, each in vars(self).items() if isinstance(each, pd.DataFrame)}
@@ -35,9 +63,21 @@ class Tables(ABC):
         """Write the result into `var`, `varm` and `uns` of the AnnData that it came from."""
         annotate(self, adata, key)
 
-    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
+    def save(
+        self, folder: str | PathLike[str], *, force: bool = False, report: bool = True
+    ) -> None:
         """Write the folder, whole or not at all. `force` replaces an earlier result."""
-        self.save_with(folder, {}, force=force)
+        self.save_with(folder, {"report.html": self._write_report} if report else {}, force=force)
+
+    def _write_report(self, path: Path) -> None:
+        from gpulag.report.page import write_report
+
+        write_report(self, path)
+
+    def _repr_html_(self) -> str:
+        table = self.clusters.to_html(index=False, max_rows=30, float_format="{:.3g}".format)
+        text = "".join(f"<p>{escape(line)}</p>" for line in self.findings())
+        return text + (f"<pre>{escape(self.advice())}</pre>" if self.clusters.empty else table)
 
     def save_with(
         self, folder: str | PathLike[str], extras: dict[str, Writer], *, force: bool
