@@ -136,11 +136,34 @@ def test_starting_up_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_documented_examples_run(page, tmp_path, monkeypatch):
+def test_demo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outcome = run("demo")
+    scores = re.findall(r"(?:recovery|relevance|index:) ([\d.]+\d)", outcome.stdout)
+    assert (len(scores), min(map(float, scores)) > 0.95) == (9, True)
+    reports = re.findall(r"Report: (.*)", outcome.stdout)
+    assert [Path(each).stat().st_size > 50_000 for each in reports] == [True] * 3
+    assert "--force" in run("demo").stderr
+
+
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_documented_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / page).read_text(encoding="utf-8")
-    commands = re.findall(r"\.venv/bin/gpulag ([^&\\\n]+)", text)
+    shell = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    commands = re.findall(
+        r"(?:^|\.venv/bin/)gpulag ([^&#\n]+)", shell.replace("\\\n", ""), re.MULTILINE
+    )
     assert [run(command).exit_code for command in commands] == [0] * len(commands)
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    assert len(gpulag.load_result("out").clusters) == 3
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert heading in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles
+            ]

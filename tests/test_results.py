@@ -57,7 +57,7 @@ def test_round_trip_keeps_awkward_names(result, tmp_path):
 @pytest.mark.parametrize("min_times", [4, 12])
 def test_round_trip_keeps_types_also_when_empty(values, times, min_times, tmp_path):
     result = gpulag.mine(gpulag.Cube.from_array(values, times=times), min_times=min_times)
-    result.save(tmp_path / "out")
+    result.save(tmp_path / "out", report=False)
     loaded = gpulag.load_result(tmp_path / "out")
     assert_same_tables(loaded, result)
     assert loaded.summary() == result.summary()
@@ -65,7 +65,7 @@ def test_round_trip_keeps_types_also_when_empty(values, times, min_times, tmp_pa
 
 
 def test_formulas_stay_text_in_a_spreadsheet(result, tmp_path):
-    result.save(tmp_path / "out")
+    result.save(tmp_path / "out", report=False)
     text = (tmp_path / "out" / "members.tsv").read_text(encoding="utf-8")
     assert all(f"\t'{name}\t" in text for name in AWKWARD[:6])
 
@@ -101,6 +101,7 @@ def test_a_result_is_replaced_only_by_force_and_other_files_stay(result, tmp_pat
         "mine.png",
         "clusters.tsv",
         "members.tsv",
+        "report.html",
         "run.json",
     }
     assert_same_tables(gpulag.load_result(out), result)
@@ -134,7 +135,7 @@ def test_force_does_not_touch_what_is_not_a_result(result, tmp_path, write, monk
     ],
 )
 def test_a_failed_write_leaves_everything_as_it_was(result, tmp_path, monkeypatch, failure, raised):
-    result.save(tmp_path / "old")
+    result.save(tmp_path / "old", report=False)
     before = contents(tmp_path)
 
     def fail(table, path):

@@ -118,8 +118,9 @@ def draw_cluster(result: Result, number: int, measured: Measured) -> Figure:
             counted(shown.length, "time"),
         )
         title = f"{result.noun.capitalize()} {number}: {' × '.join(sizes)}"
-        if len(members) > _MOST_CURVES or len(names) > _MOST_SAMPLES:
-            title += f" (curves of {min(len(members), _MOST_CURVES)} genes in {counted(len(shown.samples), 'sample')})"
+        drawn = [f"{_MOST_CURVES} genes"] * (len(members) > _MOST_CURVES)
+        drawn += [f"{_MOST_SAMPLES} samples"] * (len(names) > _MOST_SAMPLES)
+        title += f" (curves of {' in '.join(drawn)})" if drawn else ""
         figure.suptitle(title, x=0.07, y=0.985, ha="left", fontsize=12, weight="bold")
     return figure
 
@@ -144,7 +145,7 @@ def _side_by_side(axes: Axes, shown: _Shown, labels: Array, ticks: int) -> Array
         axes.text(
             offset + (n_points - 1) / 2,
             1,
-            short(name, 5 * ticks // n_samples),
+            short(name, 9 * ticks // 2 // n_samples),
             fontsize=8,
             color="0.3",
             **where,
@@ -171,10 +172,18 @@ def _curves(axes: Axes, shown: _Shown, x: Array, y: Array, colour: str | None = 
         draw_lines(axes, x, y, colour or by_lag, alpha=0.7, linewidths=0.4 if colour else 0.9)
 
 
+def _zoom(axes: Axes, values: Array) -> None:
+    """So that an outlier or two do not flatten the rest."""
+    low, high = np.nanquantile(values[spread(len(values), _MOST_CURVES)], [0.002, 0.998])
+    if high > low:
+        axes.set_ylim(low - (high - low) / 10, high + (high - low) / 10)
+
+
 def _as_measured(axes: Axes, shown: _Shown, time: str, value: str) -> None:
     offsets = _side_by_side(axes, shown, shown.times, _TICKS)
     _curves(axes, shown, offsets + np.arange(shown.times.shape[1]), shown.series, "0.8")
     _curves(axes, shown, offsets + shown.steps, shown.windows)
+    _zoom(axes, shown.windows)
     axes.set(xlabel=time, ylabel=value)
     axes.set_title("As measured, with each gene's window in the colour of its lag", pad=16)
 
@@ -182,7 +191,8 @@ def _as_measured(axes: Axes, shown: _Shown, time: str, value: str) -> None:
 def _aligned(axes: Axes, shown: _Shown) -> None:
     steps = np.arange(shown.length)
     offsets = _side_by_side(axes, shown, np.tile(steps, (len(shown.samples), 1)), _TICKS)
-    _curves(axes, shown, offsets + steps, shown.standardised(shown.windows))
+    _curves(axes, shown, offsets + steps, aligned := shown.standardised(shown.windows))
+    _zoom(axes, aligned)
     axes.set(xlabel="steps from each gene's own start", ylabel="standard deviations")
     axes.set_title("Aligned by lag, sign and scale", pad=16)
 
@@ -251,11 +261,13 @@ def _slices(panels: list[Axes], shown: _Shown, time: str, value: str) -> None:
         handlelength=1,
     )
     some = every_few(shown.length, 5)
-    label_ticks(
-        by_gene, some, [short(each, 9) for each in shown.times[0, shown.steps[strongest, 0, some]]]
-    )
+    labels = shown.times[:, shown.steps[strongest, 0, some]]
+    has_one_clock = (labels == labels[0]).all()
+    label_ticks(by_gene, some, [short(each, 9) for each in (labels[0] if has_one_clock else some)])
     by_gene.set(
-        title=f"Gene slice: {short(shown.members.gene.iloc[strongest])}", xlabel=time, ylabel=value
+        title=f"Gene slice: {short(shown.members.gene.iloc[strongest])}",
+        xlabel=time if has_one_clock else "steps",
+        ylabel=value,
     )
 
     _curves(by_sample, shown, shown.steps, shown.windows[:, :1])

@@ -14,7 +14,7 @@ from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from gpulag.clustering import Clustering
-from gpulag.result import Result
+from gpulag.result import Result, split_samples
 from gpulag.storage.tables import Tables
 from gpulag.wording import counted, listed
 
@@ -44,6 +44,10 @@ def write_report(result: Tables, path: Path) -> None:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     clusters = result.clusters
+    if "samples" in clusters:
+        clusters = clusters.assign(
+            samples=[", ".join(split_samples(each)) for each in clusters.samples]
+        )
     figures, on_figures = _figures(result)
     page = template.render(
         run=result.run,
