@@ -62,7 +62,7 @@ class Clustering(Tables):
     def with_data(self, cube: Cube) -> Self:
         """A loaded result, joined again to its data so that the members can be drawn."""
         rows = np.flatnonzero(self.genes.cluster.notna())
-        return replace(self, measured=measure_again(cube, self.run, rows))
+        return replace(self, measured=measure_again(cube, self.run, self.genes, rows))
 
     def figure(self, clusters: int | Iterable[int] | None = None) -> "Figure":
         """A panel for each of these clusters, or for all: its profile over some of its members."""

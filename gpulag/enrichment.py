@@ -17,6 +17,7 @@ from gpulag_backends import Array
 GeneSets: TypeAlias = str | PathLike[str] | Mapping[str, Iterable[str]]
 
 _LEAST_SHARE_MATCHED = 0.05
+_FAR_MORE = 1.2
 _MOST_ROWS = 200_000
 _CLUSTERS_AT_ONCE = 200
 
@@ -43,22 +44,19 @@ class Enrichment:
             raise ParameterError("`gene_sets` must be a GMT file, or map terms to lists of genes")
         sets = {str(term): set(map(str, members)) for term, members in gene_sets.items()}
         genes, known = list(dict.fromkeys(analysed)), set().union(*sets.values())
-        needed = max(2, _LEAST_SHARE_MATCHED * min(len(genes), len(known)))
-        for spell, how in ((str, ""), (str.upper, ", ignoring letter case")):
-            position = {spell(gene): at for at, gene in enumerate(genes)}
-            if (matched := len(position.keys() & map(spell, known))) >= needed:
-                note = (
-                    f"The gene sets name {matched:,} of the {counted(len(genes), 'gene')} "
-                    f"analysed{how}."
-                )
-                break
-        else:
+        exact = len(known.intersection(genes))
+        folded = len({each.upper() for each in known} & {each.upper() for each in genes})
+        # Case can tell genes apart, as in flies, so it is ignored only for many more matches.
+        spell, matched = (str.upper, folded) if folded > _FAR_MORE * exact else (str, exact)
+        if matched < max(2, _LEAST_SHARE_MATCHED * min(len(genes), len(known))):
+            theirs, ours = listed(sorted(known)[:3]) or "none", listed(genes[:3])
             raise InputError(
-                f"the gene sets name only {matched:,} of the data's {len(genes):,} genes. They "
-                "have "
-                f"{listed(sorted(known)[:3])}, and the data {listed(genes[:3])}: use the same kind "
-                "of ID."
+                f"the gene sets name only {matched:,} of the data's {len(genes):,} genes. "
+                f"They have {theirs}, and the data {ours}: use the same kind of ID."
             )
+        how = ", ignoring letter case" * (matched > exact)
+        note = f"The gene sets name {matched:,} of the {counted(len(genes), 'gene')} analysed{how}."
+        position = {spell(gene): at for at, gene in enumerate(genes)}
         found = {
             term: {position[name] for name in map(spell, members) if name in position}
             for term, members in sets.items()

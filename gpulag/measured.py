@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gpulag.conditions import summarise_conditions
 from gpulag.cube import Cube
@@ -20,13 +21,17 @@ class Measured(NamedTuple):
     """The genes that were analysed."""
 
 
-def measure_again(cube: Cube, run: dict[str, Any], rows: Array | None) -> Measured:
+def measure_again(
+    cube: Cube, run: dict[str, Any], genes: pd.DataFrame, rows: Array | None
+) -> Measured:
     """Repeat a run's preparation. `rows` are the clustered genes, or None for lagged clusters."""
     options = run["parameters"]
+    if not isinstance(cube, Cube):
+        raise InputError("with_data takes a Cube, from read_cube or Cube.from_array")
     if (
-        len(cube.genes) != run["shape"][0]
-        or list(cube.times) != run["times"]
+        (len(cube.genes), list(cube.times)) != (run["shape"][0], run["times"])
         or not set(run["samples"]) <= set(cube.samples)
+        or [cube.genes[row] for row in genes.row] != genes.gene.tolist()
     ):
         raise InputError("this is not the data that the result was made from")
     transform = "auto" if options.get("median_centred") else options["transform"]

@@ -47,7 +47,7 @@ class Result(Tables):
 
     def with_data(self, cube: Cube) -> Self:
         """A loaded result, joined again to its data so that it can be drawn."""
-        return replace(self, measured=measure_again(cube, self.run, None))
+        return replace(self, measured=measure_again(cube, self.run, self.members, None))
 
     def figure(self, cluster: int = 1) -> "Figure":
         """One cluster's curves, heat map, leaders and slices, as in the report."""

@@ -194,7 +194,16 @@ def test_tricluster(write, experiment):
         ("gal1_0h gal1_4h gal2_0h gal2_4h", "gal1 gal2", "0h 4h"),
         ("gal1_rep1 gal1_rep2 gal2_rep1 gal80_rep1", "gal1 gal2 gal80", "0"),
         ("MCF7_rep1 MCF7_rep2 K562_rep1", "MCF7 K562", "0"),
-        ("control drug_1h drug_4h", "control drug_1h drug_4h", "0"),
+        ("control_r1 drug_1h_r1 drug_4h_r1", "control drug_1h drug_4h", "0"),
+        ("a a.1 b b.1", "a b", "0"),
+        ("X0h X0h.1 X2h X2h.1", "all", "0h 2h"),
+        ("0 0.1 4 4.1 8 8.1", "all", "0 4 8"),
+        ("WT_0 WT_1h WT_2h", "WT", "0 1h 2h"),
+        ("WT0h WT2h KO0h KO2h", "WT KO", "0h 2h"),
+        ("H1_ctrl H9_ctrl H1_ko", "H1_ctrl H9_ctrl H1_ko", "0"),
+        ("10hpi 2hpi 1dpi", "all", "2hpi 10hpi 1dpi"),
+        ("a_1 a_3 b_1 b_2 b_3", "a b", "0"),
+        ("a_0h a_2h hgnc_id GeneLength_nt JTK_pvalue", "a", "0h 2h"),
         ("CD4+_1 CD4+_2 CD4-_1 CD4-_2", "CD4+ CD4-", "0"),
         ("a_1/Aligned.out.bam a_2/Aligned.out.bam b_1/Aligned.out.bam", "a b", "0"),
     ],
@@ -212,7 +221,14 @@ def test_designs_in_headings(headings, samples, times):
         "a_0 a_1 a_2 b_0 b_1 b_2",
         "S1 S2 S3 S4",
         "GSM10001 GSM10004 GSM10009",
-        "a a.1 b b.1",
+        "a_0h a_2h a_4h phase",
+        "0h 2h 4h 0h 2h 4h",
+        "ZT0.1 ZT0.2 ZT4.1 ZT4.2",
+        "WT.1.0h WT.1.6h WT.2.0h WT.2.6h",
+        "WT_1_0h WT_2_0h WT_1_6h WT_2_6h",
+        "ZT0_A ZT0_B ZT4_A ZT4_B",
+        "pt_101 pt_205 pt_317",
+        "Total Nuclear Cytoplasmic",
         "a_A a_B b_A b_B",
         "1.5 0.2 7.1",
         " ".join(f"{s}_{n}" for s in "ab" for n in range(1, 7)),
@@ -245,6 +261,11 @@ LONG = "gene,sample,time,value\n" + "".join(f"{g},s,{t},1\n" for g in "abc" for 
         ("gene,x,y\na,1,2\nb,oops,3\nc,4,5\n", "line 3, column 'x': 'oops'"),
         (LONG + "d,S,1,2\n", "the samples 's' and 'S'"),
         ("a_rep1,a_rep2,b_rep1\n1,2,3\n4,5,6\n", "must begin with a column of gene names"),
+        ("gene,tissue,time,value\na,x,0,1\na,y,0,2\n", "If one of 'tissue' tells them apart"),
+        (",WT,WT,KO,KO\ngene,0,2,0,2\na,1,2,3,4\n", "two rows are headers"),
+        ("Table 1,GSE1,TPM,,\ng,0,2,4,8\na,1,2,3,4\n", "column 4 has numbers but no name"),
+        ("gene,a_0h,a_2h\nx,1,ND\ny,2,ND\n", "line 2, column 'a_2h': 'ND'"),
+        ("gene;a_0h;a_2h\nx;1.046;12\ny;980;2.311\n", "line 2, column 'a_0h': '1.046' could"),
         ("gene,symbol\na,b\n", "no column of numbers"),
         (
             "sample," + ",".join(f"g{n}x" for n in range(200)) + "\ns" + ",1" * 200,
@@ -320,3 +341,21 @@ def test_a_file_read_in_many_parts(write, monkeypatch, form, experiment, spell):
     monkeypatch.setattr(delimited, "_BYTES_IN_PART", 40)
     (content,) = FORMS[form](*experiment, spell)
     assert_holds(gpulag.read_cube(write("file", content)), *experiment)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"","ensembl_gene_id",a_0h,a_2h\n"1",1017,1,2\n"30",7,3,4\n',
+        "X,gene,a_0h,a_2h\n1,1017,1,2\n2,7,3,4\n",
+        "chr,start,end,gene,a_0h,a_2h\nchr1,5,9,1017,1,2\nchr1,20,30,7,3,4\n",
+        '"",symbol,a_0h,a_2h\n1017,CDK2,1,2\n7,A,3,4\n',
+        "gene_id,a_0h,a_2h\nN_unmapped,9,9\n__no_feature,9,9\n1017,1,2\n7,3,4\n",
+        "# gene\ta_0h\ta_2h\n1017\t1\t2\n7\t3\t4\n",
+    ],
+)
+def test_the_gene_names_are_found(write, text):
+    table = pd.read_csv(io.StringIO(text), sep=None, engine="python")
+    for data in (write("table.txt", text), table):
+        cube = gpulag.read_cube(data)
+        assert (cube.genes, cube.columns.tolist()) == (("1017", "7"), [[1, 2], [3, 4]])

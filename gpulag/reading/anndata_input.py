@@ -46,6 +46,9 @@ def read_anndata(name: str, data: Any, layer: str | None, time: str) -> Source:
     values = values.to_memory() if hasattr(values, "to_memory") else values
     values = np.asarray(to_numpy(values.toarray() if hasattr(values, "toarray") else values))
     obs = data.obs.reset_index(drop=True)
+    obs = obs.astype(
+        {key: str for key in obs if obs[key].dtype == np.float32}
+    )  # 0.1, not 0.100000001
     # An ordered category says how times go, which their names may not.
     ordered = [
         key

@@ -2,36 +2,63 @@
 
 import re
 
+from gpulag.errors import InputError
 from gpulag.reading.grid import Grid
-from gpulag.reading.headings import spells_a_design
+from gpulag.reading.heading_parts import spells_a_design, states_time_or_replicate
 from gpulag.reading.numbers import MISSING, is_number
+from gpulag.wording import listed
 
 _ROWS_TO_JUDGE = 300
 _ABOUT_GENES = re.compile(
     r"((gene|transcript|probe|exon|effective|eff|entrez|ncbi|ensembl|tax|percent|mean|base|ave|avg|"
     r"adj|log2?|row|cds|tx)[ ._-]*)*"
-    r"(gene|probe|id|ids|name|symbol|description|(bio)?type|chr(om(osome)?)?|seqnames?|start|end|stop|strand|"
-    r"pos(ition)?|tss|len(gth)?|width|size|gc|entrez|index|number|no|gweight|mean|median|average|sum|"
-    r"total|sd|var(iance)?|expr|fc|fold[ ._-]*change|lfcse|stat|[pq][ ._-]*(val(ue)?|adj)|fdr|"
-    r"score|"
-    r"rank|cluster)([ ._-]*\(?(position|name|content|bp|kb|%)\)?)*",
+    r"(gene|probe|ids?|name|symbol|description|(bio)?type|chr(om(osome)?)?|seqnames?|start|end|stop|"
+    r"strand|pos(ition)?|tss|len|width|size|gc|entrez|index|number|no|gweight|mean|median|average|"
+    r"sum|total|sd|var(iance)?|expr|cpm|fc|fold[ ._-]*change|lfcse|stat|fdr|score|rank|cluster)"
+    r"([ ._-]*\(?(position|name|content|bp|kb|%)\)?)*"
+    r"|.*[ ._-]id|.*length.*|(.*[ ._-])?[pq][ ._-]*(val(ue)?|adj)",
     re.IGNORECASE,
 )
+_ALSO_CONDITIONS = ("total", "sd", "no", "gc", "pos", "start", "end", "stop")
+_ROW_HEADINGS = ("gene", "id", "time", "replicate", "rep", "condition", "sample")
 
 
 def value_columns(grid: Grid) -> list[int]:
     """Those that hold mostly numbers, and are not named like annotation or statistics."""
-    cells = grid.text(list(range(len(grid.header))), _ROWS_TO_JUDGE)
-
-    def holds_values(at: int) -> bool:
-        present = [cell for cell in cells[at] if cell not in MISSING]
-        return 2 * sum(map(is_number, present)) >= len(present)
+    header = grid.header
+    cells = grid.text(list(range(len(header))), _ROWS_TO_JUDGE)
+    present = [[cell for cell in cells[at] if cell not in MISSING] for at in range(len(header))]
+    numeric = [2 * sum(map(is_number, each)) >= len(each) for each in present]
+    unnamed = [
+        at + 1 for at in range(1, len(header)) if not header[at] and present[at] and numeric[at]
+    ]
+    if unnamed or cells[0][:1].str.casefold().isin(_ROW_HEADINGS).any():
+        fault = (
+            f"column {unnamed[0]} has numbers but no name" if unnamed else "two rows are headers"
+        )
+        raise InputError(
+            f"in {grid.name}, {fault}. Name the columns in one row, like liver_4h_rep2."
+        )
 
     # Whole numbers may be IDs, but a first column of decimals, or named like a library, is not.
-    is_like_values = "." in "".join(cells[0]) or spells_a_design(grid.header[0])
-    first = int(not is_like_values or not all(map(is_number, cells[0][~cells[0].isin(MISSING)])))
-    return [
+    is_like_values = "." in "".join(present[0]) or spells_a_design(header[0])
+    first = int(not is_like_values or not all(map(is_number, present[0])))
+    columns = [
         at
-        for at, heading in enumerate(grid.header)
-        if at >= first and heading and not _ABOUT_GENES.fullmatch(heading) and holds_values(at)
+        for at in range(first, len(header))
+        if header[at]
+        and not _ABOUT_GENES.fullmatch(header[at])
+        and (numeric[at] or states_time_or_replicate(header[at]))
     ]
+    doubtful = [
+        name
+        for at, name in enumerate(header)
+        if at and numeric[at] and name.casefold() in _ALSO_CONDITIONS
+    ]
+    is_located = any(name.casefold().startswith("chr") for name in header)
+    if doubtful and not is_located and not any(spells_a_design(header[at]) for at in columns):
+        raise InputError(
+            f"in {grid.name}, {listed(doubtful)} could be data or annotation. "
+            "Give a `design` sheet that names the columns of data."
+        )
+    return columns

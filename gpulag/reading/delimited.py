@@ -19,6 +19,7 @@ from gpulag_backends import Array, NumpyBackend
 
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
 _ROWS_TO_JUDGE = 200
+_LEAST_SHARE_WHOLE = 0.2
 _BYTES_IN_PART = 8 << 20
 
 
@@ -43,7 +44,9 @@ class Delimited(Grid):
         """The first of `texts` whose header holds most of the `expected` names, in any case."""
         try:
             headers = [find_header(text, expected) for text in texts]
-            best = max(range(len(texts)), key=lambda at: headers[at].matches)
+            best = max(
+                range(len(texts)), key=lambda at: (headers[at].matches, len(headers[at].cells) > 2)
+            )
             text, found = texts[best], headers[best]
             header, content, is_regular = regular_body(text, found)
         except csv.Error as error:
@@ -92,10 +95,27 @@ class Delimited(Grid):
             start = stop
 
     def _decimal(self, columns: list[int]) -> str:
+        if self.separator == ";":
+            self._require_no_thousands_points(columns)
         if self.separator == "," or self.content.find(b",", self.content.find(b"\n")) < 0:
             return "."
         cells = self.text(columns, _ROWS_TO_JUDGE).to_numpy().ravel()
         return "," if any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)) else "."
+
+    def _require_no_thousands_points(self, columns: list[int]) -> None:
+        """Semicolons come from places where 1.046 beside 980 is a count."""
+        cells: Any = self.text(columns, _ROWS_TO_JUDGE).stack()
+        cells = cells[~cells.isin(MISSING)]
+        grouped, small = (
+            cells.str.fullmatch(each) for each in (r"[1-9]\d{0,2}\.\d{3}", r"\d{1,3}")
+        )
+        if (grouped | small).all() and grouped.any() and small.mean() > _LEAST_SHARE_WHOLE:
+            line, column = cells[grouped].index[0]
+            raise InputError(
+                f"{self.name}, line {line}, column {self.header[column]!r}: "
+                f"{cells[grouped].iloc[0]!r} could hold a decimal point or a thousands separator. "
+                "Save the file with commas or tabs, and no thousands separators."
+            )
 
     def _cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
         try:

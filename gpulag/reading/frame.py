@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpulag.reading.decoding import cell_text
-from gpulag.reading.grid import Grid, Labels
+from gpulag.reading.grid import NAME_HEADING, Grid, Labels
 from gpulag.reading.numbers import numbers_from_text
 from gpulag_backends import Array
 
@@ -23,10 +23,12 @@ class Frame(Grid):
     def of(cls, name: str, table: pd.DataFrame) -> Self:
         """The index becomes the first columns, unless it only counts rows that a column names."""
         table = table.set_axis([_heading(each) for each in table.columns], axis=1)
-        is_named = table.shape[1] > 0 and not pd.api.types.is_numeric_dtype(table.dtypes.iloc[0])
-        is_counter = table.index.name is None and table.index.dtype.kind == "i"
-        if not (is_counter and (is_named or "gene" in map(str.casefold, table.columns))):
-            names = [str(each or "gene") for each in table.index.names]
+        index, is_text = table.index, not all(map(pd.api.types.is_numeric_dtype, table.dtypes[:1]))
+        is_counter = (
+            index.name is None and index.dtype.kind == "i" and index.is_monotonic_increasing
+        )
+        if not is_counter or not (is_text or any(map(NAME_HEADING.fullmatch, table.columns))):
+            names = [str(each or "gene") for each in index.names]
             table = table.reset_index(names=names, allow_duplicates=True)
         cells = table.set_axis(range(table.shape[1]), axis=1).set_axis(range(1, len(table) + 1))
         return cls(name, list(table.columns), cells)

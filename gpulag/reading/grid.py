@@ -13,7 +13,12 @@ import pandas as pd
 from gpulag.errors import InputError
 from gpulag_backends import Array
 
-_NAME_HEADING = re.compile(r"(gene|probe|column|sample)?[ ._]?(id|name)?(?<=.)", re.IGNORECASE)
+NAME_HEADING = re.compile(
+    r"(.*[ ._])?(gene|probe|column|sample|symbol)[ ._]?(id|name|symbol)?|id|name", re.IGNORECASE
+)
+_COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
+_LOCATION_HEADING = re.compile(r"#?(chr(om(osome)?)?|seqnames?)", re.IGNORECASE)
+_SPARSEST_COUNTER = 10
 
 
 class Labels(NamedTuple):
@@ -60,13 +65,26 @@ class Grid(ABC):
         """In one pass: each of `labels`, and the `numbers` as floats."""
 
     def name_column(self, reserved: Collection[int]) -> int:
-        """The column that names the rows: the first, unless R or pandas put row numbers there."""
-        if self.header[0] or len(self.header) < 2 or 1 in reserved:
+        """The column that names the rows: the first, unless that numbers or locates them."""
+        first, free = (
+            self.header[0],
+            [at for at in range(1, len(self.header)) if at not in reserved],
+        )
+        named = [at for at in free if NAME_HEADING.fullmatch(self.header[at])]
+        if named and _LOCATION_HEADING.fullmatch(first):
+            return named[0]
+        if 1 not in free or not _COUNTER_HEADING.fullmatch(first):
             return 0
         cells = [cell for cell in self.text([0])[0] if cell]
-        if _NAME_HEADING.fullmatch(self.header[1]):  # then filtering may have left gaps
-            return int(all(cell.isdigit() for cell in cells))
-        return int(any(cells == [str(base + n) for n in range(len(cells))] for base in (0, 1)))
+        if not all(cell.isascii() and cell.isdigit() for cell in cells):
+            return 0
+        numbers = list(map(int, cells))
+        is_symbol = self.header[1].casefold().endswith("symbol")  # beside which, numbers may be IDs
+        if 1 in named and (
+            not is_symbol or max(numbers, default=0) <= _SPARSEST_COUNTER * len(numbers)
+        ):
+            return 1  # filtering may have left gaps
+        return int(any(numbers == list(range(base, base + len(numbers))) for base in (0, 1)))
 
     def find(self, column: str) -> int | None:
         return self._finder.find(column)

@@ -46,7 +46,7 @@ def _spanning_header(name: str, lines: list[str]) -> Header:
     numbered = [
         (number, line)
         for number, line in enumerate(lines, 1)
-        if line.strip(_SEPARATORS + '\n"') and not line.lstrip('"').startswith(("# ", "##", "!"))
+        if line.strip(_SEPARATORS + '\n"') and not _is_remark(line)
     ]
     if not numbered:
         raise InputError(f"{name} is empty")
@@ -59,6 +59,11 @@ def _spanning_header(name: str, lines: list[str]) -> Header:
             if width > 1 and any(cells[1:]) and len(cells) >= width - 1 and is_full:
                 return Header(number, separator, cells, 0)
     return Header(numbered[0][0], "\t", [numbered[0][1].strip()], 0)
+
+
+def _is_remark(line: str) -> bool:
+    # NumPy and others write the header itself after a #.
+    return line.lstrip('"').startswith(("# ", "##", "!")) and line.rstrip().count("\t") < 2
 
 
 def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, bool]:

@@ -11,6 +11,7 @@ from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME
 from gpulag.reading.frame import Frame
 from gpulag.reading.grid import Grid
 from gpulag.reading.source import Source
+from gpulag.wording import listed
 from gpulag_backends import Array
 
 _GENE = ("gene", "gene_id", "geneid")
@@ -36,6 +37,8 @@ def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
     keys = list(dict.fromkeys(at for names in (*wanted, _REPLICATE) for at in first_of(names)))
     if not keys:
         return None
+    used = {gene, *value, *keys}
+    unused = [name for at, name in enumerate(grid.header) if name and at not in used]
     labels, numbers = grid.read([gene, *keys], value)
     coded = {at: labels.pop(0).tidied() for at in (gene, *keys)}
     blank = {at: (names == "")[codes] for at, (codes, names) in coded.items()}
@@ -53,7 +56,8 @@ def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
         columns, _ = pd.factorize(columns * len(coded[at][1]) + coded[at][0][lines])
     require_size(grid.name, len(genes), int(columns.max()) + 1)
 
-    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns)
+    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, unused)
+    notes += (f"Left out the columns {listed(unused)}.",) * bool(unused)
     values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
     values[rows, columns] = numbers[lines, 0]
 
@@ -73,7 +77,7 @@ def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
 
 
 def _tell_repeats_apart(
-    grid: Grid, lines: Array, rows: Array, columns: Array
+    grid: Grid, lines: Array, rows: Array, columns: Array, unused: list[str]
 ) -> tuple[Array, Array, tuple[str, ...]]:
     """Several values for one cell are replicates if most genes have them, else a repeated name."""
     n_columns = columns.max() + 1
@@ -84,6 +88,12 @@ def _tell_repeats_apart(
         return rows, columns, ()
     turn = pd.Series(cells).groupby(cells, sort=False).cumcount().to_numpy()
     if np.mean(repeats > 1) > 0.5:
+        if unused:
+            raise InputError(
+                f"{grid.name} has several values for each gene, sample and time. If one of "
+                f"{listed(unused)} tells them apart, name it with `by` or `time`, or call it "
+                "replicate. If not, remove it."
+            )
         note = "Most genes have several values for one sample and time, so those are replicates."
         return rows, pd.factorize(columns * repeats.max() + turn)[0], (note,)
     # Which copy of a gene a value belongs to is known only if none is left out.

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from gpulag.errors import InputError, ParameterError
-from gpulag.limits import require_size
+from gpulag.limits import MOST_COLUMNS, require_at_most
 from gpulag.reading.annotation import value_columns
 from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, Design, Request, read_design
 from gpulag.reading.frame import Frame
+from gpulag.reading.heading_parts import split_replicates, split_times
 from gpulag.reading.headings import infer_design
 from gpulag.reading.source import Source
 from gpulag.wording import listed
@@ -17,7 +18,7 @@ _FEWEST_COLUMNS_FOR_GENES = 100
 def own_design(source: Source, request: Request) -> tuple[Design, list[int]]:
     """The design, and the positions of the columns that it describes."""
     grid = source.grid
-    require_size(grid.name, 0, len(grid.header) - 1)
+    require_at_most("gpulag", len(grid.header) - 1, MOST_COLUMNS, "columns")
     if source.first_data is None:
         columns = value_columns(grid)
         _require_genes_in_rows(source, columns)
@@ -63,6 +64,10 @@ def own_design(source: Source, request: Request) -> tuple[Design, list[int]]:
             **{name: inferred[name] for name in inferred.columns if name not in known}
         )
         notes.append(note)
+    elif known and DEFAULT_TIME not in known and request.time == DEFAULT_TIME:
+        if times := split_times(split_replicates(source.titles or headings)[0])[1]:
+            sheet = sheet.assign(time=times)
+            notes.append(f"Times were read from the column names, such as {times[0]!r}.")
     elif not known:
         raise ParameterError(f"`by` names columns of a `design` sheet, but {grid.name} has none")
     if source.annotations is None and request.time != DEFAULT_TIME:
@@ -71,7 +76,11 @@ def own_design(source: Source, request: Request) -> tuple[Design, list[int]]:
     names = pd.Series(headings)
     names += names.groupby(names).cumcount().map(lambda turn: f" ({turn + 1})" if turn else "")
     labelled = sheet.set_axis(pd.Index(names, name="column"))
-    design = read_design(Frame.of(f"the annotation of {grid.name}", labelled), request)
+    try:
+        design = read_design(Frame.of(f"the annotation of {grid.name}", labelled), request)
+    except InputError as error:
+        guess = [f"{note} If that is wrong, give a `design` sheet." for note in notes]
+        raise InputError(" ".join([str(error), *guess])) from error
     return design._replace(notes=[*notes, *design.notes]), columns
 
 

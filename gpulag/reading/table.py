@@ -10,11 +10,15 @@ from gpulag.errors import InputError
 from gpulag.limits import require_size
 from gpulag.reading.design import Design
 from gpulag.reading.grid import Finder, Grid
-from gpulag.reading.headings import short_names
+from gpulag.reading.heading_parts import short_names
 from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
+# The unassigned reads of HTSeq and STAR, and the weights of a PCL file.
+_NOT_GENES = re.compile(
+    r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT)(?=\n)"
+)
 _DATES = re.compile(
     r"\n(\d\d?[-./ ]?(?:jan|feb|m[aä]r|mrz|apr|sept?|o[ck]t|nov|de[cz])(?:[-./ ]\d\d(?:\d\d)?)?"
     r"|(?:mar|sep|oct|dec)-\d\d|\d{4}-\d\d-\d\d(?: 00:00:00)?|\d\d?[./]\d\d?[./]\d{4})(?=\n)",
@@ -52,7 +56,11 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
         names, numbers = names[filled], numbers[filled]
     numbers = without_infinities(numbers)
 
-    notes = []
+    notes = [f"Gene names are from the column {table.header[naming]!r}."] * (naming > 0)
+    if tallies := _NOT_GENES.findall("\n".join(["", *names, ""])):
+        notes.append(f"Left out rows that are not genes: {listed(tallies)}.")
+        is_gene = ~np.isin(names, tallies)
+        names, numbers = names[is_gene], numbers[is_gene]
     while len(names) > 1 and _ends_with_summary(names, numbers):
         notes.append(f"Left out the closing row {names[-1]!r}, which is a total and not a gene.")
         names, numbers = names[:-1], numbers[:-1]
@@ -69,8 +77,7 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
     if dates := _DATES.findall("\n".join(["", *names, ""])):
         notes.append(
             "Warning: a spreadsheet seems to have turned gene names into dates: "
-            f"{listed(dates, most=30)}. "
-            "They are kept as they are."
+            f"{listed(dates, most=30)}. They are kept as they are."
         )
     return names, numbers, notes
 
@@ -88,8 +95,6 @@ def _name_column(table: Grid, data: list[int]) -> int:
 
 
 def _ends_with_summary(names: Array, numbers: Array) -> bool:
-    if names[-1].startswith("__"):  # HTSeq's counts of unassigned reads
-        return True
     if not re.search(r"\b(totals?|sum)\b", names[-1], re.IGNORECASE):
         return False
     sums = np.nansum(numbers[:-1], axis=0)

@@ -14,8 +14,8 @@ from gpulag.wording import listed
 _SECONDS = {
     "s sec secs second seconds": 1,
     "m min mins minute minutes": 60,
-    "h hr hrs hour hours": 3600,
-    "d day days": 86_400,
+    "h hr hrs hour hours hpi hpf hpt": 3600,
+    "d day days dpi dpf dpt": 86_400,
     "w wk wks week weeks": 604_800,
     "mo month months": 2_629_800,
     "y yr yrs year years": 31_557_600,
