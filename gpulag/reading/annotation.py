@@ -3,7 +3,7 @@
 import re
 
 from gpulag.errors import InputError
-from gpulag.reading.grid import Grid
+from gpulag.reading.grid import COUNTER_HEADING, Grid
 from gpulag.reading.heading_parts import spells_a_design, states_time_or_replicate
 from gpulag.reading.numbers import MISSING, is_number
 from gpulag.wording import listed
@@ -42,6 +42,7 @@ def value_columns(grid: Grid) -> list[int]:
 
     # Whole numbers may be IDs, but a first column of decimals, or named like a library, is not.
     is_like_values = "." in "".join(present[0]) or spells_a_design(header[0])
+    is_like_values &= not COUNTER_HEADING.fullmatch(header[0])
     first = int(not is_like_values or not all(map(is_number, present[0])))
     columns = [
         at

@@ -16,7 +16,7 @@ from gpulag_backends import Array
 NAME_HEADING = re.compile(
     r"(.*[ ._])?(gene|probe|column|sample|symbol)[ ._]?(id|name|symbol)?|id|name", re.IGNORECASE
 )
-_COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
+COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
 _LOCATION_HEADING = re.compile(r"#?(chr(om(osome)?)?|seqnames?)", re.IGNORECASE)
 _SPARSEST_COUNTER = 10
 
@@ -73,7 +73,7 @@ class Grid(ABC):
         named = [at for at in free if NAME_HEADING.fullmatch(self.header[at])]
         if named and _LOCATION_HEADING.fullmatch(first):
             return named[0]
-        if 1 not in free or not _COUNTER_HEADING.fullmatch(first):
+        if 1 not in free or not COUNTER_HEADING.fullmatch(first):
             return 0
         cells = [cell for cell in self.text([0])[0] if cell]
         if not all(cell.isascii() and cell.isdigit() for cell in cells):
