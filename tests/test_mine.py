@@ -46,7 +46,7 @@ def test_option_out_of_range(planted, option):
         (np.ones((0, 4, 4)), "three non-empty axes"),
         (np.full((20, 4, 4), "a"), "real numbers"),
         (np.ones((20, 4, 4), complex), "complex"),
-        ("data.tsv", "read_cube"),
+        ("data.tsv", "cannot read data.tsv"),
     ],
 )
 def test_unusable_data(values, message):
