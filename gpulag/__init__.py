@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from gpulag.simulation.profiles import simulate_profiles
     from gpulag_backends import BackendError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CORE",
     "ICORE",

@@ -10,7 +10,7 @@ import pandas as pd
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.measured import Measured, measure_again
-from gpulag.storage.tables import FORMAT, Tables
+from gpulag.tables import FORMAT, Tables
 from gpulag.wording import counted
 from gpulag_backends import Array
 

@@ -60,8 +60,9 @@ def free_memory() -> int:
         ):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 free.append(limit - taken)
-        group = Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
-        for folder in (_CONTAINER / group, *(_CONTAINER / group).parents):
-            with suppress(OSError, ValueError):
+    with suppress(OSError):
+        group = _CONTAINER / Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
+        for folder in (group, *group.parents):
+            with suppress(OSError, ValueError):  # most have no such file, or no number in it
                 free.append(int((folder / "memory.max").read_text()) - used.rss)
     return int(min(free))

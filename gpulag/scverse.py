@@ -9,7 +9,7 @@ import pandas as pd
 from gpulag.errors import InputError
 
 if TYPE_CHECKING:
-    from gpulag.storage.tables import Tables
+    from gpulag.tables import Tables
 
 
 def annotate(result: "Tables", adata: Any, key: str) -> None:

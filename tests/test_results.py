@@ -7,7 +7,7 @@ import pytest
 
 import gpulag
 from checks import assert_same_tables
-from gpulag.storage import tables
+from gpulag import tables
 
 AWKWARD = [
     "=1+1",
@@ -148,3 +148,18 @@ def test_a_failed_write_leaves_everything_as_it_was(result, tmp_path, monkeypatc
             result.save(tmp_path / name, force=True)
     assert contents(tmp_path) == before
     assert [path.name for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_format_1_of_cluster_and_modules_opens():
+    clustering, modules = (
+        gpulag.load_result(Path(__file__).parent / "cases" / f"format_1_{name}")
+        for name in ("cluster", "modules")
+    )
+    assert clustering.genes.note[0] == "constant"
+    assert clustering.genes.cluster.value_counts().tolist() == [10, 9]
+    assert (clustering.profiles.shape, clustering.gap.k.tolist()) == ((2, 6), [1, 2, 3])
+    assert clustering.enrichment.term[0] == "=some"
+    assert modules.clusters[["n_genes", "samples", "length"]].to_numpy().tolist() == [
+        [12, "s0;s1;s2", 6]
+    ]
+    assert (modules.members.sign_unclear.dtype, len(modules.profiles)) == (bool, 18)

@@ -13,7 +13,7 @@ from gpulag.wording import listed
 from gpulag_cli.messages import with_flags
 
 if TYPE_CHECKING:
-    from gpulag.storage.tables import Tables
+    from gpulag.tables import Tables
 
 
 @dataclass(frozen=True)

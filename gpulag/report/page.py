@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from gpulag.clustering import Clustering
 from gpulag.result import Result, split_samples
-from gpulag.storage.tables import Tables
+from gpulag.tables import Tables
 from gpulag.wording import counted, listed
 
 _MOST_LAGGED_FIGURES, _MOST_PANELS = 6, 24
@@ -78,13 +78,12 @@ def _what_was_done(run: dict[str, Any]) -> list[str]:
             f"{counted(samples, 'sample')} ({listed(run['samples'], most=30)}) at "
             f"{counted(times, 'time')} ({listed(run['times'], most=30)})"
         )
+    sources, seconds = listed(each["name"] for each in run["inputs"]), sum(run["timings"].values())
     return [
-        f"gpulag read {counted(genes, 'gene')} in {layout}, from "
-        f"{listed(each['name'] for each in run['inputs'])}.",
+        f"gpulag read {counted(genes, 'gene')} in {layout}, from {sources}.",
         _METHODS[run["command"]],
         *run["notes"],
-        f"It ran with {run['backend']} on {run['hardware']}, in {sum(run['timings'].values()):.1f} "
-        "s.",
+        f"It ran with {run['backend']} on {run['hardware']}, in {seconds:.1f} s.",
     ]
 
 

@@ -1,22 +1,18 @@
-"""Results as named tables beside a record, in memory and on disk."""
+"""What all results share: named tables beside a record, to summarise and to save."""
 
-import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import fields
 from functools import partial
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
 from gpulag.advice import advise
-from gpulag.errors import InputError
 from gpulag.scverse import annotate
-from gpulag.storage.folder import RECORD, Writer, publish
-from gpulag.storage.tsv import column_types, read_tsv, write_tsv
+from gpulag.storage.folder import Writer, publish
+from gpulag.storage.tsv import column_types, write_tsv
 
 FORMAT = 1
 
@@ -24,7 +20,6 @@ FORMAT = 1
 class Tables(ABC):
     """The base of dataclasses whose fields are `run` and DataFrames, each saved as <field>.tsv."""
 
-    __dataclass_fields__: ClassVar[dict[str, Any]]
     run: dict[str, Any]
     enrichment: pd.DataFrame | None
     if TYPE_CHECKING:
@@ -91,26 +86,3 @@ class Tables(ABC):
 
     def __repr__(self) -> str:
         return self.summary()
-
-
-Kind = TypeVar("Kind", bound=Tables)
-
-
-def load_tables(folder: Path, kinds: Iterable[type[Kind]]) -> Kind:
-    """Read a folder as the first of `kinds` that has a field for each of its tables."""
-    try:
-        run = json.loads((folder / RECORD).read_bytes())
-        if (version := run["format"]) <= FORMAT:
-            del run["files"]
-            columns = run.pop("columns")
-            for kind in kinds:
-                if set(columns) <= {field.name for field in fields(kind)}:
-                    tables = {
-                        name: read_tsv(folder / f"{name}.tsv", types)
-                        for name, types in columns.items()
-                    }
-                    return kind(**tables | {"run": run})
-            raise ValueError(f"it has the unknown tables {', '.join(columns)}")
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder} is not a readable gpulag result: {error}") from error
-    raise InputError(f"{folder} has format {version}, newer than this gpulag reads: upgrade gpulag")
