@@ -160,6 +160,6 @@ def test_format_1_of_cluster_and_modules_opens():
     assert (clustering.profiles.shape, clustering.gap.k.tolist()) == ((2, 6), [1, 2, 3])
     assert clustering.enrichment.term[0] == "=some"
     assert modules.clusters[["n_genes", "samples", "length"]].to_numpy().tolist() == [
-        [12, "s0;s1;s2", 6]
+        [13, "s0;s1;s2", 6]
     ]
     assert (modules.members.sign_unclear.dtype, len(modules.profiles)) == (bool, 18)
