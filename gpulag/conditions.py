@@ -76,7 +76,7 @@ def _with_estimated_errors(
 
 def _means(cube: Cube, columns: Array) -> Array:
     averaged = replace(cube, columns=columns, genes=("",) * len(columns)).values
-    return averaged.reshape(len(columns), -1)[:, np.unique(cube.slots)]
+    return averaged.reshape(len(columns), -1)[:, cube.condition_slots]
 
 
 def _with_given_errors(

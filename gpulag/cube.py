@@ -70,7 +70,7 @@ class Cube:
         if np.array_equal(self.slots, np.arange(n_samples * n_times)):
             return self.columns.reshape(self.shape)
         means = np.full((n_samples * n_times, n_genes), np.nan)
-        for slot in np.unique(self.slots):
+        for slot in self.condition_slots:
             # Sorted, so that rounding does not depend on the order of the columns.
             replicates = np.sort(self.columns[:, self.slots == slot], axis=1)
             counts = np.count_nonzero(~np.isnan(replicates), axis=1)
@@ -82,9 +82,14 @@ class Cube:
         return means.T.reshape(self.shape)
 
     @cached_property
+    def condition_slots(self) -> Array:
+        """The slots that have a column, in the order of `conditions`."""
+        return np.unique(self.slots)
+
+    @cached_property
     def conditions(self) -> tuple[str, ...]:
         """The name of each sample and time that has a column."""
-        pairs = (divmod(slot, len(self.times)) for slot in np.unique(self.slots))
+        pairs = (divmod(slot, len(self.times)) for slot in self.condition_slots)
         if len(self.times) == 1:
             return tuple(self.samples[sample] for sample, _ in pairs)
         if len(self.samples) == 1:

@@ -1,4 +1,4 @@
-"""The values that an analysis saw, which figures and enrichment need. They are not saved."""
+"""The values that an analysis saw, which figures need. They are not saved."""
 
 from typing import Any, NamedTuple
 

@@ -12,6 +12,10 @@ def whole_number(name: str, value: object, *, least: int) -> int:
     return int(value)
 
 
+def optional_count(name: str, value: object) -> int | None:
+    return None if value is None else whole_number(name, value, least=1)
+
+
 def real_number(name: str, value: object, *, most: float = math.inf) -> float:
     """Accept a finite number from 0 to `most`."""
     if not isinstance(value, Real) or not math.isfinite(value) or not 0 <= float(value) <= most:

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from hashlib import sha256
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from gpulag import __version__
+from gpulag.clustering import Clustering
 from gpulag.cube import Cube
 from gpulag.enrichment import Enrichment, GeneSets
+from gpulag.measured import Measured
+from gpulag.result import Result
 from gpulag_backends import Array, Backend
+
+_Found = TypeVar("_Found", Result, Clustering)
 
 
 class RunRecord:
@@ -30,19 +35,30 @@ class RunRecord:
             self._enrichment = Enrichment.of(gene_sets, analysed, self._more_inputs)
             self.notes.append(self._enrichment.note)
 
-    def enrich(self, members: pd.DataFrame) -> pd.DataFrame | None:
-        if self._enrichment is None:
-            return None
-        with self.stage("enrichment"):
-            return self._enrichment.test(members)
-
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         started = perf_counter()
         yield
         self.timings[name] = round(perf_counter() - started, 4)
 
-    def finish(self, parameters: dict[str, Any], backend: Backend) -> dict[str, Any]:
+    def finish(
+        self,
+        result: _Found,
+        measured: Measured,
+        parameters: dict[str, Any],
+        findings: dict[str, Any],
+        backend: Backend,
+    ) -> _Found:
+        """The result with its enrichment, the values for its figures, and this record."""
+        enrichment = None
+        if self._enrichment is not None:
+            with self.stage("enrichment"):
+                members = result.members if isinstance(result, Result) else result.genes
+                enrichment = self._enrichment.test(members)
+        run = result.run | self._entries(parameters, backend) | findings
+        return replace(result, enrichment=enrichment, measured=measured, run=run)
+
+    def _entries(self, parameters: dict[str, Any], backend: Backend) -> dict[str, Any]:
         cube = self.cube
         inputs = cube.source.get("inputs") or [
             {"name": "array", "sha256": sha256(np.ascontiguousarray(cube.columns).data).hexdigest()}

@@ -23,7 +23,7 @@ from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import Effort, require_genes, search_precisely
 from gpulag.limits import require_memory
 from gpulag.measured import Measured
-from gpulag.parameters import one_of, whole_number
+from gpulag.parameters import one_of, optional_count, whole_number
 from gpulag.reading.anndata_input import is_anndata
 from gpulag.reading.files import as_cube
 from gpulag.reading.given_errors import match_errors, read_errors
@@ -61,8 +61,9 @@ def cluster(
     """Cluster genes by shape, weighing each value by its error (iCORE; An et al. 2006).
 
     Args:
-        data: From `read_cube`, where each sample and time is a condition; or an array or DataFrame
-            `[gene, condition]`. It is not changed.
+        data: From `read_cube`, where each sample and time is a condition; or an array
+            `[gene, condition]`. A DataFrame is read as `read_cube` reads it, but with `errors` or
+            unnamed columns each column is a condition. The data is not changed.
         k: The number of clusters. By default the gap statistic chooses it.
         method: "icore" keeps opposite profiles apart, and "core" joins them.
         errors: Your own standard errors, as a file or in the shape of the data. By default they
@@ -89,12 +90,12 @@ def cluster(
             do not match the data, or a factor is confounded with the conditions.
         BackendError: "cupy" was asked for and no GPU works.
     """
-    k = None if k is None else whole_number("k", k, least=1)
+    k = optional_count("k", k)
     positive = one_of("method", method, ("icore", "core")) == "icore"
     max_k = whole_number("max_k", max_k, least=2)
     references = whole_number("references", references, least=2)
     seed = whole_number("seed", seed, least=0)
-    threads = None if threads is None else whole_number("threads", threads, least=1)
+    threads = optional_count("threads", threads)
     effort = Effort(init, whole_number("n_init", n_init, least=1))
     factors = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust or ()))
     if factors and errors is not None:
@@ -159,15 +160,9 @@ def cluster(
         with record.stage("describe"):
             result = replace(describe(cube, rows, reasons, found, conditions), gap=gap)
         findings["total_distance"] = float(np.nansum(found.genes.distance))
-        result = replace(
-            result,
-            enrichment=record.enrich(result.genes),
-            measured=Measured(cube, conditions.means, rows),
-        )
-        result.run.update(
-            record.finish({"k": count} | parameters | prepared.parameters, device) | findings
-        )
-        return result
+        measured = Measured(cube, conditions.means, rows)
+        used = {"k": count} | parameters | prepared.parameters
+        return record.finish(result, measured, used, findings, device)
 
     return within_memory(chosen, run)
 
@@ -204,7 +199,7 @@ def _with_errors(cube: Cube, data: Cube | Array, errors: Any) -> tuple[Cube, Arr
         return cube, match_errors(errors, cube)
     if getattr(errors, "ndim", 2) == 3:
         by_slot = errors_like(data, errors, cube.shape).reshape(len(cube.genes), -1)
-        return cube, by_slot[:, np.unique(cube.slots)]
+        return cube, by_slot[:, cube.condition_slots]
     shape = len(cube.genes), len(cube.conditions)
     return cube, errors_like(data, errors, shape)
 

@@ -16,7 +16,7 @@ from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import Effort
 from gpulag.limits import require_memory
-from gpulag.parameters import one_of, whole_number
+from gpulag.parameters import one_of, optional_count, whole_number
 from gpulag.replicates import without_unknown_errors
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, Backend, choose_backend, within_memory
@@ -156,7 +156,7 @@ class _ScaleAndShiftClusters:
         require_conditions(means.shape[1])
         if errors is not None:
             errors, _ = without_unknown_errors(means, errors_like(X, errors, means.shape))
-        threads = None if self.threads is None else whole_number("threads", self.threads, least=1)
+        threads = optional_count("threads", self.threads)
         work = work_of(means.shape, n_profiles)
         return Observations(choose_backend(self.backend, work=work, threads=threads), means, errors)
 

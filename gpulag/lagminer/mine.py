@@ -1,6 +1,6 @@
 """`gpulag.mine`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from math import prod
 from typing import Any
 
@@ -18,7 +18,7 @@ from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
 from gpulag.lagminer.windows import Windows
 from gpulag.limits import require_at_most, require_memory
 from gpulag.measured import Measured
-from gpulag.parameters import whole_number
+from gpulag.parameters import optional_count, whole_number
 from gpulag.reading.files import as_cube
 from gpulag.result import Placement, Result, tabulate
 from gpulag.run_record import RunRecord
@@ -83,7 +83,7 @@ def mine(
     max_clusters = whole_number("max_clusters", max_clusters, least=1)
     permutations = whole_number("permutations", permutations, least=0)
     seed = whole_number("seed", seed, least=0)
-    threads = None if threads is None else whole_number("threads", threads, least=1)
+    threads = optional_count("threads", threads)
     cube = as_cube(cube)
     cube.require_room(limits.min_genes, limits.min_samples, limits.min_times)
     require_at_most("mine", cube.shape[1], _MOST_SAMPLES, "samples")
@@ -124,13 +124,8 @@ def mine(
 
         options = {"all": bool(all), "max_clusters": max_clusters, "permutations": permutations}
         parameters = asdict(limits) | options | {"seed": seed} | prepared.parameters
-        result = replace(
-            result,
-            enrichment=record.enrich(result.members),
-            measured=Measured(cube, prepared.values, rows),
-        )
-        result.run.update(record.finish(parameters, device) | findings)
-        return result
+        measured = Measured(cube, prepared.values, rows)
+        return record.finish(result, measured, parameters, findings, device)
 
     return within_memory(chosen, run)
 

@@ -32,9 +32,9 @@ class Discovery:
     def __init__(self, backend: Backend, data: Measurements, rules: Rules, seed: int) -> None:
         self.backend, self.rules, self.rng = backend, rules, np.random.default_rng(seed)
         self.modules: list[Module] = []
-        self.trial = Trial(backend, data, rules, seed)
         self.practice = surrogates(backend, data, max(_PRACTICE_GENES, len(data.values)), self.rng)
         self.whole = Series.of(backend, data.values, data.compact_weights)
+        self.trial = Trial(backend, data, self.whole, rules, seed)
         self.filled = on_device(backend, data.filled())
         self.unclaimed = Measurements(data.values, data.weights.copy())
         self.series = replace(self.whole, weights=on_device(backend, data.weights))

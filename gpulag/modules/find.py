@@ -16,7 +16,7 @@ from gpulag.modules.discovery import Discovery
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Rules
 from gpulag.modules.surrogates import FEWEST_SAMPLES_TO_SHUFFLE
-from gpulag.parameters import one_of, real_number, whole_number
+from gpulag.parameters import one_of, optional_count, real_number, whole_number
 from gpulag.reading.files import as_cube
 from gpulag.replicates import standard_errors
 from gpulag.result import Result
@@ -96,7 +96,7 @@ def find_modules(
         _default_seeds(cube.shape[0]) if seeds is None else whole_number("seeds", seeds, least=1)
     )
     seed = whole_number("seed", seed, least=0)
-    threads = None if threads is None else whole_number("threads", threads, least=1)
+    threads = optional_count("threads", threads)
     cube.require_room(rules.min_genes, rules.min_samples, rules.min_times)
     require_at_most("modules", cube.shape[2], _MOST_TIMES, "time points")
     n_bytes = (
@@ -127,13 +127,8 @@ def find_modules(
             modules = Discovery(device, data, rules, seed).run(seeds, progress=progress)
         with record.stage("describe"), device.own_threads_only():
             result = describe(device, cube, rows, modules, means, data)
-        result = replace(
-            result,
-            enrichment=record.enrich(result.members),
-            measured=Measured(cube, prepared.values, rows),
-        )
-        result.run.update(record.finish(parameters, device) | findings)
-        return result
+        measured = Measured(cube, prepared.values, rows)
+        return record.finish(result, measured, parameters, findings, device)
 
     return within_memory(chosen, run)
 
@@ -185,13 +180,13 @@ def _means_and_errors(
     found = standard_errors(
         prepared.cube.columns[rows],
         cube.condition_of_column,
-        means.reshape(len(rows), -1)[:, np.unique(cube.slots)],
+        means.reshape(len(rows), -1)[:, cube.condition_slots],
     )
     if found is None:
         return means, None
     notes.append("Weights come from the replicates' errors, moderated by empirical Bayes.")
     errors = np.ones((len(rows), means[0].size))
-    errors[:, np.unique(cube.slots)] = found
+    errors[:, cube.condition_slots] = found
     # Against the change over time, since the samples' levels are no part of a pattern.
     counts = np.maximum(np.isfinite(means).sum(axis=2, keepdims=True), 1)
     changes = (means - np.nansum(means, axis=2, keepdims=True) / counts).reshape(errors.shape)

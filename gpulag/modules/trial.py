@@ -28,6 +28,8 @@ _MOST_KEPT_IN_STEP = 0.5
 class Trial:
     backend: Backend
     data: Measurements
+    whole: Series
+    """`data` on the back end, with no cell claimed."""
     rules: Rules
     seed: int
 
@@ -79,8 +81,7 @@ class Trial:
     @cached_property
     def _flipped(self) -> Series:
         """Keeps what is peculiar to one sample or column, such as a noisy array."""
-        whole = Series.of(self.backend, self.data.values, self.data.compact_weights)
-        return flipped(whole.take(self._copies()), self._rng(2))
+        return flipped(self.whole.take(self._copies()), self._rng(2))
 
     @cached_property
     def _in_step(self) -> Series:

@@ -54,7 +54,7 @@ def _from_npz(name: str, content: bytes, cube: Cube) -> Array:
         labels = getattr(found, axis)
         if labels not in (getattr(cube, axis), tuple(map(str, range(len(labels))))):
             raise InputError(f"{name} must have the data's {axis}, in the same order")
-    return found.columns[:, np.unique(cube.slots)]
+    return found.columns[:, cube.condition_slots]
 
 
 def _column_names(cube: Cube) -> list[str]:
