@@ -26,13 +26,13 @@ class RunRecord:
         self.notes = list(cube.notes)
         self.timings: dict[str, float] = {}
         self._enrichment: Enrichment | None = None
-        self._more_inputs: list[dict[str, str]] = []
+        self.more_inputs: list[dict[str, str]] = []
 
     def match_gene_sets(self, gene_sets: GeneSets | None, rows: Array) -> None:
         """Before the computation, so that sets with the wrong IDs waste no time."""
         if gene_sets is not None:
             analysed = (self.cube.genes[row] for row in np.sort(rows))
-            self._enrichment = Enrichment.of(gene_sets, analysed, self._more_inputs)
+            self._enrichment = Enrichment.of(gene_sets, analysed, self.more_inputs)
             self.notes.append(self._enrichment.note)
 
     @contextmanager
@@ -72,7 +72,7 @@ class RunRecord:
             "backend": backend.name,
             "backend_reason": backend.reason,
             "hardware": backend.hardware,
-            "inputs": inputs + self._more_inputs,
+            "inputs": inputs + self.more_inputs,
             "shape": list(cube.shape),
             "samples": list(cube.samples),
             "times": list(cube.times),

@@ -106,6 +106,16 @@ def test_given_errors_are_matched_by_name_and_used_as_they_are(read, tmp_path, h
     assert found.run["inputs"][-1]["name"] == "se.csv"
 
 
+def test_data_in_memory_keeps_its_checksum_beside_a_file_of_errors(tmp_path):
+    means, errors, _ = planted(60, noise=0.5)
+    genes, conditions = [f"g{at}" for at in range(60)], list("abcdefgh")
+    cube = gpulag.Cube.from_array(means[..., None], genes=genes, samples=conditions)
+    pd.DataFrame(errors, genes, conditions).to_csv(tmp_path / "se.csv")
+    inputs = gpulag.cluster(cube, 4, errors=tmp_path / "se.csv").run["inputs"]
+    assert [each["name"] for each in inputs] == ["array", "se.csv"]
+    assert inputs[0] == gpulag.cluster(cube, 4).run["inputs"][0]
+
+
 def test_given_errors_follow_the_transform_and_weigh_replicates(read, tmp_path):
     means, errors, _ = planted(60)
     linear = 2 ** (means + 10) - 1

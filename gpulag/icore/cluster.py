@@ -106,8 +106,8 @@ def cluster(
         _BYTES_PER_VALUE * len(cube.slots) + _BYTES_PER_MEAN * len(cube.conditions)
     )
     require_memory("clustering this table", n_bytes, "genes or columns")
-    cube, given = _with_errors(cube, data, errors)
     record = RunRecord("cluster", cube)
+    given = _given_errors(cube, data, errors, record.more_inputs)
     record.notes = [note for note in cube.notes if note not in cube.lag_notes]
 
     n_profiles = k or (references + 1) * max_k * (max_k + 1) // 2
@@ -187,21 +187,21 @@ def _as_cube(data: Any, has_errors: bool) -> Cube:
     return Cube.from_array(as_matrix(data)[..., None])
 
 
-def _with_errors(cube: Cube, data: Cube | Array, errors: Any) -> tuple[Cube, Array | None]:
-    """The errors for the cube's columns or conditions. A file of them joins the cube's sources."""
+def _given_errors(
+    cube: Cube, data: Cube | Array, errors: Any, inputs: list[dict[str, str]]
+) -> Array | None:
+    """The errors for the cube's columns or conditions. A file of them joins `inputs`."""
     if errors is None:
-        return cube, None
+        return None
     if isinstance(errors, str | PathLike):
-        inputs = list(cube.source.get("inputs", ()))
-        given = read_errors(*load_file(errors, inputs), cube)
-        return replace(cube, source=cube.source | {"inputs": inputs}), given
+        return read_errors(*load_file(errors, inputs), cube)
     if isinstance(errors, pd.DataFrame) and (cube.is_table or isinstance(data, Cube)):
-        return cube, match_errors(errors, cube)
+        return match_errors(errors, cube)
     if getattr(errors, "ndim", 2) == 3:
         by_slot = errors_like(data, errors, cube.shape).reshape(len(cube.genes), -1)
-        return cube, by_slot[:, cube.condition_slots]
+        return by_slot[:, cube.condition_slots]
     shape = len(cube.genes), len(cube.conditions)
-    return cube, errors_like(data, errors, shape)
+    return errors_like(data, errors, shape)
 
 
 def _observe(
