@@ -8,6 +8,7 @@ from gpulag.errors import (
     InputError,
     OutputError,
     ParameterError,
+    SchedulerError,
     SearchLimitError,
     TooLargeError,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "Overlap",
     "ParameterError",
     "Result",
+    "SchedulerError",
     "SearchLimitError",
     "Simulation",
     "TooLargeError",

@@ -26,3 +26,7 @@ class OutputError(GpulagError):
 
 class TooLargeError(GpulagError):
     """A job is beyond the limits of size, or cannot fit in memory."""
+
+
+class SchedulerError(GpulagError):
+    """A scheduler cannot be reached, or its workers cannot run the jobs."""

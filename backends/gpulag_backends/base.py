@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -81,7 +81,9 @@ class Backend(ABC):
             self.map(task, tiles) if len(tiles) >= _FEWEST_TILES_FOR_THREADS else map(task, tiles)
         )
 
-    def map(self, task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    def map(
+        self, task: Callable[[Item], Outcome], items: Iterable[Item]
+    ) -> Generator[Outcome, None, None]:
         """Run `task` on the threads and yield outcomes in order, only a few items ahead."""
         if self.threads == 1:
             yield from map(task, items)

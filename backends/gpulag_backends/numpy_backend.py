@@ -1,17 +1,18 @@
 """The CPU back end."""
 
 import os
-from contextlib import AbstractContextManager
-from functools import cache
-from pathlib import Path
+from contextlib import AbstractContextManager, ExitStack
+from functools import cached_property
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
 
 from gpulag_backends.base import Array, Backend
 
-_CACHE_SIZE_FILE = Path("/sys/devices/system/cpu/cpu0/cache/index2/size")
-_USUAL_CACHE_BYTES = 1 << 20
+# Smaller tiles would sit in the cache, but leave the threads queueing for the GIL. The size is
+# the same on every machine, since it decides the order of sums.
+_TILE_BYTES = 2 << 20
 
 
 class NumpyBackend(Backend):
@@ -27,8 +28,7 @@ class NumpyBackend(Backend):
             xp=np,
             device="cpu",
             hardware=f"CPU, {threads} thread{'s' * (threads > 1)}",
-            # Smaller tiles would sit in the cache, but leave the threads queueing for the GIL.
-            tile_bytes=2 * _cache_bytes(),
+            tile_bytes=_TILE_BYTES,
             threads=threads,
             steps_between_waits=1,
         )
@@ -43,27 +43,38 @@ class NumpyBackend(Backend):
         return len(values) - marks.max(axis=0, initial=1).astype(np.int64)
 
     def own_threads_only(self) -> AbstractContextManager[object]:
-        limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
-        return limit
+        return _ONE_BLAS_THREAD
 
 
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
+class _OneBlasThread:
+    """The limit is the whole process's, so it lasts until the last thread that needs it leaves."""
 
-    return ThreadpoolController()
+    def __init__(self) -> None:
+        self._lock, self._holders, self._limit = Lock(), 0, ExitStack()
+
+    @cached_property
+    def _pools(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._limit.enter_context(self._pools.limit(limits=1, user_api="blas"))
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
 
 
 def _usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-@cache
-def _cache_bytes() -> int:
-    """The level 2 cache of one core. Only Linux publishes it."""
-    try:
-        return int(_CACHE_SIZE_FILE.read_text().strip().removesuffix("K")) << 10
-    except (OSError, ValueError):
-        return _USUAL_CACHE_BYTES

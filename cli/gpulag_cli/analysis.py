@@ -1,15 +1,18 @@
 """What every analysis command does before and after its own work."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 import gpulag
+from gpulag.dask_cluster import connected
 from gpulag.storage.folder import check_destination
-from gpulag.wording import listed
+from gpulag.wording import counted, listed
 from gpulag_cli.messages import with_flags
 
 if TYPE_CHECKING:
@@ -27,6 +30,16 @@ class Analysis:
     @property
     def shows_progress(self) -> bool:
         return not self.quiet and sys.stderr.isatty()
+
+    @contextmanager
+    def connect(self, address: str | None) -> Iterator[Any]:
+        """Before the data is read, so that a wrong address costs no time."""
+        with connected(address) as client:
+            if client is not None:
+                count = len(client.nthreads())
+                waiting = "" if count else " yet. Jobs will wait until some join"
+                self._say(f"The scheduler has {counted(count, 'worker')}{waiting}.")
+            yield client
 
     def read(
         self, data: Path, design: Path | None, by: list[str] | None, time: str, label: str | None

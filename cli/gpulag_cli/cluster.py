@@ -55,13 +55,14 @@ def cluster(
     gene_sets: options.GeneSets = None,
     backend: options.Backend = options.BackendName.auto,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     no_report: options.NoReport = False,
     force: options.Force = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Cluster genes by shape, weighing each value by its replicates' error (iCORE)."""
     analysis = Analysis(context, out, force, quiet)
-    with short_errors(context):
+    with short_errors(context), analysis.connect(scheduler) as client:
         result = gpulag.cluster(
             analysis.read(data, design, by, time, time_label),
             k,
@@ -78,6 +79,7 @@ def cluster(
             gene_sets=gene_sets,
             backend=backend.value,
             threads=threads,
+            scheduler=client,
             progress=analysis.shows_progress,
         )
         analysis.finish(result, report=not no_report)

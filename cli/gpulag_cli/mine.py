@@ -45,13 +45,14 @@ def mine(
     gene_sets: options.GeneSets = None,
     backend: options.Backend = options.BackendName.auto,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     no_report: options.NoReport = False,
     force: options.Force = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Find exact time-lagged gene x sample x time clusters (LagMiner)."""
     analysis = Analysis(context, out, force, quiet)
-    with short_errors(context):
+    with short_errors(context), analysis.connect(scheduler) as client:
         limits = Thresholds(min_genes, min_samples, min_times, epsilon, gamma, min_diff)
         result = gpulag.mine(
             analysis.read(data, design, by, time, time_label),
@@ -65,6 +66,7 @@ def mine(
             gene_sets=gene_sets,
             backend=backend.value,
             threads=threads,
+            scheduler=client,
             progress=analysis.shows_progress,
         )
         analysis.finish(result, report=not no_report)

@@ -54,6 +54,10 @@ MinExpression = Annotated[
 ]
 Backend = Annotated[BackendName, Option(help="auto takes a GPU if one works and the job is large.")]
 Threads = Annotated[int | None, Option(help="CPU threads.  [default: all cores]")]
+Scheduler = Annotated[
+    str | None,
+    Option(help="A Dask scheduler, to spread the shuffled data sets over.", metavar="ADDRESS"),
+]
 Seed = Annotated[int, Option(help="Seed for random numbers.")]
 GeneSets = Annotated[
     Path | None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -11,11 +12,12 @@ import pandas as pd
 from gpulag.clustering import Clustering
 from gpulag.conditions import Conditions, summarise_conditions
 from gpulag.cube import Cube
+from gpulag.dask_cluster import Scheduler
 from gpulag.enrichment import GeneSets
 from gpulag.errors import InputError, ParameterError
 from gpulag.icore.choice import choose_k
 from gpulag.icore.description import describe, reasons_to_set_aside
-from gpulag.icore.gap import GapCurve, gap_curve
+from gpulag.icore.gap import GapCurve, gap_curve, gap_work
 from gpulag.icore.matrices import as_matrix, errors_like
 from gpulag.icore.misfit import estimate_misfit, widen
 from gpulag.icore.observations import Observations, require_conditions
@@ -31,6 +33,7 @@ from gpulag.reading.loading import load_file
 from gpulag.run_record import RunRecord
 from gpulag.transform import prepare
 from gpulag.wording import counted
+from gpulag.workers import Workers
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 
 _FEWEST_GENES_PER_CLUSTER = 3
@@ -56,6 +59,7 @@ def cluster(
     gene_sets: GeneSets | None = None,
     backend: str | Backend = "auto",
     threads: int | None = None,
+    scheduler: Scheduler = None,
     progress: bool = False,
 ) -> Clustering:
     """Cluster genes by shape, weighing each value by its error (iCORE; An et al. 2006).
@@ -78,6 +82,7 @@ def cluster(
         gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
         backend: "auto", "numpy" or "cupy".
         threads: For NumPy. By default, one for each core.
+        scheduler: Where to run the gap statistic: a Dask address or client, or an executor.
         progress: Show a progress bar on stderr.
 
     Returns:
@@ -89,6 +94,7 @@ def cluster(
         InputError: There are fewer than three conditions or fewer genes than clusters, the errors
             do not match the data, or a factor is confounded with the conditions.
         BackendError: "cupy" was asked for and no GPU works.
+        SchedulerError: The scheduler cannot be reached, or its workers cannot run the jobs.
     """
     k = optional_count("k", k)
     positive = one_of("method", method, ("icore", "core")) == "icore"
@@ -110,8 +116,8 @@ def cluster(
     given = _given_errors(cube, data, errors, record.more_inputs)
     record.notes = [note for note in cube.notes if note not in cube.lag_notes]
 
-    n_profiles = k or (references + 1) * max_k * (max_k + 1) // 2
-    work = work_of((len(cube.genes), len(cube.conditions)), n_profiles)
+    shape = len(cube.genes), len(cube.conditions)
+    work = work_of(shape, k) if k else gap_work(shape, max_k, references) + work_of(shape, max_k)
     chosen = choose_backend(backend, work=work, threads=threads)
     with record.stage("prepare"), chosen.own_threads_only():
         prepared = prepare(cube, transform, min_expression, log_scale=True)
@@ -136,17 +142,20 @@ def cluster(
     parameters |= {"init": init, "n_init": effort.n_init, "seed": seed, "errors": conditions.kind}
     record.match_gene_sets(gene_sets, rows)
 
-    def run(device: Backend) -> Clustering:
+    def run(workers: Workers, device: Backend) -> Clustering:
         findings: dict[str, Any] = {"conditions": conditions.names}
         gap, count = None, k
         if count is None:
             with record.stage("gap"), device.own_threads_only():
                 observed, _ = _observe(device, conditions, max_k, seed, positive)
                 genes, _ = search_precisely(observed, max_k, _PILOT, seed, positive=positive)
-                curve = gap_curve(genes, max_k, references, effort, seed, progress=progress)
+                curve = gap_curve(
+                    workers, genes, max_k, references, effort, seed, progress=progress
+                )
             choice = choose_k(curve.gap, curve.standard_error)
             findings["choice_of_k"] = choice._asdict() | {"references": curve.references}
             gap, count = _gap_table(curve), choice.k
+        record.notes += workers.notes("fits for the gap statistic")
 
         with record.stage("search"):
             observed, findings["misfit"] = _observe(device, conditions, count, seed, positive)
@@ -164,7 +173,8 @@ def cluster(
         used = {"k": count} | parameters | prepared.parameters
         return record.finish(result, measured, used, findings, device)
 
-    return within_memory(chosen, run)
+    with Workers.open(scheduler, backend) as workers:
+        return within_memory(chosen, partial(run, workers))
 
 
 def _gap_table(curve: GapCurve) -> pd.DataFrame:

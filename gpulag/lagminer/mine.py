@@ -1,12 +1,14 @@
 """`gpulag.mine`."""
 
 from dataclasses import asdict
+from functools import partial
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from gpulag.cube import Cube, changes_over_time
+from gpulag.dask_cluster import Scheduler
 from gpulag.enrichment import GeneSets
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.description import describe
@@ -24,6 +26,7 @@ from gpulag.result import Placement, Result, tabulate
 from gpulag.run_record import RunRecord
 from gpulag.transform import prepare
 from gpulag.wording import counted
+from gpulag.workers import Workers
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 
 _MOST_SAMPLES = 300
@@ -48,6 +51,7 @@ def mine(
     gene_sets: GeneSets | None = None,
     backend: str | Backend = "auto",
     threads: int | None = None,
+    scheduler: Scheduler = None,
     progress: bool = False,
 ) -> Result:
     """Find exact time-lagged gene × sample × time clusters (LagMiner; Xu et al., ICDE 2009).
@@ -67,6 +71,7 @@ def mine(
         gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
         backend: "auto", "numpy" or "cupy".
         threads: For NumPy. By default, one for each core.
+        scheduler: Where to run the permutations: a Dask address or client, or an executor.
         progress: Show progress bars on stderr.
 
     Returns:
@@ -78,6 +83,7 @@ def mine(
         InputError: The data is not a cube of numbers, or is smaller than a minimum.
         SearchLimitError: With `all`, there are too many clusters or too much work.
         BackendError: "cupy" was asked for and no GPU works.
+        SchedulerError: The scheduler cannot be reached, or its workers cannot run the jobs.
     """
     limits = Thresholds(min_genes, min_samples, min_times, epsilon, gamma, min_diff)
     max_clusters = whole_number("max_clusters", max_clusters, least=1)
@@ -93,8 +99,8 @@ def mine(
     record = RunRecord("mine", cube)
 
     with record.stage("prepare"):
-        work = triplet_cells(cube.shape) * (1 + permutations)
-        chosen = choose_backend(backend, work=work, threads=threads)
+        # Permutations do not count: much of each is a search, which NumPy runs on all cores.
+        chosen = choose_backend(backend, work=triplet_cells(cube.shape), threads=threads)
         prepared = prepare(cube, transform, min_expression)
         flat = prepared.expressed & ~changes_over_time(prepared.values)
         rows = np.flatnonzero(prepared.expressed & ~flat)
@@ -104,7 +110,7 @@ def mine(
         record.notes.append(f"Set aside {counted(flat.sum(), 'gene')} with no change over time.")
     record.match_gene_sets(gene_sets, rows)
 
-    def run(device: Backend) -> Result:
+    def run(workers: Workers, device: Backend) -> Result:
         with record.stage("search"):
             effort = Effort.for_all(max_clusters) if all else Effort.for_default_list()
             search = Search(device, by_sample, limits, effort, progress=progress)
@@ -116,8 +122,11 @@ def mine(
         if permutations:
             with record.stage("permutations"):
                 count = permutations if found else 0
-                null = null_sizes(device, by_sample, limits, count, seed, progress=progress)
+                null = null_sizes(
+                    workers, device, by_sample, limits, count, seed, progress=progress
+                )
                 result.clusters["p_value"] = p_values([each.size for each in found], null)
+        record.notes += workers.notes("permutations")
         if not found:
             with record.stage("diagnosis"):
                 findings["diagnosis"] = diagnose(search, n_set_aside=cube.shape[0] - len(rows))
@@ -127,7 +136,8 @@ def mine(
         measured = Measured(cube, prepared.values, rows)
         return record.finish(result, measured, parameters, findings, device)
 
-    return within_memory(chosen, run)
+    with Workers.open(scheduler, backend) as workers:
+        return within_memory(chosen, partial(run, workers))
 
 
 def _tabulate(cube: Cube, rows: Array, data: Windows, found: list[Cluster]) -> Result:

@@ -1,13 +1,14 @@
 """Family-wise p-values, from the largest cluster in each of many shuffled cubes."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gpulag.lagminer.effort import Effort
-from gpulag.lagminer.search import Search
+from gpulag.lagminer.search import Search, triplet_cells
 from gpulag.lagminer.thresholds import Thresholds
 from gpulag.progress import progress_bar
+from gpulag.workers import Workers
 from gpulag_backends import Array, Backend
 
 
@@ -22,18 +23,29 @@ def shuffle(by_sample: Array, rng: np.random.Generator) -> Array:
 
 
 def null_sizes(
-    backend: Backend, by_sample: Array, limits: Thresholds, count: int, seed: int, *, progress: bool
+    workers: Workers,
+    backend: Backend,
+    by_sample: Array,
+    limits: Thresholds,
+    count: int,
+    seed: int,
+    *,
+    progress: bool,
 ) -> Array:
     """The size of the largest cluster in each shuffled cube; 0 where there is none."""
-    single = replace(backend, threads=1)
-
-    def largest(stream: np.random.SeedSequence) -> int:
-        shuffled = shuffle(by_sample, np.random.default_rng(stream))
-        found = Search(single, shuffled, limits, Effort.for_default_list()).default_list()
-        return found[0].size if found else 0
-
-    sizes = backend.map(largest, np.random.SeedSequence(seed).spawn(count))
+    task = partial(_largest_after_shuffling, by_sample, limits, seed)
+    work = triplet_cells(by_sample.swapaxes(0, 1).shape)
+    sizes = workers.map(backend, task, range(count), work=work)
     return np.array(list(progress_bar(sizes, "Permutations", "cube", total=count, show=progress)))
+
+
+def _largest_after_shuffling(
+    by_sample: Array, limits: Thresholds, seed: int, backend: Backend, number: int
+) -> int:
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
+    search = Search(backend, shuffle(by_sample, rng), limits, Effort.for_default_list())
+    found = search.default_list()
+    return found[0].size if found else 0
 
 
 def p_values(sizes: list[int], null: Array) -> Array:
