@@ -16,7 +16,7 @@ class StrictBackend(Backend):
     """The size of each array that was brought to the host."""
 
     @classmethod
-    def open(cls):
+    def open(cls, cpu_threads=None):
         return cls("strict", xp, xp.Device("device1"), "a stand-in", tile_bytes=1 << 22)
 
     def to_host(self, array):

@@ -45,7 +45,7 @@ def test_screen_keeps_every_valid_window(backend, baseline):
     screen = Screen(Windows(backend, values.transpose(1, 0, 2), Thresholds(**thresholds)))
     valid, kept = set(), set()
     for first, second in combinations(range(4), 2):
-        rows = map(backend.to_host, screen.candidates(screen.gaps_from(first), second))
+        rows = map(backend.to_host, screen.candidates(screen.gaps_from(first), second)[2:])
         kept |= {(first, second, third, window) for window, third in zip(*rows, strict=True)}
     for triplet in combinations(range(5), 3):
         valid |= {
@@ -97,8 +97,8 @@ def test_only_surviving_groups_reach_the_host():
     backend = StrictBackend.open()
     cube = gpulag.simulate(genes=3000, clusters=1, cluster_samples=3).cube
     assert len(gpulag.mine(cube, min_genes=30, epsilon=0.3, backend=backend).clusters) == 1
-    # Five columns for each row. The planted genes have two windows each; chance adds a few.
-    assert 5 * 80 <= sum(backend.transferred) < 5 * 120
+    # Six columns for each row. The planted genes have two windows each; chance adds a few.
+    assert 6 * 80 <= sum(backend.transferred) < 6 * 120
 
 
 def test_fit_equals_least_squares(backend):

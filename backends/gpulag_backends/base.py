@@ -28,6 +28,8 @@ class Backend(ABC):
     tile_bytes: int
     """The size to aim for in each temporary array of an element-wise formula."""
     threads: int = 1
+    cpu_threads: int | None = None
+    """What the user allows for work on the CPU, beside a device or in its place."""
     reason: str = "requested"
     steps_between_waits: int = 3
     """How many steps of a loop to queue before the host asks whether it may stop."""
@@ -44,7 +46,10 @@ class Backend(ABC):
 
     def bincount(self, keys: Array, size: int) -> Array:
         """Count how often each of `0 ... size - 1` occurs in `keys`."""
-        return self.xp.bincount(keys, minlength=size)
+        # CuPy's `bincount` would wait twice, to check the range of the keys.
+        counts = self.xp.zeros(size, dtype=self.xp.int64, device=self.device)
+        self.xp.add.at(counts, keys, 1)
+        return counts
 
     def flag(self, positions: Array, size: int) -> Array:
         """An array that is true at `positions`."""
@@ -62,9 +67,13 @@ class Backend(ABC):
         """`argmin` down each column."""
         return self.xp.argmin(values, axis=0)
 
-    def is_own_memory_error(self, error: MemoryError) -> bool:
-        """Whether a device ran out, and not the host. This is the name of CuPy's error."""
-        return type(error).__name__ == "OutOfMemoryError"
+    def is_own_memory_error(self, error: Exception) -> bool:
+        """Whether a device ran out, and not the host."""
+        return False
+
+    def release_memory(self) -> None:
+        """Hand back what the device keeps for reuse."""
+        return
 
     def own_threads_only(self) -> AbstractContextManager[object]:
         """While open, matrix products start no threads, which would change their rounding."""

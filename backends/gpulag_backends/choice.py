@@ -23,7 +23,7 @@ def open_backend(name: str, threads: int | None = None) -> Backend:
     if name != "cupy":
         raise BackendError(f"there is no back end {name!r}; choose auto, numpy or cupy")
     try:
-        return CupyBackend.open()
+        return CupyBackend.open(threads)
     except Exception as error:  # a broken CUDA install fails in many ways
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
             raise BackendError("CuPy is not installed; add the cuda12 or cuda13 extra") from error
@@ -40,7 +40,7 @@ def choose_backend(request: str | Backend, *, work: float, threads: int | None =
     reason = "the job is too small to gain from a GPU"
     if work >= _SMALLEST_GPU_JOB:
         try:
-            return replace(open_backend("cupy"), reason="a GPU works and the job is large")
+            return replace(open_backend("cupy", threads), reason="a GPU works and the job is large")
         except BackendError as error:
             reason = str(error)
     return replace(NumpyBackend.open(threads), reason=reason)

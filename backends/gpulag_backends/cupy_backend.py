@@ -7,31 +7,45 @@ from array_api_compat import is_cupy_array
 from gpulag_backends.base import Array, Backend
 
 # A formula holds a few dozen temporaries at once, beside the cube and the memory pool's slack.
-_TILES_IN_FREE_MEMORY = 128
+_TILES_IN_MEMORY = 128
+# CuPy's pool has its own error. Thrust, cuBLAS, the driver and the runtime each have a message.
+_OUT_OF_MEMORY = ("bad_alloc", "ALLOC_FAILED", "OUT_OF_MEMORY", "cudaErrorMemoryAllocation")
 
 
 class CupyBackend(Backend):
     @classmethod
-    def open(cls) -> Self:
+    def open(cls, cpu_threads: int | None = None) -> Self:
         import cupy
 
         device = cupy.cuda.Device()
-        # Importing succeeds with no driver, and allocating with no compiler: run a kernel.
-        int(cupy.arange(3).sum())
+        # Importing succeeds with no driver, compiler or cuBLAS: run a product and a kernel.
+        ones = cupy.ones((2, 2), dtype=cupy.float32)
+        float((ones @ ones).sum())
         import array_api_compat.cupy as xp
 
-        free_bytes, total_bytes = device.mem_info
+        _, total_bytes = device.mem_info
         model = cupy.cuda.runtime.getDeviceProperties(device.id)["name"].decode()
         return cls(
             name="cupy",
             xp=xp,
             device=device,
             hardware=f"{model}, {total_bytes / 2**30:.0f} GiB",
-            tile_bytes=free_bytes // _TILES_IN_FREE_MEMORY,
+            # Not by what is free, which would change the order of sums from run to run.
+            tile_bytes=total_bytes // _TILES_IN_MEMORY,
+            cpu_threads=cpu_threads,
         )
 
     def to_host(self, array: Array) -> Array:
         return array.get()
+
+    def is_own_memory_error(self, error: Exception) -> bool:
+        is_from_pool = type(error).__name__ == "OutOfMemoryError"
+        return is_from_pool or any(sign in str(error) for sign in _OUT_OF_MEMORY)
+
+    def release_memory(self) -> None:
+        import cupy
+
+        cupy.get_default_memory_pool().free_all_blocks()
 
 
 def to_numpy(array: Array) -> Array:

@@ -22,10 +22,12 @@ def within_memory(backend: Backend, task: Callable[[Backend], Outcome]) -> Outco
     for _ in range(_ATTEMPTS):
         try:
             return task(backend)
-        except MemoryError as error:
+        except (MemoryError, RuntimeError) as error:
             if not backend.is_own_memory_error(error):
                 raise
+        backend.release_memory()
         backend = replace(backend, tile_bytes=max(1, backend.tile_bytes // _SHRINK))
     if backend.reason == Backend.reason:
         raise BackendError("the data does not fit in the GPU's memory: use `backend` numpy")
-    return task(replace(NumpyBackend.open(), reason="the data does not fit in the GPU's memory"))
+    on_cpu = NumpyBackend.open(backend.cpu_threads)
+    return task(replace(on_cpu, reason="the data does not fit in the GPU's memory"))

@@ -72,7 +72,7 @@ def _assign(
         chosen = xp.take(on_device.mT, label, axis=1).mT
         scale, shift, distance, residual = _fit(xp, genes, chosen, positive)
         explained = xp.maximum(1 - residual / xp.where(total > 0, total, 1.0), 0.0)
-        correlation = xp.sign(scale) * xp.sqrt(explained)
+        correlation = xp.copysign(xp.sqrt(explained), scale)
         figures = (scale, shift, distance, correlation, xp.maximum(xp.min(others, axis=0), 0.0))
         usable = can_cluster(genes)
         slight = (genes.weights > 0) & (genes.weights < 1 / _WIDEST_WEIGHTS)

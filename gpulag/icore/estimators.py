@@ -3,9 +3,9 @@
 import inspect
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from gpulag.parameters import one_of, optional_count, whole_number
 from gpulag.replicates import without_unknown_errors
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, Backend, choose_backend, within_memory
+
+Outcome = TypeVar("Outcome")
 
 _BYTES_PER_VALUE = 16
 
@@ -64,10 +66,7 @@ class _ScaleAndShiftClusters:
         if getattr(y, "shape", None) == data.means.shape:
             raise InputError("the second argument, y, is ignored: give errors as errors=...")
         require_memory("this fit", _BYTES_PER_VALUE * data.means.size, "genes or conditions")
-        fit = partial(partition, n_clusters=n_clusters, effort=effort, seed=self._seed())
-        found = within_memory(
-            data.backend, lambda device: fit(replace(data, backend=device), positive=self._positive)
-        )
+        found = self._run(partition, data, n_clusters=n_clusters, effort=effort, seed=self._seed())
         if found.n_filled < n_clusters:
             filled = counted(found.n_filled, "cluster")
             warnings.warn(f"the genes' shapes fill only {filled} of {n_clusters}", stacklevel=2)
@@ -88,7 +87,7 @@ class _ScaleAndShiftClusters:
     def transform(self, X: Array, errors: Array | None = None) -> Array:
         """[gene, cluster]: all distances, with NaN for a gene that is set aside."""
         data = self._observe_more(X, errors)
-        distances = all_distances(data, self.cluster_centers_, positive=self._positive)
+        distances = self._run(all_distances, data, profiles=self.cluster_centers_)
         if getattr(self, "_sklearn_output_config", {}).get("transform") != "pandas":
             return distances
         import pandas as pd
@@ -175,9 +174,14 @@ class _ScaleAndShiftClusters:
         return data
 
     def _assign(self, X: Array, errors: Array | None) -> Assignment:
-        data = self._observe_more(X, errors)
-        with data.backend.own_threads_only():
-            return assign(data, self.cluster_centers_, positive=self._positive)
+        return self._run(assign, self._observe_more(X, errors), profiles=self.cluster_centers_)
+
+    def _run(self, step: Callable[..., Outcome], data: Observations, **options: Any) -> Outcome:
+        def attempt(device: Backend) -> Outcome:
+            with device.own_threads_only():
+                return step(replace(data, backend=device), positive=self._positive, **options)
+
+        return within_memory(data.backend, attempt)
 
 
 class ICORE(_ScaleAndShiftClusters):

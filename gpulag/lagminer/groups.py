@@ -74,6 +74,11 @@ class Level:
         described = np.stack(columns, axis=1), family[example], root[example], bound[example]
         return cls(length, window, group, *described).with_enough_genes(data)
 
+    @classmethod
+    def empty(cls, length: int) -> Self:
+        none = np.zeros(0, dtype=np.int64)
+        return cls(length, none, none, none.reshape(0, 3), none, none, none)
+
     def __bool__(self) -> bool:
         return len(self.window) > 0
 

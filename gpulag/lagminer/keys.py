@@ -35,7 +35,7 @@ def renumber(backend: Backend, key: Key) -> Key:
         return Key(distinct.inverse_indices, distinct.values.shape[0])
     used = backend.flag(key.values, max(1, key.size))
     numbers = xp.cumulative_sum(xp.astype(used, xp.int64))
-    return Key(xp.take(numbers, key.values) - 1, int(numbers[-1]))
+    return Key(xp.take(numbers, key.values) - 1, int(backend.to_host(numbers[-1])))
 
 
 def is_shared(backend: Backend, key: Key, least: int) -> Array:

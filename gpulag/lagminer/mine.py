@@ -104,7 +104,7 @@ def mine(
         prepared = prepare(cube, transform, min_expression)
         flat = prepared.expressed & ~changes_over_time(prepared.values)
         rows = np.flatnonzero(prepared.expressed & ~flat)
-        by_sample = np.stack([prepared.values[rows, at] for at in range(cube.shape[1])])
+        by_sample = prepared.values[rows, np.arange(cube.shape[1])[:, None]]
     record.notes += prepared.notes
     if flat.any():
         record.notes.append(f"Set aside {counted(flat.sum(), 'gene')} with no change over time.")

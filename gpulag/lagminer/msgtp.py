@@ -29,7 +29,7 @@ def _sweep(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], 
     n_rows, n_groups = len(level.window), len(level.family)
     if level.depth == 3:
         triplet = tuple(level.samples[level.group].T)
-        low, high = data.ratio_range(triplet, level.window, level.length)
+        low, high = data.ratio_range(triplet, level.window, level.length, known_pairs=3)
     else:
         low = high = np.zeros(n_rows)
 

@@ -18,28 +18,30 @@ LANES = 3
 
 
 def ratio_range(
-    xp: Any, first: Array, second: Array, third: Array, limits: Thresholds
+    xp: Any, first: Array, second: Array, third: Array, limits: Thresholds, known_pairs: int = 0
 ) -> tuple[Array, Array]:
     """The least and greatest ratio of a triplet over axis 0, which is time.
 
-    The greatest is infinite where the triplet is not regulated at every time.
+    The greatest is infinite unless the triplet is regulated, with one middle, at every time.
+    `known_pairs` of (first, second), (first, third) and (second, third) are known to be regulated.
     """
-    gap_12, gap_13, gap_23 = xp.abs(second - first), xp.abs(third - first), xp.abs(third - second)
-    regulated = (
-        is_regulated(xp, first, second, gap_12, limits)
-        & is_regulated(xp, first, third, gap_13, limits)
-        & is_regulated(xp, second, third, gap_23, limits)
-    )
     rising = second > first
-    past_first, past_second = (third > first) == rising, (third > second) == rising
-    middle = xp.astype(past_first, xp.int8) + xp.astype(past_second, xp.int8)
-    # With the third sample in the middle, gap_12 is the whole width and supplies the "+ 1".
-    third_inside = xp.astype(past_first & ~past_second, xp.int8)
-    width = xp.maximum(xp.maximum(gap_12, gap_13), gap_23)
-    with np.errstate(invalid="ignore"):  # three tied values, which are not regulated
-        ratio = (gap_12 + gap_13 * xp.astype(third_inside, xp.float64)) / width
-    ratio += xp.astype(middle * LANE + 1 - third_inside, xp.float64)
-    return xp.min(ratio, axis=0), xp.where(xp.all(regulated, axis=0), xp.max(ratio, axis=0), xp.inf)
+    middle = xp.astype((third > first) == rising, xp.int8) + xp.astype(
+        (third > second) == rising, xp.int8
+    )
+    valid = middle == middle[:1, ...]
+    for one, other in [(first, second), (first, third), (second, third)][known_pairs:]:
+        valid &= is_regulated(xp, one, other, xp.abs(other - one), limits)
+
+    # With one middle, the ratio is monotone in this quotient, so only its extremes are converted.
+    with np.errstate(all="ignore"):  # tied values, which are not regulated
+        quotient = (second - first) / (third - first)
+        first_inside = xp.astype(middle[0, ...] == 0, xp.float64)
+        ends = [xp.abs(each(quotient, axis=0)) + first_inside for each in (xp.min, xp.max)]
+        one, other = (xp.minimum(end, 1 / end) for end in ends)
+    lane = xp.astype(middle[0, ...] * LANE + 1, xp.float64)
+    greatest = xp.where(xp.all(valid, axis=0), xp.maximum(one, other) + lane, xp.inf)
+    return xp.minimum(one, other) + lane, greatest
 
 
 def middle_of(xp: Any, ratio: Array) -> Array:

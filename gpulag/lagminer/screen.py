@@ -26,17 +26,30 @@ class Gaps(NamedTuple):
     tiles: list[tuple[slice, Array]]
 
 
+class Candidates(NamedTuple):
+    """The (window, third sample) rows that may be coherent with a pair, sorted by window.
+
+    The first sample is regulated against both the others, by the exact test.
+    """
+
+    first: int
+    second: int
+    window: Array
+    third: Array
+
+
 class Screen:
     def __init__(self, data: Windows) -> None:
         self.data = data
-        xp = data.backend.xp
-        extreme = any(data.backend.map(self._has_extremes, range(data.n_samples)))
+        backend, xp = data.backend, data.backend.xp
+        by_sample = list(backend.map(self._has_extremes, range(data.n_samples)))
+        extreme = backend.to_host(xp.any(xp.stack(by_sample)))
         self.dtype: Any = xp.float64 if extreme else xp.float32
 
-    def _has_extremes(self, sample: int) -> bool:
+    def _has_extremes(self, sample: int) -> Array:
         xp = self.data.backend.xp
         size = xp.abs(self.data.series[sample, :])
-        return bool(xp.any(((size < _FLOAT32_SAFE[0]) & (size > 0)) | (size > _FLOAT32_SAFE[1])))
+        return xp.any(((size < _FLOAT32_SAFE[0]) & (size > 0)) | (size > _FLOAT32_SAFE[1]))
 
     def gaps_from(self, first: int) -> Gaps:
         data = self.data
@@ -54,11 +67,8 @@ class Screen:
         regulated = is_regulated(xp, anchor, later, gaps, data.limits)
         return xp.where(regulated, xp.astype(gaps, self.dtype, copy=False), xp.nan)
 
-    def candidates(self, gaps: Gaps, second: int) -> tuple[Array, Array]:
-        """(window, third sample) rows that may be coherent with a pair, sorted by window.
-
-        A window is kept only if it passes with enough third samples to reach `min_samples`.
-        """
+    def candidates(self, gaps: Gaps, second: int) -> Candidates:
+        """A window is kept only if it passes with enough third samples to reach `min_samples`."""
         data, backend, xp = self.data, self.data.backend, self.data.backend.xp
         n_thirds = data.n_samples - second - 1
         windows, passes = [], []
@@ -68,9 +78,13 @@ class Screen:
             (kept,) = xp.nonzero(enough & data.in_gene[starts])
             windows.append(kept + starts.start)
             passes.append(xp.take(passed, kept, axis=1).T)
+        kept = xp.concat(windows)
+        if kept.shape[0] == 0:
+            return Candidates(gaps.first, second, kept, kept)
         (rows,) = xp.nonzero(xp.reshape(xp.concat(passes), (-1,)))
         position = rows // n_thirds
-        return xp.take(xp.concat(windows), position), rows - position * n_thirds + (second + 1)
+        third = rows - position * n_thirds + (second + 1)
+        return Candidates(gaps.first, second, xp.take(kept, position), third)
 
     def _passes(self, to_second: Array, to_thirds: Array) -> Array:
         xp, limits = self.data.backend.xp, self.data.limits
@@ -78,7 +92,9 @@ class Screen:
             share = to_second / (to_thirds + to_second)
         if limits.min_times == 1:
             return ~xp.isnan(share)
-        steady = xp.abs(share[:, 1:] - share[:, :-1]) <= limits.max_span + _ROUNDING_MARGIN
+        change = share[:, 1:] - share[:, :-1]
+        change *= change
+        steady = change <= (limits.max_span + _ROUNDING_MARGIN) ** 2
         run = 1
         while run < limits.min_times - 1:
             more = min(run, limits.min_times - 1 - run)

@@ -43,8 +43,9 @@ class Search:
         self.effort, self.progress = effort, progress
         on_device = Windows(backend, by_sample, limits)
         self.array_stage = ArrayStage(on_device)
-        on_cpu = isinstance(backend, NumpyBackend)
-        self.data = on_device if on_cpu else Windows(NumpyBackend.open(), by_sample, limits)
+        self.data = on_device
+        if not isinstance(backend, NumpyBackend):
+            self.data = Windows(NumpyBackend.open(backend.cpu_threads), by_sample, limits)
 
     def all_optimal(self, max_clusters: int) -> list[Cluster]:
         recovery, _ = self._candidates()

@@ -63,7 +63,8 @@ class Siblings:
         # Triplets without one of the two newest samples passed in the parent or its sibling.
         for older in range(level.depth - 1):
             triplet = samples[parent, older], samples[parent, -1], samples[parent + step, -1]
-            low, high = data.ratio_range(triplet, self.window[row], level.length)
+            known_pairs = 3 if older else 2
+            low, high = data.ratio_range(triplet, self.window[row], level.length, known_pairs)
             row, parent, step, bound, keys, low, high = select(
                 backend, is_coherent(low, high, limits), row, parent, step, bound, keys, low, high
             )

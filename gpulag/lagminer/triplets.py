@@ -9,14 +9,18 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from gpulag.lagminer.compactness import offering_enough, prune
 from gpulag.lagminer.funnel import Funnel, Stage
+from gpulag.lagminer.grouping import group_triplets
 from gpulag.lagminer.groups import Level
 from gpulag.lagminer.keys import Key, combine, is_shared, renumber, select
-from gpulag.lagminer.s2score import LANES, is_coherent, middle_of
-from gpulag.lagminer.screen import Gaps, Screen
+from gpulag.lagminer.screen import Candidates, Gaps, Screen
 from gpulag.lagminer.windows import Windows
-from gpulag_backends import Array
+
+# The same on every back end, since a batch's make-up can change how much pruning leaves.
+_ROWS_IN_BATCH = 30_000
+
+Grouped = tuple[Level, float]
+"""With the steps of work that it took."""
 
 
 class ArrayStage:
@@ -26,6 +30,7 @@ class ArrayStage:
         self.data, self.funnel = data, Funnel(data)
         self.steps = 0.0
         """The work done so far, in the units of `Budget`."""
+        self._no_groups = Level.empty(data.limits.min_times)
         least = data.limits.min_samples
         self._pairs = list(combinations(range(data.n_samples - max(1, least - 2)), 2))
         # One or two samples have no triplet to score.
@@ -40,7 +45,14 @@ class ArrayStage:
     def __iter__(self) -> Iterator[Level]:
         data = self.data
         _ = data.tords  # computed once, before the threads ask for it
-        screen = Screen(data)
+        small = data.backend.map(self._group_small_set, self._small_sets)
+        for level, steps in chain(small, self._triplet_levels()):
+            self.steps += steps
+            yield level
+
+    def _triplet_levels(self) -> Iterator[Grouped]:
+        """Pairs with few candidates are grouped together, since that takes many small steps."""
+        screen = Screen(self.data)
 
         def jobs() -> Iterator[tuple[Gaps, int]]:
             for first, second in self._pairs:
@@ -48,56 +60,38 @@ class ArrayStage:
                     gaps = screen.gaps_from(first)
                 yield gaps, second
 
-        def scan(job: tuple[Gaps, int]) -> Level:
-            gaps, second = job
-            return self._group_triplets(gaps.first, second, *screen.candidates(gaps, second))
+        def scan(job: tuple[Gaps, int]) -> Candidates | list[Grouped]:
+            found = screen.candidates(*job)
+            return found if found.window.shape[0] < _ROWS_IN_BATCH else self._group([found])
 
-        small = data.backend.map(self._group_small_set, self._small_sets)
-        return chain(small, data.backend.map(scan, jobs()))
+        waiting: list[Candidates] = []
+        rows = 0
+        for found in self.data.backend.map(scan, jobs()):
+            if isinstance(found, Candidates):
+                waiting.append(found)
+                rows += found.window.shape[0]
+                if rows < _ROWS_IN_BATCH:
+                    continue
+                found = []
+            yield from self._group(waiting) + found
+            waiting, rows = [], 0
+        yield from self._group(waiting)
 
-    def _group_triplets(self, first: int, second: int, window: Array, third: Array) -> Level:
+    def _group(self, batch: list[Candidates]) -> list[Grouped]:
         data = self.data
-        backend, xp, limits = data.backend, data.backend.xp, data.limits
-        screened = data.n_cells * (data.n_samples - second)
-        self.steps += 500 + screened / 400 + window.shape[0] / 8
-        low, high = data.ratio_range((first, second, third), window, limits.min_times)
-        (rows,) = xp.nonzero(is_coherent(low, high, limits))
-        rows = offering_enough(backend, rows, Key(window, data.n_starts), limits.min_samples - 2)
-        window, third, low, high = (xp.take(each, rows) for each in (window, third, low, high))
-        self.funnel.record_on_device(Stage.COHERENT, window)
+        filled = [each for each in batch if each.window.shape[0]]
+        levels = group_triplets(data, self.funnel, filled) if filled else {}
+        return [
+            (
+                levels.get((first, second), self._no_groups),
+                500 + data.n_cells * (data.n_samples - second) / 400 + window.shape[0] / 8,
+            )
+            for first, second, window, _ in batch
+        ]
 
-        pair = renumber(
-            backend, combine(backend, data.tord(first, window), data.tord(second, window))
-        )
-        later = Key(third - (second + 1), data.n_samples - (second + 1))
-        middle = Key(middle_of(xp, low), LANES)
-        key = combine(backend, pair, later, data.tord(third, window), middle)
-        populous = is_shared(backend, key, limits.min_genes)
-        window, third, family, keys, low, high = select(
-            backend, populous, window, third, pair.values, key.values, low, high
-        )
-        self.funnel.record_on_device(Stage.SAME_TORD, window)
-
-        group, owner = renumber(backend, Key(keys, key.size)), Key(window, data.n_starts)
-        compact = prune(backend, group, owner, limits.min_samples - 2, (low, high), limits)
-        window, third, family = (
-            backend.to_host(xp.take(column, compact.rows)) for column in (window, third, family)
-        )
-        return Level.collect(
-            data,
-            limits.min_times,
-            window,
-            backend.to_host(compact.group.values),
-            samples=[first, second, third],
-            family=family,
-            root=family,
-            bound=backend.to_host(compact.bound),
-        )
-
-    def _group_small_set(self, samples: tuple[int, ...]) -> Level:
+    def _group_small_set(self, samples: tuple[int, ...]) -> Grouped:
         data = self.data
         backend, limits = data.backend, data.limits
-        self.steps += 200 + data.n_cells / 10
         (window,) = backend.xp.nonzero(data.in_gene)
         (window,) = select(backend, data.is_usable(samples, window, limits.min_times), window)
         self.funnel.record_on_device(Stage.COHERENT, window)
@@ -107,7 +101,7 @@ class ArrayStage:
         )
         self.funnel.record_on_device(Stage.SAME_TORD, window)
         group = backend.to_host(renumber(backend, Key(keys, key.size)).values)
-        return Level.collect(
+        level = Level.collect(
             data,
             limits.min_times,
             backend.to_host(window),
@@ -117,3 +111,4 @@ class ArrayStage:
             root=group,
             bound=np.full(len(group), data.n_genes),
         )
+        return level, 200 + data.n_cells / 10

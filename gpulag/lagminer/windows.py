@@ -44,7 +44,7 @@ class Windows:
         return xp.reshape(found, (length, *first.shape))
 
     def ratio_range(
-        self, triplet: tuple[Array | int, ...], windows: Array, length: int
+        self, triplet: tuple[Array | int, ...], windows: Array, length: int, known_pairs: int = 0
     ) -> tuple[Array, Array]:
         """Each window's least and greatest ratio. A sample is one number, or one per window."""
         xp = self.backend.xp
@@ -54,7 +54,7 @@ class Windows:
                 self.gather(each if isinstance(each, int) else each[tile], windows[tile], length)
                 for each in triplet
             )
-            low, high = ratio_range(xp, first, second, third, self.limits)
+            low, high = ratio_range(xp, first, second, third, self.limits, known_pairs)
             lows.append(low)
             highs.append(high)
         return xp.concat(lows), xp.concat(highs)

@@ -120,7 +120,8 @@ class Nearby:
                     else given[part, :]
                 )
                 chosen = nearness >= xp.sort(nearness, axis=1, stable=False)[:, -size][:, None]
-                votes = xp.astype(chosen, xp.float32) * (1.0 if self.positive else xp.sign(overlap))
+                votes = xp.astype(chosen, xp.float32)
+                votes = votes if self.positive else xp.copysign(votes, overlap)
                 direction, agreement = self._weigh((votes[:, None, :] @ shapes)[:, 0, :] / size)
             closest = xp.argsort(-nearness, axis=1, stable=False)[:, :size]
             return Templates(direction, agreement, xp.take_along_axis(pool, closest, axis=1))
@@ -133,7 +134,7 @@ class Nearby:
         xp = self.windows.backend.xp
         by_sample = xp.reshape(means, (means.shape[0], self.n_samples, -1))
         n_directions = by_sample.shape[2]
-        squares = xp.minimum(xp.vecdot(by_sample, by_sample), _MOST_AGREEMENT**2)
+        squares = xp.minimum(xp.sum(by_sample * by_sample, axis=2), _MOST_AGREEMENT**2)
         used = squares > _LEAST_RELATIVE_AGREEMENT**2 * xp.max(squares, axis=1, keepdims=True)
         concentration = xp.where(used, (n_directions - squares) / (1 - squares), 0.0)
         gains = xp.where(used, squares / 2 - (n_directions - 1) / 2 * xp.log(1 - squares), 0.0)
