@@ -266,6 +266,8 @@ LONG = "gene,sample,time,value\n" + "".join(f"{g},s,{t},1\n" for g in "abc" for 
         ("Table 1,GSE1,TPM,,\ng,0,2,4,8\na,1,2,3,4\n", "column 4 has numbers but no name"),
         ("gene,a_0h,a_2h\nx,1,ND\ny,2,ND\n", "line 2, column 'a_2h': 'ND'"),
         ("gene;a_0h;a_2h\nx;1.046;12\ny;980;2.311\n", "line 2, column 'a_0h': '1.046' could"),
+        ("gene\ta\tb\nx\t1.046\t12\ny\t980\t2.311\n", "line 2, column 'a': '1.046' could"),
+        ("gene\tsample\tvalue\nx\ts\t12\ny\ts\t1.046\n", "line 3, column 'value': '1.046' could"),
         ("gene,symbol\na,b\n", "no column of numbers"),
         (
             "sample," + ",".join(f"g{n}x" for n in range(200)) + "\ns" + ",1" * 200,
@@ -359,3 +361,134 @@ def test_the_gene_names_are_found(write, text):
     for data in (write("table.txt", text), table):
         cube = gpulag.read_cube(data)
         assert (cube.genes, cube.columns.tolist()) == (("1017", "7"), [[1, 2], [3, 4]])
+
+
+def counts(n_genes=400):
+    rng = np.random.default_rng(0)
+    depths = rng.lognormal(4, 2, (n_genes, 1)) * rng.uniform(0.6, 1.4, (n_genes, 4))
+    genes = pd.Index([f"YAL{row:03}C" for row in range(n_genes)], name="gene")
+    return pd.DataFrame(rng.poisson(depths), genes, ["liver", "kidney", "heart", "lung"])
+
+
+def entrez(n_genes=400):
+    return np.random.default_rng(1).choice(np.arange(1, 100_000), n_genes, replace=False)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "YAL999W;12;40;7;33",
+        "YAL999W;1;40;70;330",
+        "YAL999W;1,5;2,25;7,1;9,3",
+        "YAL999W;-1.5;NA;7e-3;",
+        "7SK;0;0;0;0",
+        "5S_rRNA;0;0;3;5",
+    ],
+)
+def test_a_table_without_a_header_is_refused(write, first):
+    table = write("table.txt", first + "\n" + counts().to_csv(sep=";", header=False))
+    sheet = pd.DataFrame({"column": list("abcd"), "condition": list("abcd")})
+    for inputs in ((table,), (table, sheet)):
+        with pytest.raises(gpulag.InputError, match=f"no header: '{first.split(';')[0]}'"):
+            gpulag.read_cube(*inputs)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ACTB,9,2,5\nGAPDH,1,2,3\n",
+        "1017,9,2,5\n7,1,2,3\n",
+        "ENSG01,TSPAN6,1,2,5\nENSG02,TNMD,1,2,3\n",
+        "g1,liver,0,1.5\ng1,liver,4,2.5\n",
+    ],
+)
+def test_other_tables_without_a_header_are_refused(write, text):
+    with pytest.raises(gpulag.InputError, match="no header"):
+        gpulag.read_cube(write("table.txt", text))
+
+
+@pytest.mark.parametrize(
+    ("corner", "times"),
+    [
+        *((corner, [0, 120, 15, 30]) for corner in ("", "gene", "ORF", "Time (min)", "Gen")),
+        ("log2FC", [0, 15, 30, 120]),
+    ],
+)
+def test_a_header_of_times_is_a_header(write, corner, times):
+    table = counts().set_axis(times, axis=1).rename_axis(corner)
+    cube = gpulag.read_cube(write("table.txt", table.to_csv()))
+    assert (cube.genes, cube.times) == (tuple(table.index), ("0", "15", "30", "120"))
+    np.testing.assert_array_equal(cube.values[:, 0], table[sorted(times)])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        counts(),
+        counts(6),
+        counts().sort_values("liver"),
+        counts().assign(liver=lambda table: 20 * table.liver),
+        counts().assign(Length=entrez()),
+        counts() / 8,
+        counts(2).set_axis(["ctrl1", "ctrl2", "ko1", "ko2"], axis=1),
+        pd.DataFrame(np.random.default_rng(0).poisson(50, (400, 3)), columns=list("abc")),
+    ],
+)
+def test_a_table_without_gene_names_is_refused(write, table):
+    path = write("table.txt", table.to_csv(sep=";", decimal=",", index=False))
+    sheet = pd.DataFrame({"column": table.columns[1:], "condition": table.columns[1:]})
+    for inputs in ((path,), (path, sheet)):
+        with pytest.raises(gpulag.InputError, match="must begin with a column of gene names"):
+            gpulag.read_cube(*inputs)
+
+
+@pytest.mark.parametrize("heading", ["", "gene", "EntrezID", "Kennung"])
+@pytest.mark.parametrize(
+    "ids", [entrez(), np.sort(entrez()), np.arange(1, 401), np.arange(400) // 2 + 1]
+)
+def test_whole_numbers_may_name_genes(write, heading, ids):
+    table = counts().set_axis(pd.Index(ids, name=heading))
+    cube = gpulag.read_cube(write("table.txt", table.to_csv()))
+    assert cube.genes == tuple(map(str, ids))
+    np.testing.assert_array_equal(cube.columns, table)
+
+
+def test_counts_may_come_before_their_names(write):
+    table = counts()
+    cube = gpulag.read_cube(write("table.txt", table.assign(gene=table.index).to_csv(index=False)))
+    assert cube.genes == tuple(table.index)
+    np.testing.assert_array_equal(cube.columns, table)
+
+
+def with_points(number):
+    return f"{number:,}".replace(",", ".")
+
+
+@pytest.mark.parametrize("separator", "\t;,| ")
+def test_thousands_points_are_refused_unless_a_number_shows_them(write, separator):
+    table = counts()
+    with pytest.raises(gpulag.InputError, match="decimal point or a thousands separator"):
+        gpulag.read_cube(write("table.txt", table.map(with_points).to_csv(sep=separator)))
+    table.iloc[-1, -1] = 1_234_567
+    cube = gpulag.read_cube(write("table.txt", table.map(with_points).to_csv(sep=separator)))
+    np.testing.assert_array_equal(cube.columns, table)
+
+
+@pytest.mark.parametrize("separator", "\t;")
+@pytest.mark.parametrize("most_in_others", [999, 99_999])
+def test_one_thousands_point_far_down_is_found(write, separator, most_in_others):
+    table = counts().clip(upper=most_in_others).assign(lung=range(400)).astype(object)
+    table.iloc[-1, -1] = "1.046"
+    text = table.to_csv(sep=separator)
+    with pytest.raises(gpulag.InputError, match=r"line 401, column 'lung': '1\.046'.*1\.0460"):
+        gpulag.read_cube(write("table.txt", text))
+    cube = gpulag.read_cube(write("table.txt", text.replace("1.046", "1.0460")))
+    assert cube.columns[-1, -1] == 1.046
+
+
+def test_three_decimals_are_not_always_thousands(write):
+    logs = np.log2(counts() + 1).round(3).mask(lambda table: table % 1 == 0, 0)
+    few = pd.DataFrame({"a": [1.046, 980], "b": [12, 2.311]}, ["g", "h"])
+    fixed = logs.map(lambda value: f"{value:.3f}" if value else "0").to_csv(sep="\t")
+    for table, content in ((logs, fixed), (few, workbook(data=few)), (few, few.to_csv())):
+        np.testing.assert_allclose(gpulag.read_cube(write("table", content)).columns, table)

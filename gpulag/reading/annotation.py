@@ -4,11 +4,12 @@ import re
 
 from gpulag.errors import InputError
 from gpulag.reading.grid import COUNTER_HEADING, Grid
+from gpulag.reading.headerless import require_header
 from gpulag.reading.heading_parts import spells_a_design, states_time_or_replicate
-from gpulag.reading.numbers import MISSING, is_number
+from gpulag.reading.nameless import holds_values
+from gpulag.reading.numbers import MISSING, are_mostly_numbers, is_number
 from gpulag.wording import listed
 
-_ROWS_TO_JUDGE = 300
 _ABOUT_GENES = re.compile(
     r"((gene|transcript|probe|exon|effective|eff|entrez|ncbi|ensembl|tax|percent|mean|base|ave|avg|"
     r"adj|log2?|row|cds|tx)[ ._-]*)*"
@@ -23,16 +24,20 @@ _ALSO_CONDITIONS = ("total", "sd", "no", "gc", "pos", "start", "end", "stop")
 _ROW_HEADINGS = ("gene", "id", "time", "replicate", "rep", "condition", "sample")
 
 
+def is_about_genes(heading: str) -> bool:
+    return bool(_ABOUT_GENES.fullmatch(heading))
+
+
 def value_columns(grid: Grid) -> list[int]:
     """Those that hold mostly numbers, and are not named like annotation or statistics."""
     header = grid.header
-    cells = grid.text(list(range(len(header))), _ROWS_TO_JUDGE)
-    present = [[cell for cell in cells[at] if cell not in MISSING] for at in range(len(header))]
-    numeric = [2 * sum(map(is_number, each)) >= len(each) for each in present]
+    present = [not MISSING.issuperset(cells) for cells in grid.top]
+    numeric = list(map(are_mostly_numbers, grid.top))
+    require_header(grid, numeric)
     unnamed = [
         at + 1 for at in range(1, len(header)) if not header[at] and present[at] and numeric[at]
     ]
-    if unnamed or cells[0][:1].str.casefold().isin(_ROW_HEADINGS).any():
+    if unnamed or "".join(grid.top[0][:1]).casefold() in _ROW_HEADINGS:
         fault = (
             f"column {unnamed[0]} has numbers but no name" if unnamed else "two rows are headers"
         )
@@ -41,16 +46,18 @@ def value_columns(grid: Grid) -> list[int]:
         )
 
     # Whole numbers may be IDs, but a first column of decimals, or named like a library, is not.
-    is_like_values = "." in "".join(present[0]) or spells_a_design(header[0])
-    is_like_values &= not COUNTER_HEADING.fullmatch(header[0])
-    first = int(not is_like_values or not all(map(is_number, present[0])))
+    names = [cell for cell in grid.top[0] if cell not in MISSING]
+    is_like_values = "." in "".join(names) or spells_a_design(header[0])
+    is_like_values &= not COUNTER_HEADING.fullmatch(header[0]) and all(map(is_number, names))
     columns = [
         at
-        for at in range(first, len(header))
+        for at in range(0 if is_like_values else 1, len(header))
         if header[at]
-        and not _ABOUT_GENES.fullmatch(header[at])
+        and not is_about_genes(header[at])
         and (numeric[at] or states_time_or_replicate(header[at]))
     ]
+    if not is_like_values and not is_about_genes(header[0]) and holds_values(grid, 0, columns):
+        columns.insert(0, 0)
     doubtful = [
         name
         for at, name in enumerate(header)

@@ -19,6 +19,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 class Text(NamedTuple):
     name: str
     content: bytes
+    is_from_cells: bool = False
+    """Whether it was written here, from a workbook or DataFrame, with plain decimal points."""
 
 
 def decode(name: str, content: bytes) -> list[Text]:
@@ -45,9 +47,8 @@ def decode(name: str, content: bytes) -> list[Text]:
 
 def as_text(name: str, table: pd.DataFrame, *, header: bool = True) -> Text:
     cells = table.astype(object).map(cell_text)
-    return Text(
-        name, cells.to_csv(sep="\t", index=False, header=header, lineterminator="\n").encode()
-    )
+    content = cells.to_csv(sep="\t", index=False, header=header, lineterminator="\n").encode()
+    return Text(name, content, is_from_cells=True)
 
 
 def cell_text(value: object) -> str:

@@ -15,11 +15,11 @@ from gpulag.reading.decoding import Text, decode
 from gpulag.reading.grid import Grid, Labels
 from gpulag.reading.layout import find_header, regular_body
 from gpulag.reading.numbers import MISSING, numbers_from_text
+from gpulag.reading.thousands import require_no_thousands_points
 from gpulag_backends import Array, NumpyBackend
 
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
 _ROWS_TO_JUDGE = 200
-_LEAST_SHARE_WHOLE = 0.2
 _BYTES_IN_PART = 8 << 20
 
 
@@ -34,6 +34,7 @@ class Delimited(Grid):
     """The line of the file that holds the first row, from 1."""
     is_regular: bool
     """Whether each line is known to be one row."""
+    is_from_cells: bool
 
     @classmethod
     def parse(cls, name: str, content: bytes, expected: Collection[str]) -> Self:
@@ -53,12 +54,26 @@ class Delimited(Grid):
             raise InputError(
                 f"{texts[0].name} cannot be split into cells (is a quote left open?): {error}"
             ) from error
-        return cls(text.name, found.separator, header, content, found.line + 1, is_regular)
+        return cls(
+            text.name,
+            found.separator,
+            header,
+            content,
+            found.line + 1,
+            is_regular,
+            text.is_from_cells,
+        )
 
     def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
         return self._cells(columns, dtype=object, na_filter=False, nrows=rows).map(str.strip)
 
     def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
+        names, values = self._read(labels, numbers)
+        if not self.is_from_cells:
+            require_no_thousands_points(self, self.separator, numbers, values)
+        return names, values
+
+    def _read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
         types = dict.fromkeys(labels, "object") | dict.fromkeys(numbers, "float64")
         options: dict[str, Any] = {"dtype": types, "decimal": self._decimal(numbers)}
         # Looking each cell up among the words for a missing value is slow: wait until one is met.
@@ -95,27 +110,10 @@ class Delimited(Grid):
             start = stop
 
     def _decimal(self, columns: list[int]) -> str:
-        if self.separator == ";":
-            self._require_no_thousands_points(columns)
         if self.separator == "," or self.content.find(b",", self.content.find(b"\n")) < 0:
             return "."
-        cells = self.text(columns, _ROWS_TO_JUDGE).to_numpy().ravel()
+        cells = (cell for at in columns for cell in self.top[at][:_ROWS_TO_JUDGE])
         return "," if any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)) else "."
-
-    def _require_no_thousands_points(self, columns: list[int]) -> None:
-        """Semicolons come from places where 1.046 beside 980 is a count."""
-        cells: Any = self.text(columns, _ROWS_TO_JUDGE).stack()
-        cells = cells[~cells.isin(MISSING)]
-        grouped, small = (
-            cells.str.fullmatch(each) for each in (r"[1-9]\d{0,2}\.\d{3}", r"\d{1,3}")
-        )
-        if (grouped | small).all() and grouped.any() and small.mean() > _LEAST_SHARE_WHOLE:
-            line, column = cells[grouped].index[0]
-            raise InputError(
-                f"{self.name}, line {line}, column {self.header[column]!r}: "
-                f"{cells[grouped].iloc[0]!r} could hold a decimal point or a thousands separator. "
-                "Save the file with commas or tabs, and no thousands separators."
-            )
 
     def _cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
         try:

@@ -17,8 +17,24 @@ NAME_HEADING = re.compile(
     r"(.*[ ._])?(gene|probe|column|sample|symbol)[ ._]?(id|name|symbol)?|id|name", re.IGNORECASE
 )
 COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
+_ROW_WORD = (
+    r"gene|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|spot|tag|protein|peptide|"
+    r"metabolite|mirna|peak|contig|entrez|ncbi|ensembl|refseq|hgnc|mgi|uniprot|affy|accession|acc|"
+    r"symbol|name|systematic|[uy]?id|eg|identifier|ref|key|number|nr|row|time|point|hour|minute|"
+    r"min|day|h|zt|dose|tpm|[fr]pkm|cpm|count|expression"
+)
+_CORNER_HEADING = re.compile(
+    rf"\W*((?:{_ROW_WORD})s?[\W_]*){{1,4}}(\(.*\))?|.*([ ._-]id|(?-i:[a-z]I[Dd]))", re.IGNORECASE
+)
 _LOCATION_HEADING = re.compile(r"#?(chr(om(osome)?)?|seqnames?)", re.IGNORECASE)
 _SPARSEST_COUNTER = 10
+_ROWS_TO_JUDGE = 300
+
+
+def is_heading_of_names(heading: str) -> bool:
+    """Whether people write this above the gene names. No gene or sample is called so."""
+    patterns = NAME_HEADING, COUNTER_HEADING, _LOCATION_HEADING, _CORNER_HEADING
+    return any(each.fullmatch(heading) for each in patterns)
 
 
 class Labels(NamedTuple):
@@ -63,6 +79,13 @@ class Grid(ABC):
     @abstractmethod
     def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
         """In one pass: each of `labels`, and the `numbers` as floats."""
+
+    @cached_property
+    def top(self) -> list[list[str]]:
+        """The first cells of each column, by which to judge what it holds."""
+        cells = self.text(list(range(len(self.header))), _ROWS_TO_JUDGE)
+        columns: list[list[str]] = cells.to_numpy().T.tolist()
+        return columns
 
     def name_column(self, reserved: Collection[int]) -> int:
         """The column that names the rows: the first, unless that numbers or locates them."""

@@ -35,10 +35,27 @@ _SPELLINGS = {
     for decimal, group in (".,", ",.")
 }
 """What a number looks like with each decimal mark."""
+_PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
 
 
 def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell.replace("−", "-")) for pattern in _SPELLINGS.values())
+    return bool(_PLAIN.fullmatch(cell)) or any(
+        pattern.fullmatch(cell.replace("−", "-")) for pattern in _SPELLINGS.values()
+    )
+
+
+def are_mostly_numbers(cells: list[str]) -> bool:
+    """Whether at least half of the cells that are not missing are numbers."""
+    present = [cell for cell in cells if cell not in MISSING]
+    half = (len(present) + 1) // 2
+    return all(map(_PLAIN.fullmatch, present[:half])) or sum(map(is_number, present)) >= half
+
+
+def rough_numbers(cells: list[str]) -> Array:
+    """Floats to judge by, not to keep: a comma marks decimals, and what is unclear is NaN."""
+    return np.array(
+        [float(cell.replace(",", ".")) if _PLAIN.fullmatch(cell) else np.nan for cell in cells]
+    )
 
 
 def numbers_from_text(name: str, header: list[str], text: pd.DataFrame) -> Array:

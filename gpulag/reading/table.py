@@ -8,9 +8,13 @@ import numpy as np
 from gpulag.cube import Cube, without_infinities
 from gpulag.errors import InputError
 from gpulag.limits import require_size
+from gpulag.reading.annotation import is_about_genes
 from gpulag.reading.design import Design
-from gpulag.reading.grid import Finder, Grid
+from gpulag.reading.grid import Finder, Grid, is_heading_of_names
+from gpulag.reading.headerless import require_header
 from gpulag.reading.heading_parts import short_names
+from gpulag.reading.nameless import holds_values
+from gpulag.reading.numbers import are_mostly_numbers
 from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
@@ -84,14 +88,28 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
 
 def _name_column(table: Grid, data: list[int]) -> int:
     """The first column or, if that holds data, the only one that does not."""
-    if (first := table.name_column(reserved=data)) not in data:
+    first = table.name_column(reserved=data)
+    if first not in data and not holds_values(table, first, data):
         return first
-    others = [at for at, heading in enumerate(table.header) if heading and at not in data]
+    others = [
+        at
+        for at, heading in enumerate(table.header)
+        if heading and at not in data and _could_name_genes(table, at, data)
+    ]
     if len(others) != 1:
         raise InputError(
-            f"{table.name} must begin with a column of gene names, not with {table.header[0]!r}"
+            f"{table.name} must begin with a column of gene names, "
+            f"not with {table.header[first]!r}, which seems to hold values. "
+            "If those are the genes' IDs, head the column gene."
         )
     return others[0]
+
+
+def _could_name_genes(table: Grid, column: int, data: list[int]) -> bool:
+    heading = table.header[column]
+    if is_heading_of_names(heading) or not are_mostly_numbers(table.top[column]):
+        return True
+    return not is_about_genes(heading) and not holds_values(table, column, data)
 
 
 def _ends_with_summary(names: Array, numbers: Array) -> bool:
@@ -116,6 +134,8 @@ def match_columns(source: Source, wanted: list[str]) -> list[int]:
     if len(positions) == len(wanted):
         return positions
 
+    if not positions:
+        require_header(table, list(map(are_mostly_numbers, table.top)))
     absent = [column for column, at in zip(wanted, found, strict=True) if at is None]
     spare = [column for at, column in enumerate(table.header) if at and at not in positions]
     message = f"{table.name} lacks these columns of the design sheet: {listed(absent)}."
