@@ -3,11 +3,13 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import gpulag
 from checks import assert_same_tables
 from gpulag import tables
+from gpulag.storage import tsv
 
 AWKWARD = [
     "=1+1",
@@ -163,3 +165,21 @@ def test_format_1_of_cluster_and_modules_opens():
         [13, "s0;s1;s2", 6]
     ]
     assert (modules.members.sign_unclear.dtype, len(modules.profiles)) == (bool, 18)
+
+
+@pytest.mark.parametrize("rows_at_once", [1, 2, 100])
+def test_the_bytes_of_a_table(tmp_path, monkeypatch, rows_at_once):
+    monkeypatch.setattr(tsv, "_ROWS_AT_ONCE", rows_at_once)
+    columns = {
+        "gene": ["a-1", " =b", 'c"'],
+        "cluster": pd.array([1, None, 3]),
+        "scale": [0.1 + 0.2, None, 1e-5],
+        "-sure": [True, False, True],
+    }
+    tsv.write_tsv(pd.DataFrame(columns), tmp_path / "genes.tsv")
+    assert (tmp_path / "genes.tsv").read_bytes() == (
+        b"gene\tcluster\tscale\t'-sure\n"
+        b"a-1\t1\t0.30000000000000004\tTrue\n"
+        b"' =b\t\t\tFalse\n"
+        b'"c"""\t3\t1e-05\tTrue\n'
+    )

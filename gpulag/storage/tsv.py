@@ -1,7 +1,6 @@
 """Tables as TSV files that a spreadsheet shows as text, and that read back exactly."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,10 @@ import pandas as pd
 
 # What a spreadsheet would run as a formula, and the apostrophe that guards it.
 _NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "'")
+_GUARDED_START = re.compile(f"\0 *[{re.escape(''.join(_NEEDS_GUARD))}]")
+_NEEDS_QUOTES = frozenset('\t\r\n"')
 _TEXT = "text"
+_ROWS_AT_ONCE = 20_000
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:
@@ -21,13 +23,15 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 
 def write_tsv(table: pd.DataFrame, path: Path) -> None:
     types = column_types(table)
-    columns = [
-        _text_cells(table[name]) if types[name] == _TEXT else _number_cells(table[name])
-        for name in types
-    ]
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write("\t".join(map(_cell, types)) + "\n")
-        file.writelines("\t".join(row) + "\n" for row in zip(*columns, strict=True))
+        for start in range(0, len(table) if types else 0, _ROWS_AT_ONCE):
+            rows = table.iloc[start : start + _ROWS_AT_ONCE]
+            columns = [
+                _text_cells(rows[name]) if kind == _TEXT else _number_cells(rows[name])
+                for name, kind in types.items()
+            ]
+            file.write("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n")
 
 
 def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
@@ -48,17 +52,28 @@ def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
     return table
 
 
-def _number_cells(numbers: pd.Series) -> Iterator[str]:
-    return map(str, numbers.astype(object).where(numbers.notna(), "").tolist())
+def _number_cells(numbers: pd.Series) -> list[str]:
+    is_present = numbers.notna().to_numpy()
+    cells = list(map(repr, numbers[is_present].tolist()))
+    if is_present.all():
+        return cells
+    with_gaps = np.full(len(numbers), "", dtype=object)
+    with_gaps[is_present] = cells
+    return list(with_gaps.tolist())
 
 
-def _text_cells(labels: pd.Series) -> Iterator[str]:
-    cells = {label: _cell(str(label)) for label in labels.unique()}
-    return map(cells.__getitem__, labels.tolist())
+def _text_cells(labels: pd.Series) -> list[str]:
+    texts = list(map(str, labels.astype(object).tolist()))
+    # Most columns need no guard or quote, which one search of all their text shows.
+    joined = "\0".join(["", *texts])
+    if _GUARDED_START.search(joined) or any(mark in joined for mark in _NEEDS_QUOTES):
+        cells = {text: _cell(text) for text in set(texts)}
+        return list(map(cells.__getitem__, texts))
+    return texts
 
 
 def _cell(text: str) -> str:
     if text.lstrip(" ").startswith(_NEEDS_GUARD):
         text = f"'{text}"
     # The csv module would leave a lone carriage return unquoted, and so split the row.
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[\t\r\n"]', text) else text
+    return text if _NEEDS_QUOTES.isdisjoint(text) else '"' + text.replace('"', '""') + '"'
