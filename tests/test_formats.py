@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import gpulag
-from gpulag.reading import delimited
+from gpulag.reading import delimited, layout
 
 GENES = ["007", "1e5", "NA", "mt-Co1", "Müller", "a b", 'say "x"', "a,b;c", "#N/A", "=1+1", "12"]
 TIMES = [["0h", "30min", "2h", "1d"], ["ZT2", "ZT10", "ZT18"], ["t1", "t2", "t12"], ["6M", "12M"]]
@@ -492,3 +492,21 @@ def test_three_decimals_are_not_always_thousands(write):
     fixed = logs.map(lambda value: f"{value:.3f}" if value else "0").to_csv(sep="\t")
     for table, content in ((logs, fixed), (few, workbook(data=few)), (few, few.to_csv())):
         np.testing.assert_allclose(gpulag.read_cube(write("table", content)).columns, table)
+
+
+@pytest.mark.parametrize("line", [2, 17, 41])
+@pytest.mark.parametrize("cells", [19, 21])
+def test_an_uneven_row_of_a_wide_table_is_found(write, monkeypatch, line, cells):
+    monkeypatch.setattr(layout, "_BYTES_IN_BLOCK", 100)
+    lines = ["gene" + "".join(f",a_{time}h" for time in range(20))] + ["g" + ",1" * 20] * 40
+    assert gpulag.read_cube(write("table.txt", "\n".join(lines))).shape == (40, 1, 20)
+    lines[line - 1] = "g" + ",1" * cells
+    with pytest.raises(gpulag.InputError, match=f"line {line}: the row has {cells + 1} cells"):
+        gpulag.read_cube(write("table.txt", "\n".join(lines)))
+
+
+def test_a_missing_value_far_down_is_missing(write):
+    table = counts().astype(float)
+    table.iloc[-1, 0] = np.nan
+    cube = gpulag.read_cube(write("table.txt", table.to_csv(na_rep="NA")))
+    np.testing.assert_array_equal(cube.columns, table)

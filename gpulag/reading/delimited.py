@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ from gpulag_backends import Array, NumpyBackend
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
 _ROWS_TO_JUDGE = 200
 _BYTES_IN_PART = 8 << 20
+# pandas would look a type's name up again for every column.
+_TEXT, _FLOAT = np.dtype(object), np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,9 @@ class Delimited(Grid):
         )
 
     def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
-        return self._cells(columns, dtype=object, na_filter=False, nrows=rows).map(str.strip)
+        cells = self._cells(columns, dtype=_TEXT, na_filter=False, nrows=rows)[columns]
+        stripped = np.frompyfunc(str.strip, 1, 1)(cells.to_numpy())
+        return pd.DataFrame(stripped, cells.index, cells.columns, dtype=object)
 
     def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
         names, values = self._read(labels, numbers)
@@ -74,18 +79,20 @@ class Delimited(Grid):
         return names, values
 
     def _read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
-        types = dict.fromkeys(labels, "object") | dict.fromkeys(numbers, "float64")
+        types = dict.fromkeys(labels, _TEXT) | dict.fromkeys(numbers, _FLOAT)
         options: dict[str, Any] = {"dtype": types, "decimal": self._decimal(numbers)}
         # Looking each cell up among the words for a missing value is slow: wait until one is met.
-        options["na_filter"] = False
+        with_missing = {"na_filter": True, "na_values": dict.fromkeys(numbers, MISSING)}
+        is_full = all(MISSING.isdisjoint(self.top[at]) for at in numbers)
+        options |= {"na_filter": False} if is_full else with_missing
 
         def read_part(part: "Delimited") -> tuple[list[Labels], Array]:
             try:
                 cells = part._cells([*labels, *numbers], **options)
             except ValueError:
-                options.update(na_filter=True, na_values=dict.fromkeys(numbers, MISSING))
+                options.update(with_missing)
                 cells = part._cells([*labels, *numbers], **options)
-            return [Labels.of(cells[at]) for at in labels], cells[numbers].to_numpy()
+            return [Labels.of_parsed(cells[at]) for at in labels], cells[numbers].to_numpy()
 
         try:
             names, values = zip(*NumpyBackend.open().map(read_part, self._parts()), strict=True)
@@ -115,6 +122,11 @@ class Delimited(Grid):
         cells = (cell for at in columns for cell in self.top[at][:_ROWS_TO_JUDGE])
         return "," if any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)) else "."
 
+    @cached_property
+    def _has_spaces(self) -> bool:
+        """Without spaces to skip, pandas splits rows faster."""
+        return b" " in self.content
+
     def _cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
         try:
             cells: pd.DataFrame = pd.read_csv(
@@ -124,7 +136,7 @@ class Delimited(Grid):
                 names=range(len(self.header)),
                 usecols=columns,
                 index_col=False,
-                skipinitialspace=True,
+                skipinitialspace=self._has_spaces,
                 skip_blank_lines=False,
                 keep_default_na=False,
                 **options,
@@ -132,4 +144,4 @@ class Delimited(Grid):
         except pd.errors.ParserError as error:
             raise InputError(f"{self.name} is not a table that can be read: {error}") from error
         cells.index += self.first_line
-        return cells[columns]
+        return cells

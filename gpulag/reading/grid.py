@@ -29,6 +29,8 @@ _CORNER_HEADING = re.compile(
 _LOCATION_HEADING = re.compile(r"#?(chr(om(osome)?)?|seqnames?)", re.IGNORECASE)
 _SPARSEST_COUNTER = 10
 _ROWS_TO_JUDGE = 300
+# Left alone, pandas makes a hash table with room for every row.
+_USUAL_NAMES = 30_000
 
 
 def is_heading_of_names(heading: str) -> bool:
@@ -49,6 +51,15 @@ class Labels(NamedTuple):
         return cls(codes.astype(np.int32), names)
 
     @classmethod
+    def of_parsed(cls, cells: pd.Series) -> Self:
+        """The parser reuses one object for equal cells, and addresses are quick to compare."""
+        objects = cells.to_numpy()
+        codes, _ = pd.factorize(
+            np.frombuffer(objects.tobytes(), dtype=np.intp), size_hint=_USUAL_NAMES
+        )
+        return cls(codes.astype(np.int32), objects[examples_of(codes)])
+
+    @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         offsets = accumulate((len(part.names) for part in parts), initial=0)
         codes = [part.codes + offset for part, offset in zip(parts, offsets, strict=False)]
@@ -57,11 +68,22 @@ class Labels(NamedTuple):
     def tidied(self) -> Self:
         """With names that are stripped and distinct."""
         codes, padded = pd.factorize(self.names)
-        merged, names = pd.factorize(np.array([name.strip() for name in padded], dtype=object))
+        merged, names = pd.factorize(_stripped(padded))
         return type(self)(merged.astype(np.int32)[codes][self.codes], names)
 
     def cells(self) -> Array:
-        return np.array([name.strip() for name in self.names], dtype=object)[self.codes]
+        return _stripped(self.names)[self.codes]
+
+
+def examples_of(codes: Array) -> Array:
+    """For each code from 0 to the highest, a position that holds it."""
+    examples = np.empty(codes.max(initial=-1) + 1, dtype=np.intp)
+    examples[codes] = np.arange(len(codes))
+    return examples
+
+
+def _stripped(names: Array) -> Array:
+    return np.fromiter(map(str.strip, names.tolist()), dtype=object, count=len(names))
 
 
 class Grid(ABC):

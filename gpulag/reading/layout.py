@@ -7,6 +7,8 @@ from itertools import islice
 from statistics import mode
 from typing import NamedTuple
 
+import numpy as np
+
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text
 from gpulag.wording import counted
@@ -14,6 +16,8 @@ from gpulag.wording import counted
 _SEPARATORS = "\t;,| "
 _LINES_BEFORE_HEADER = 200
 _LEAST_SHARE_FILLED = 0.6
+_WIDE = 16
+_BYTES_IN_BLOCK = 1 << 18
 
 
 class Header(NamedTuple):
@@ -51,6 +55,8 @@ def _spanning_header(name: str, lines: list[str]) -> Header:
     if not numbered:
         raise InputError(f"{name} is empty")
     for separator in _SEPARATORS:
+        if not any(separator in line for _, line in numbered):
+            continue
         records = [next(_records([line], separator)) for _, line in numbered]
         # The later lines are rows, whatever titles come first.
         width = mode(_filled_width(cells) for cells in records[len(records) // 2 :])
@@ -83,10 +89,29 @@ def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, bool]:
 def _is_regular(content: bytes, header: Header) -> bool:
     """Whether all lines have the header's separators, and no comment or quote could upset them."""
     separator = header.separator.encode()
+    if separator == b" ":
+        return False
+    if len(header.cells) >= _WIDE and not any(mark in content for mark in b'"#!'):
+        return _has_even_lines(content, separator, len(header.cells) - 1)
     ordinary = bytes(set(range(256)) - set(separator + b'\n"#!'))
     skeleton = content.translate(None, ordinary).replace(b'""', b"").rstrip(b"\n") + b"\n"
     line = separator * (len(header.cells) - 1) + b"\n"
-    return separator != b" " and skeleton == line * (len(skeleton) // len(line))
+    return skeleton == line * (len(skeleton) // len(line))
+
+
+def _has_even_lines(content: bytes, separator: bytes, count: int) -> bool:
+    """Whether each line has `count` separators. On long lines, counting beats copying them out."""
+    codes, start, end = np.frombuffer(content, dtype=np.uint8), 0, len(content)
+    while end and content[end - 1] == ord("\n"):
+        end -= 1
+    while start < end:
+        stop = content.find(b"\n", start + _BYTES_IN_BLOCK, end) + 1 or end
+        block = codes[start:stop]
+        starts = np.append(0, np.flatnonzero(block[:-1] == ord("\n")) + 1)
+        if (np.add.reduceat(block == ord(separator), starts, dtype=np.int32) != count).any():
+            return False
+        start = stop
+    return True
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
-from gpulag.limits import require_size
+from gpulag.limits import MOST_COLUMNS, require_size
 from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME
 from gpulag.reading.frame import Frame
-from gpulag.reading.grid import Grid
+from gpulag.reading.grid import Grid, Labels, examples_of
 from gpulag.reading.source import Source
 from gpulag.wording import listed
 from gpulag_backends import Array
@@ -41,39 +41,61 @@ def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
     unused = [name for at, name in enumerate(grid.header) if name and at not in used]
     labels, numbers = grid.read([gene, *keys], value)
     coded = {at: labels.pop(0).tidied() for at in (gene, *keys)}
-    blank = {at: (names == "")[codes] for at, (codes, names) in coded.items()}
-    filled = ~np.logical_and.reduce([*blank.values(), np.isnan(numbers[:, 0])])
+    lines = _filled_lines(grid, coded, numbers[:, 0])
+    if len(lines) < len(numbers):
+        coded = {at: Labels(codes[lines], names) for at, (codes, names) in coded.items()}
+        numbers = numbers[lines]
+    rows, genes = pd.factorize(coded[gene].codes, size_hint=len(coded[gene].names))
+    columns = _combinations([coded[at] for at in keys])
+    require_size(grid.name, len(genes), int(columns.max()) + 1)
+
+    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, unused)
+    notes += (f"Left out the columns {listed(unused)}.",) * bool(unused)
+    values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
+    values[rows, columns] = numbers[:, 0]
+
+    def named(at: int, examples: Array) -> Array:
+        return coded[at].names[coded[at].codes[examples]]
+
+    in_columns = examples_of(columns)
+    annotations = pd.DataFrame({at: named(at, in_columns) for at in keys})
+    headings = annotations.agg("_".join, axis=1)
+    headings += np.where(headings.duplicated(), "_" + headings.index.astype(str), "")
+    annotations.columns = pd.Index([grid.header[at] for at in keys])
+    if grid.find(DEFAULT_BY) is None and (sample := grid.find("sample")) is not None:
+        annotations[DEFAULT_BY] = annotations[grid.header[sample]]
+    table = pd.DataFrame(
+        values, pd.Index(named(gene, examples_of(rows))), headings.tolist(), copy=False
+    )
+    return Source(Frame.of(grid.name, table), 1, annotations, notes=notes)
+
+
+def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:
+    """The rows that are not empty. Each must have all of its labels."""
+    blank = {at: (names == "")[codes] for at, (codes, names) in coded.items() if "" in names}
+    filled = np.ones(len(values), dtype=bool)
+    if len(blank) == len(coded):
+        filled = ~np.logical_and.reduce([*blank.values(), np.isnan(values)])
     for at, is_blank in blank.items():
         if (is_blank & filled).any():
             line = grid.first_line + np.argmax(is_blank & filled)
             raise InputError(f"{grid.name}, line {line}: column {grid.header[at]!r} has no value")
     if not filled.any():
         raise InputError(f"{grid.name} has a header but no rows")
-    lines = np.flatnonzero(filled)
-    rows, genes = pd.factorize(coded[gene][0][lines])
-    columns = np.zeros(len(lines), dtype=np.int64)
-    for at in keys:
-        columns, _ = pd.factorize(columns * len(coded[at][1]) + coded[at][0][lines])
-    require_size(grid.name, len(genes), int(columns.max()) + 1)
+    return np.flatnonzero(filled)
 
-    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, unused)
-    notes += (f"Left out the columns {listed(unused)}.",) * bool(unused)
-    values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
-    values[rows, columns] = numbers[lines, 0]
 
-    def named(at: int, positions: Array) -> Array:
-        example = np.empty(positions.max() + 1, dtype=np.int64)
-        example[positions] = lines
-        return coded[at][1][coded[at][0][example]]
-
-    annotations = pd.DataFrame({at: named(at, columns) for at in keys})
-    headings = annotations.agg("_".join, axis=1)
-    headings += np.where(headings.duplicated(), "_" + headings.index.astype(str), "")
-    annotations.columns = pd.Index([grid.header[at] for at in keys])
-    if grid.find(DEFAULT_BY) is None and (sample := grid.find("sample")) is not None:
-        annotations[DEFAULT_BY] = annotations[grid.header[sample]]
-    table = pd.DataFrame(values, pd.Index(named(gene, rows)), headings.tolist(), copy=False)
-    return Source(Frame.of(grid.name, table), 1, annotations, notes=notes)
+def _combinations(labels: list[Labels]) -> Array:
+    """A number for each row's combination of labels, in the order in which they first occur."""
+    combined, bound = np.zeros(len(labels[0].codes), dtype=np.int64), 1
+    for codes, names in labels:
+        if bound * len(names) > np.iinfo(np.int64).max:
+            combined, distinct = pd.factorize(combined)
+            bound = len(distinct)
+        combined *= len(names)
+        combined += codes
+        bound *= len(names)
+    return pd.factorize(combined, size_hint=min(bound, MOST_COLUMNS))[0]
 
 
 def _tell_repeats_apart(

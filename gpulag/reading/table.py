@@ -24,7 +24,8 @@ _NOT_GENES = re.compile(
     r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT)(?=\n)"
 )
 _DATES = re.compile(
-    r"\n(\d\d?[-./ ]?(?:jan|feb|m[aä]r|mrz|apr|sept?|o[ck]t|nov|de[cz])(?:[-./ ]\d\d(?:\d\d)?)?"
+    r"\n(?=\d|...-)"  # passes quickly over most names
+    r"(\d\d?[-./ ]?(?:jan|feb|m[aä]r|mrz|apr|sept?|o[ck]t|nov|de[cz])(?:[-./ ]\d\d(?:\d\d)?)?"
     r"|(?:mar|sep|oct|dec)-\d\d|\d{4}-\d\d-\d\d(?: 00:00:00)?|\d\d?[./]\d\d?[./]\d{4})(?=\n)",
     re.IGNORECASE,
 )
@@ -36,7 +37,7 @@ def read_table(source: Source, design: Design, columns: list[int]) -> Cube:
     return Cube(
         numbers,
         design.slots,
-        tuple(names),
+        tuple(names.tolist()),
         tuple(design.samples),
         tuple(design.times),
         design.time_labels,
@@ -61,7 +62,7 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
     numbers = without_infinities(numbers)
 
     notes = [f"Gene names are from the column {table.header[naming]!r}."] * (naming > 0)
-    if tallies := _NOT_GENES.findall("\n".join(["", *names, ""])):
+    if tallies := _find_names(_NOT_GENES, names):
         notes.append(f"Left out rows that are not genes: {listed(tallies)}.")
         is_gene = ~np.isin(names, tallies)
         names, numbers = names[is_gene], numbers[is_gene]
@@ -74,16 +75,20 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
             f"Left out {counted(len(unused), 'column')} that the design does not use: "
             f"{listed(unused)}."
         )
-    if repeats := len(names) - len(set(names)):
+    if repeats := len(names) - len(set(names.tolist())):
         notes.append(
             f"Repeated gene names are kept as separate genes ({counted(repeats, 'repeat')})."
         )
-    if dates := _DATES.findall("\n".join(["", *names, ""])):
+    if dates := _find_names(_DATES, names):
         notes.append(
             "Warning: a spreadsheet seems to have turned gene names into dates: "
             f"{listed(dates, most=30)}. They are kept as they are."
         )
     return names, numbers, notes
+
+
+def _find_names(pattern: re.Pattern[str], names: Array) -> list[str]:
+    return pattern.findall("\n" + "\n".join(names.tolist()) + "\n")
 
 
 def _name_column(table: Grid, data: list[int]) -> int:
