@@ -70,6 +70,21 @@ def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
     return Source(Frame.of(grid.name, table), 1, annotations, notes=notes)
 
 
+def require_not_long(grid: Grid, columns: list[int]) -> None:
+    """Without its column of genes, a long table would pass for a wide one with odd samples."""
+    keys = {*_SAMPLE, DEFAULT_TIME, *_REPLICATE}
+    data = {grid.header[at].casefold() for at in columns} - keys
+    if (
+        len(data) == 1
+        and data <= {*_VALUE}
+        and keys & {name.casefold() for name in grid.header[1:]}
+    ):
+        raise InputError(
+            f"{grid.name} seems to be a long table, but has no column gene. "
+            f"It has {listed(grid.header, most=12)}: give that name to the column of genes."
+        )
+
+
 def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:
     """The rows that are not empty. Each must have all of its labels."""
     blank = {at: (names == "")[codes] for at, (codes, names) in coded.items() if "" in names}

@@ -9,6 +9,7 @@ from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, Design, Request, rea
 from gpulag.reading.frame import Frame
 from gpulag.reading.heading_parts import split_replicates, split_times
 from gpulag.reading.headings import infer_design
+from gpulag.reading.long import require_not_long
 from gpulag.reading.source import Source
 from gpulag.wording import listed
 
@@ -21,6 +22,7 @@ def own_design(source: Source, request: Request) -> tuple[Design, list[int]]:
     require_at_most("gpulag", len(grid.header) - 1, MOST_COLUMNS, "columns")
     if source.first_data is None:
         columns = value_columns(grid)
+        require_not_long(grid, columns)
         _require_genes_in_rows(source, columns)
     else:
         columns = [at for at in range(source.first_data, len(grid.header)) if grid.header[at]]
