@@ -14,7 +14,7 @@ import pandas as pd
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text, decode
 from gpulag.reading.grid import Grid, Labels
-from gpulag.reading.layout import find_header, regular_body
+from gpulag.reading.layout import WIDE, count_line_ends, find_header, regular_body
 from gpulag.reading.numbers import MISSING, numbers_from_text
 from gpulag.reading.thousands import require_no_thousands_points
 from gpulag_backends import Array, NumpyBackend
@@ -94,15 +94,19 @@ class Delimited(Grid):
                 cells = part._cells([*labels, *numbers], **options)
             return [Labels.of_parsed(cells[at]) for at in labels], cells[numbers].to_numpy()
 
+        # Copying each part as it comes lets the next one reuse its memory.
+        values, filled, names = np.empty((count_line_ends(self.content), len(numbers))), 0, []
         try:
-            names, values = zip(*NumpyBackend.open().map(read_part, self._parts()), strict=True)
+            for part_names, part in NumpyBackend.open().map(read_part, self._parts()):
+                values[filled : filled + len(part)] = part
+                filled += len(part)
+                names.append(part_names)
         except ValueError:
             texts = self.text(labels)
             return [Labels.of(texts[at]) for at in labels], numbers_from_text(
                 self.name, self.header, self.text(numbers)
             )
-        joined = np.empty((sum(map(len, values)), len(numbers)))
-        return list(map(Labels.join, zip(*names, strict=True))), np.concatenate(values, out=joined)
+        return list(map(Labels.join, zip(*names, strict=True))), values[:filled]
 
     def _parts(self) -> Iterator["Delimited"]:
         """Pieces for the threads, each under the header."""
@@ -139,6 +143,8 @@ class Delimited(Grid):
                 skipinitialspace=self._has_spaces,
                 skip_blank_lines=False,
                 keep_default_na=False,
+                # Taken whole, a part of a long table makes each gene's name only once.
+                low_memory=len(self.header) >= WIDE or len(self.content) > 2 * _BYTES_IN_PART,
                 **options,
             )
         except pd.errors.ParserError as error:

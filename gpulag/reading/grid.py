@@ -54,9 +54,9 @@ class Labels(NamedTuple):
     def of_parsed(cls, cells: pd.Series) -> Self:
         """The parser reuses one object for equal cells, and addresses are quick to compare."""
         objects = cells.to_numpy()
-        codes, _ = pd.factorize(
-            np.frombuffer(objects.tobytes(), dtype=np.intp), size_hint=_USUAL_NAMES
-        )
+        # The last bits of every address are the same, which would crowd the hash table.
+        addresses = np.frombuffer(objects.tobytes(), dtype=np.intp) >> 4
+        codes, _ = pd.factorize(addresses, size_hint=_USUAL_NAMES)
         return cls(codes.astype(np.int32), objects[examples_of(codes)])
 
     @classmethod

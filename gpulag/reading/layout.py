@@ -16,7 +16,8 @@ from gpulag.wording import counted
 _SEPARATORS = "\t;,| "
 _LINES_BEFORE_HEADER = 200
 _LEAST_SHARE_FILLED = 0.6
-_WIDE = 16
+WIDE = 16
+"""From this many columns, a table costs more in its cells than in its lines."""
 _BYTES_IN_BLOCK = 1 << 18
 
 
@@ -91,7 +92,7 @@ def _is_regular(content: bytes, header: Header) -> bool:
     separator = header.separator.encode()
     if separator == b" ":
         return False
-    if len(header.cells) >= _WIDE and not any(mark in content for mark in b'"#!'):
+    if len(header.cells) >= WIDE and not any(mark in content for mark in b'"#!'):
         return _has_even_lines(content, separator, len(header.cells) - 1)
     ordinary = bytes(set(range(256)) - set(separator + b'\n"#!'))
     skeleton = content.translate(None, ordinary).replace(b'""', b"").rstrip(b"\n") + b"\n"
@@ -112,6 +113,12 @@ def _has_even_lines(content: bytes, separator: bytes, count: int) -> bool:
             return False
         start = stop
     return True
+
+
+def count_line_ends(content: bytes) -> int:
+    codes = np.frombuffer(content, dtype=np.uint8)
+    blocks = np.array_split(codes, 1 + len(codes) // _BYTES_IN_BLOCK)
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
