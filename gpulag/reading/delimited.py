@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +14,16 @@ import pandas as pd
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text, decode
 from gpulag.reading.grid import Grid, Labels
-from gpulag.reading.layout import find_header, regular_body
+from gpulag.reading.layout import WIDE, count_line_ends, find_header, regular_body
 from gpulag.reading.numbers import MISSING, numbers_from_text
+from gpulag.reading.thousands import require_no_thousands_points
 from gpulag_backends import Array, NumpyBackend
 
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
 _ROWS_TO_JUDGE = 200
-_LEAST_SHARE_WHOLE = 0.2
 _BYTES_IN_PART = 8 << 20
+# pandas would look a type's name up again for every column.
+_TEXT, _FLOAT = np.dtype(object), np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Delimited(Grid):
     """The line of the file that holds the first row, from 1."""
     is_regular: bool
     """Whether each line is known to be one row."""
+    is_from_cells: bool
 
     @classmethod
     def parse(cls, name: str, content: bytes, expected: Collection[str]) -> Self:
@@ -53,34 +57,56 @@ class Delimited(Grid):
             raise InputError(
                 f"{texts[0].name} cannot be split into cells (is a quote left open?): {error}"
             ) from error
-        return cls(text.name, found.separator, header, content, found.line + 1, is_regular)
+        return cls(
+            text.name,
+            found.separator,
+            header,
+            content,
+            found.line + 1,
+            is_regular,
+            text.is_from_cells,
+        )
 
     def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
-        return self._cells(columns, dtype=object, na_filter=False, nrows=rows).map(str.strip)
+        cells = self._cells(columns, dtype=_TEXT, na_filter=False, nrows=rows)[columns]
+        stripped = np.frompyfunc(str.strip, 1, 1)(cells.to_numpy())
+        return pd.DataFrame(stripped, cells.index, cells.columns, dtype=object)
 
     def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
-        types = dict.fromkeys(labels, "object") | dict.fromkeys(numbers, "float64")
+        names, values = self._read(labels, numbers)
+        if not self.is_from_cells:
+            require_no_thousands_points(self, self.separator, numbers, values)
+        return names, values
+
+    def _read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
+        types = dict.fromkeys(labels, _TEXT) | dict.fromkeys(numbers, _FLOAT)
         options: dict[str, Any] = {"dtype": types, "decimal": self._decimal(numbers)}
         # Looking each cell up among the words for a missing value is slow: wait until one is met.
-        options["na_filter"] = False
+        with_missing = {"na_filter": True, "na_values": dict.fromkeys(numbers, MISSING)}
+        is_full = all(MISSING.isdisjoint(self.top[at]) for at in numbers)
+        options |= {"na_filter": False} if is_full else with_missing
 
         def read_part(part: "Delimited") -> tuple[list[Labels], Array]:
             try:
                 cells = part._cells([*labels, *numbers], **options)
             except ValueError:
-                options.update(na_filter=True, na_values=dict.fromkeys(numbers, MISSING))
+                options.update(with_missing)
                 cells = part._cells([*labels, *numbers], **options)
-            return [Labels.of(cells[at]) for at in labels], cells[numbers].to_numpy()
+            return [Labels.of_parsed(cells[at]) for at in labels], cells[numbers].to_numpy()
 
+        # Copying each part as it comes lets the next one reuse its memory.
+        values, filled, names = np.empty((count_line_ends(self.content), len(numbers))), 0, []
         try:
-            names, values = zip(*NumpyBackend.open().map(read_part, self._parts()), strict=True)
+            for part_names, part in NumpyBackend.open().map(read_part, self._parts()):
+                values[filled : filled + len(part)] = part
+                filled += len(part)
+                names.append(part_names)
         except ValueError:
             texts = self.text(labels)
             return [Labels.of(texts[at]) for at in labels], numbers_from_text(
                 self.name, self.header, self.text(numbers)
             )
-        joined = np.empty((sum(map(len, values)), len(numbers)))
-        return list(map(Labels.join, zip(*names, strict=True))), np.concatenate(values, out=joined)
+        return list(map(Labels.join, zip(*names, strict=True))), values[:filled]
 
     def _parts(self) -> Iterator["Delimited"]:
         """Pieces for the threads, each under the header."""
@@ -95,27 +121,15 @@ class Delimited(Grid):
             start = stop
 
     def _decimal(self, columns: list[int]) -> str:
-        if self.separator == ";":
-            self._require_no_thousands_points(columns)
         if self.separator == "," or self.content.find(b",", self.content.find(b"\n")) < 0:
             return "."
-        cells = self.text(columns, _ROWS_TO_JUDGE).to_numpy().ravel()
+        cells = (cell for at in columns for cell in self.top[at][:_ROWS_TO_JUDGE])
         return "," if any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)) else "."
 
-    def _require_no_thousands_points(self, columns: list[int]) -> None:
-        """Semicolons come from places where 1.046 beside 980 is a count."""
-        cells: Any = self.text(columns, _ROWS_TO_JUDGE).stack()
-        cells = cells[~cells.isin(MISSING)]
-        grouped, small = (
-            cells.str.fullmatch(each) for each in (r"[1-9]\d{0,2}\.\d{3}", r"\d{1,3}")
-        )
-        if (grouped | small).all() and grouped.any() and small.mean() > _LEAST_SHARE_WHOLE:
-            line, column = cells[grouped].index[0]
-            raise InputError(
-                f"{self.name}, line {line}, column {self.header[column]!r}: "
-                f"{cells[grouped].iloc[0]!r} could hold a decimal point or a thousands separator. "
-                "Save the file with commas or tabs, and no thousands separators."
-            )
+    @cached_property
+    def _has_spaces(self) -> bool:
+        """Without spaces to skip, pandas splits rows faster."""
+        return b" " in self.content
 
     def _cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
         try:
@@ -126,12 +140,14 @@ class Delimited(Grid):
                 names=range(len(self.header)),
                 usecols=columns,
                 index_col=False,
-                skipinitialspace=True,
+                skipinitialspace=self._has_spaces,
                 skip_blank_lines=False,
                 keep_default_na=False,
+                # Taken whole, a part of a long table makes each gene's name only once.
+                low_memory=len(self.header) >= WIDE or len(self.content) > 2 * _BYTES_IN_PART,
                 **options,
             )
         except pd.errors.ParserError as error:
             raise InputError(f"{self.name} is not a table that can be read: {error}") from error
         cells.index += self.first_line
-        return cells[columns]
+        return cells

@@ -17,8 +17,26 @@ NAME_HEADING = re.compile(
     r"(.*[ ._])?(gene|probe|column|sample|symbol)[ ._]?(id|name|symbol)?|id|name", re.IGNORECASE
 )
 COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
+_ROW_WORD = (
+    r"gene|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|spot|tag|protein|peptide|"
+    r"metabolite|mirna|peak|contig|entrez|ncbi|ensembl|refseq|hgnc|mgi|uniprot|affy|accession|acc|"
+    r"symbol|name|systematic|[uy]?id|eg|identifier|ref|key|number|nr|row|time|point|hour|minute|"
+    r"min|day|h|zt|dose|tpm|[fr]pkm|cpm|count|expression"
+)
+_CORNER_HEADING = re.compile(
+    rf"\W*((?:{_ROW_WORD})s?[\W_]*){{1,4}}(\(.*\))?|.*([ ._-]id|(?-i:[a-z]I[Dd]))", re.IGNORECASE
+)
 _LOCATION_HEADING = re.compile(r"#?(chr(om(osome)?)?|seqnames?)", re.IGNORECASE)
 _SPARSEST_COUNTER = 10
+_ROWS_TO_JUDGE = 300
+# Left alone, pandas makes a hash table with room for every row.
+_USUAL_NAMES = 30_000
+
+
+def is_heading_of_names(heading: str) -> bool:
+    """Whether people write this above the gene names. No gene or sample is called so."""
+    patterns = NAME_HEADING, COUNTER_HEADING, _LOCATION_HEADING, _CORNER_HEADING
+    return any(each.fullmatch(heading) for each in patterns)
 
 
 class Labels(NamedTuple):
@@ -33,6 +51,15 @@ class Labels(NamedTuple):
         return cls(codes.astype(np.int32), names)
 
     @classmethod
+    def of_parsed(cls, cells: pd.Series) -> Self:
+        """The parser reuses one object for equal cells, and addresses are quick to compare."""
+        objects = cells.to_numpy()
+        # The last bits of every address are the same, which would crowd the hash table.
+        addresses = np.frombuffer(objects.tobytes(), dtype=np.intp) >> 4
+        codes, _ = pd.factorize(addresses, size_hint=_USUAL_NAMES)
+        return cls(codes.astype(np.int32), objects[examples_of(codes)])
+
+    @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         offsets = accumulate((len(part.names) for part in parts), initial=0)
         codes = [part.codes + offset for part, offset in zip(parts, offsets, strict=False)]
@@ -41,11 +68,22 @@ class Labels(NamedTuple):
     def tidied(self) -> Self:
         """With names that are stripped and distinct."""
         codes, padded = pd.factorize(self.names)
-        merged, names = pd.factorize(np.array([name.strip() for name in padded], dtype=object))
+        merged, names = pd.factorize(_stripped(padded))
         return type(self)(merged.astype(np.int32)[codes][self.codes], names)
 
     def cells(self) -> Array:
-        return np.array([name.strip() for name in self.names], dtype=object)[self.codes]
+        return _stripped(self.names)[self.codes]
+
+
+def examples_of(codes: Array) -> Array:
+    """For each code from 0 to the highest, a position that holds it."""
+    examples = np.empty(codes.max(initial=-1) + 1, dtype=np.intp)
+    examples[codes] = np.arange(len(codes))
+    return examples
+
+
+def _stripped(names: Array) -> Array:
+    return np.fromiter(map(str.strip, names.tolist()), dtype=object, count=len(names))
 
 
 class Grid(ABC):
@@ -63,6 +101,13 @@ class Grid(ABC):
     @abstractmethod
     def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
         """In one pass: each of `labels`, and the `numbers` as floats."""
+
+    @cached_property
+    def top(self) -> list[list[str]]:
+        """The first cells of each column, by which to judge what it holds."""
+        cells = self.text(list(range(len(self.header))), _ROWS_TO_JUDGE)
+        columns: list[list[str]] = cells.to_numpy().T.tolist()
+        return columns
 
     def name_column(self, reserved: Collection[int]) -> int:
         """The column that names the rows: the first, unless that numbers or locates them."""
