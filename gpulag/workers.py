@@ -17,6 +17,10 @@ from gpulag_backends import Backend, choose_backend, within_memory
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
+_JOBS_PER_THREAD = 10
+# A cluster can grow after the jobs are sent, so its present size is no guide.
+_JOBS_FOR_A_SCHEDULER = 40
+
 
 @dataclass(frozen=True)
 class Workers:
@@ -53,6 +57,12 @@ class Workers:
             for outcome, used in done:
                 self._used[used] += 1
                 yield outcome
+
+    def jobs_to_fill(self, backend: Backend) -> int:
+        """How many jobs keep all the workers busy until nearly the end."""
+        if self.scheduler is not None:
+            return _JOBS_FOR_A_SCHEDULER
+        return 1 + _JOBS_PER_THREAD * (backend.threads - 1)
 
     def notes(self, what: str) -> list[str]:
         """Which back ends the workers chose, and why."""

@@ -10,6 +10,7 @@ import gpulag
 from checks import as_tuples, assert_same_tables
 from cubes import one_cluster, small_case
 from gpulag.fit import fit_scale_and_shift
+from gpulag.lagminer import triplets
 from gpulag.lagminer.keys import Key, combine, renumber
 from gpulag.lagminer.screen import Screen
 from gpulag.lagminer.thresholds import Thresholds
@@ -93,12 +94,13 @@ def test_tiles_of_one_window():
     assert found == Reference(values, **thresholds).optimal()
 
 
-def test_only_surviving_groups_reach_the_host():
-    backend = StrictBackend.open()
-    cube = gpulag.simulate(genes=3000, clusters=1, cluster_samples=3).cube
-    assert len(gpulag.mine(cube, min_genes=30, epsilon=0.3, backend=backend).clusters) == 1
-    # Six columns for each row. The planted genes have two windows each; chance adds a few.
-    assert 6 * 80 <= sum(backend.transferred) < 6 * 120
+@pytest.mark.parametrize("rows", [1, 40, 10**9])
+@pytest.mark.parametrize("seed", range(3100, 3110))
+def test_batches_of_pairs_change_no_cluster(monkeypatch, rows, seed):
+    monkeypatch.setattr(triplets, "_ROWS_IN_BATCH", rows)
+    values, thresholds = small_case(seed)
+    found = as_tuples(gpulag.mine(values, all=True, **thresholds))
+    assert found == Reference(values, **thresholds).optimal()
 
 
 def test_fit_equals_least_squares(backend):

@@ -45,6 +45,20 @@ def test_auto_takes_a_working_gpu_only_for_a_large_job(monkeypatch):
     monkeypatch.setattr(CupyBackend, "open", StrictBackend.open)
     assert choose_backend("auto", work=1e12).name == "strict"
     assert choose_backend("auto", work=1e6).name == "numpy"
+    chosen = [choose_backend("auto", work=3e9, threads=count).name for count in (1, 2)]
+    assert chosen == ["strict", "numpy"]
+
+
+def test_auto_falls_back_without_cublas(monkeypatch):
+    class WithoutProducts:
+        def __matmul__(self, other):
+            raise ImportError('Failure finding "libcublasLt.so"')
+
+    cupy = SimpleNamespace(
+        cuda=SimpleNamespace(Device=object), float32=None, ones=lambda *_, **__: WithoutProducts()
+    )
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    assert "libcublasLt" in choose_backend("auto", work=1e12).reason
 
 
 def test_unknown_name():

@@ -263,5 +263,5 @@ def test_mistakes(call, message):
 def test_cupy_arrays_are_accepted_and_runs_repeat(gpu):
     means, errors, _ = planted(20_000, noise=1)
     first = ICORE(4, backend=gpu).fit(gpu.to_device(means), errors=gpu.to_device(errors))
-    second = ICORE(4, backend=gpu).fit(means, errors=errors)
+    second = ICORE(4, backend="cupy").fit(means, errors=errors)
     np.testing.assert_array_equal(first.cluster_centers_, second.cluster_centers_)

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pytest
 
 import gpulag
 from gpulag import limits
-from gpulag_backends import NumpyBackend
+from gpulag_backends.cupy_backend import CupyBackend
 
 
 @pytest.mark.parametrize(
@@ -50,28 +50,75 @@ class OutOfMemoryError(MemoryError):
 
 
 @dataclass(frozen=True)
-class Cramped(NumpyBackend):
+class Cramped(CupyBackend):
+    """CuPy's back end around NumPy arrays, which fails unless its tiles are small."""
+
     room: int = 1 << 18
+    failure: Exception = field(default_factory=OutOfMemoryError)
+    released: list = field(default_factory=list)
 
     def to_device(self, array):
         if self.tile_bytes > self.room:
-            raise OutOfMemoryError
+            raise self.failure
         return array
+
+    def to_host(self, array):
+        return array
+
+    def release_memory(self):
+        self.released.append(self.tile_bytes)
+
+
+def cramped(**changes):
+    return Cramped("cramped", np, "cpu", "a stand-in", tile_bytes=1 << 21, **changes)
+
+
+def fitted(cube, backend):
+    return gpulag.ICORE(2).fit(cube.columns).set_params(backend=backend)
 
 
 @pytest.mark.parametrize(
     "analysis",
     [
         lambda cube, backend: gpulag.mine(cube, backend=backend).members.row,
+        lambda cube, backend: gpulag.mine(cube, permutations=2, backend=backend).clusters.p_value,
         lambda cube, backend: gpulag.find_modules(cube, seeds=50, backend=backend).members.row,
         lambda cube, backend: gpulag.cluster(cube, 1, backend=backend).genes.cluster,
+        lambda cube, backend: gpulag.cluster(cube, max_k=3, backend=backend).genes.cluster,
         lambda cube, backend: gpulag.ICORE(1, backend=backend).fit_predict(cube.columns),
+        lambda cube, backend: fitted(cube, backend).predict(cube.columns),
+        lambda cube, backend: fitted(cube, backend).transform(cube.columns).argmin(axis=1),
     ],
 )
 def test_tiles_shrink_and_then_only_auto_falls_back(analysis):
-    cube, cramped = gpulag.simulate(genes=200, clusters=1).cube, Cramped.open()
+    cube = gpulag.simulate(genes=200, clusters=1).cube
     expected = list(analysis(cube, "numpy"))
-    assert list(analysis(cube, replace(cramped, tile_bytes=1 << 21))) == expected
-    assert list(analysis(cube, replace(cramped, room=0, reason="a GPU works"))) == expected
+    assert list(analysis(cube, cramped())) == expected
+    assert list(analysis(cube, cramped(room=0, reason="a GPU works"))) == expected
     with pytest.raises(gpulag.BackendError, match="does not fit in the GPU"):
-        analysis(cube, replace(cramped, room=0))
+        analysis(cube, cramped(room=0))
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        OutOfMemoryError("Out of memory allocating 512 bytes"),
+        MemoryError("std::bad_alloc"),
+        RuntimeError("CUBLAS_STATUS_ALLOC_FAILED"),
+        RuntimeError("CUDA_ERROR_OUT_OF_MEMORY: out of memory"),
+        RuntimeError("cudaErrorMemoryAllocation: out of memory"),
+    ],
+)
+def test_each_way_of_running_out_is_recognised_and_the_fallback_keeps_the_threads(failure):
+    backend = cramped(room=0, failure=failure, reason="a GPU works", cpu_threads=3)
+    run = gpulag.mine(gpulag.simulate(genes=200, clusters=1).cube, backend=backend).run
+    assert (run["backend"], run["parameters"]["threads"]) == ("numpy", 3)
+    assert backend.released == [1 << 21, 1 << 19, 1 << 17, 1 << 15]
+
+
+@pytest.mark.parametrize("failure", [MemoryError("Unable to allocate"), RuntimeError("a fault")])
+def test_other_failures_are_not_retried(failure):
+    backend = cramped(room=0, failure=failure, reason="a GPU works")
+    with pytest.raises(type(failure), match=str(failure)):
+        gpulag.mine(gpulag.simulate(genes=200, clusters=1).cube, backend=backend)
+    assert not backend.released

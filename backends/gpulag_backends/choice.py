@@ -8,8 +8,10 @@ from gpulag_backends.numpy_backend import NumpyBackend
 
 NAMES = ("numpy", "cupy")
 
-# About a second of NumPy on two cores. A shorter job cannot repay starting CUDA.
+# About two seconds of NumPy on one core. A shorter job has little to gain, and CUDA must start.
 _SMALLEST_GPU_JOB = 2e9
+# Threads share the GIL, so many are not counted on to be faster than a few.
+_MOST_THREADS_COUNTED = 4
 
 
 class BackendError(RuntimeError):
@@ -37,10 +39,10 @@ def choose_backend(request: str | Backend, *, work: float, threads: int | None =
         return request
     if request != "auto":
         return open_backend(request, threads)
-    reason = "the job is too small to gain from a GPU"
-    if work >= _SMALLEST_GPU_JOB:
+    on_cpu, reason = NumpyBackend.open(threads), "the job is too small to gain from a GPU"
+    if work >= _SMALLEST_GPU_JOB * min(on_cpu.threads, _MOST_THREADS_COUNTED):
         try:
             return replace(open_backend("cupy", threads), reason="a GPU works and the job is large")
         except BackendError as error:
             reason = str(error)
-    return replace(NumpyBackend.open(threads), reason=reason)
+    return replace(on_cpu, reason=reason)

@@ -56,28 +56,29 @@ def best_start(backend: Backend, fits: Fits) -> Fits:
 def _step(genes: Shapes, profiles: Array) -> tuple[Array, Array, Array]:
     """The profiles refitted to their nearest genes; the total before; and which have no genes."""
     xp = genes.backend.xp
-    n_sets, n_starts, n_clusters, _ = profiles.shape
+    n_sets, n_profiles = genes.n_sets, profiles.shape[1] * profiles.shape[2]
 
     def over_members(factors: Array, terms: Array) -> Array:
-        stacked = xp.reshape(factors, (n_sets, n_starts * n_clusters, -1))
-        return xp.reshape(stacked @ terms.mT, profiles.shape)
+        """[set, condition, profile]. In this order, BLAS is faster for a few profiles."""
+        return terms @ xp.reshape(factors, (n_sets, -1, terms.shape[-1])).mT
 
     def sums(tile: Shapes) -> list[Array]:
         scale, explained, mean, _ = tile.fit(profiles)
         best = xp.max(explained, axis=2)
         scale *= xp.astype(explained == best[:, :, None, :], scale.dtype)
-        numerator = over_members(scale, tile.pull)
+        pulls = over_members(scale, tile.pull)
         scale *= scale
         # The values are centred, so each gene's shift is its scale times minus this mean.
         mean *= scale
-        numerator += over_members(mean, tile.shares)
+        both = over_members(xp.concat([mean, scale], axis=1), tile.shares)
         distance = xp.astype(xp.sum(tile.unexplained(best), axis=-1), xp.float64)
-        return [numerator, over_members(scale, tile.shares), distance]
+        return [pulls + both[..., :n_profiles], both[..., n_profiles:], distance]
 
     numerator, weight, distance = reduce(
         lambda so_far, more: [a + b for a, b in zip(so_far, more, strict=True)],
-        genes.over_tiles(sums, n_starts * n_clusters),
+        genes.over_tiles(sums, n_profiles),
     )
+    numerator, weight = (xp.reshape(each.mT, profiles.shape) for each in (numerator, weight))
     seen = weight > 0
     refitted = xp.where(seen, numerator / xp.where(seen, weight, 1.0), profiles)
     return standardise(xp, refitted), distance, ~xp.any(seen, axis=-1)

@@ -24,8 +24,6 @@ _TOLERANCE = 3e-4
 _SHUFFLED_GENES_CLUSTER = 0.75
 _TRIAL_GENES = 2000
 _GENES_IN_TILE = 600
-# Enough to keep many workers busy. Each job makes its own references, so more would repeat work.
-_FEWEST_JOBS = 40
 
 
 class GapCurve(NamedTuple):
@@ -99,7 +97,8 @@ def _log_distances(
     # Enough sets at once that their starts fill a tile, unless the sets themselves are large.
     starts = min(genes.n_genes, _GENES_IN_TILE) * max_k * effort.n_init
     batches = backend.tiles(len(makers), max(4 * starts, genes.pull.size // 4))
-    parts = min(max_k, math.ceil(_FEWEST_JOBS / len(batches)))
+    # Each job makes its own references, so a batch is split no further than the workers need.
+    parts = min(max_k, math.ceil(workers.jobs_to_fill(backend) / len(batches)))
     # The largest k go first, so that no long job is left for the end.
     jobs = [
         (batch, np.arange(max_k - part, 0, -parts)) for part in range(parts) for batch in batches

@@ -36,17 +36,19 @@ class Shapes:
         """One data set, of the genes that can be clustered. Its largest `total` is 1."""
         backend, xp = data.backend, data.backend.xp
 
-        def prepare(rows: slice) -> tuple[Array, ...]:
-            genes = data.weigh(rows)
-            pull, shares, total = data.centre(genes)
-            size = xp.sqrt(total)
-            pull /= xp.where(size > 0, size, 1.0)
-            return xp.astype(pull, dtype), xp.astype(shares, dtype), size, can_cluster(genes)
-
-        pull, shares, size, usable = (
-            xp.concat(parts, axis=-1)
-            for parts in zip(*backend.map_tiles(prepare, data.tiles()), strict=True)
+        pull, shares = (
+            xp.empty(data.means.shape[::-1], dtype=dtype, device=backend.device) for _ in range(2)
         )
+
+        def prepare(rows: slice) -> tuple[Array, Array]:
+            genes = data.weigh(rows)
+            centred = data.centre(genes)
+            size = xp.sqrt(centred.total)
+            pull[:, rows] = xp.astype(centred.pull / xp.where(size > 0, size, 1.0), dtype)
+            shares[:, rows] = xp.astype(centred.shares, dtype)
+            return size, can_cluster(genes)
+
+        size, usable = map(xp.concat, zip(*backend.map_tiles(prepare, data.tiles()), strict=True))
         rows = np.flatnonzero(backend.to_host(usable))
         if len(rows) < len(data.means):
             pull, shares, size = (
@@ -84,6 +86,9 @@ class Shapes:
         """Each set's own `genes[set, gene]`."""
         xp = self.backend.xp
         return self._select(lambda array: xp.take_along_axis(array, genes[:, None, :], axis=-1))
+
+    def only_sets(self, sets: Array) -> Self:
+        return self._select(lambda array: self.backend.xp.take(array, sets, axis=0))
 
     def counted(self, times: Array) -> Self:
         """As if each gene were present `times[set, 1, gene]`."""

@@ -19,11 +19,13 @@ _TOLERANCE = 1e-3
 
 
 def swap(genes: Shapes, fits: Fits, rng: np.random.Generator) -> Array:
-    """Improve each set's single fit, until its swaps stop gaining."""
+    """Improve each set's single fit, until its swaps stop gaining and it leaves the batch."""
     backend, xp = genes.backend, genes.backend.xp
     profiles, distance = fits.profiles, fits.distance
     draws = backend.to_device(rng.random((profiles.shape[2], 1, _CANDIDATES)))
     failures = xp.zeros_like(distance, dtype=xp.int64)
+    numbers = np.arange(genes.n_sets)
+    latest: dict[int, Array] = {}
     for at in range(draws.shape[0]):
         distances = genes.distances(profiles)
         # Squared, or the many genes that are only noisy would take nearly every draw.
@@ -32,16 +34,24 @@ def swap(genes: Shapes, fits: Fits, rng: np.random.Generator) -> Array:
         losses = _losses(genes, grown.profiles)
         # Where even the least useful old profile is worth far more than the new, nothing can gain.
         least = xp.astype(xp.min(losses[..., :-1], axis=-1), xp.float64)
-        gains = (failures < _MOST_FAILURES) & (least < _HOPELESS * (distance - grown.distance))
+        gains = least < _HOPELESS * (distance - grown.distance)
         if backend.to_host(xp.any(gains)):
             trial = best_start(backend, _settle(genes, _dropping(genes, grown.profiles, losses)))
             gains = gains & (trial.distance < (1 - _TOLERANCE) * distance)
             profiles = xp.where(gains[..., None, None], trial.profiles, profiles)
             distance = xp.where(gains, trial.distance, distance)
         failures = xp.where(gains, 0, failures + 1)
-        if backend.to_host(xp.all(failures >= _MOST_FAILURES)):
+        latest |= {number: profiles[place, ...] for place, number in enumerate(numbers.tolist())}
+        going = np.flatnonzero(backend.to_host(failures) < _MOST_FAILURES)
+        if len(going) == 0:
             break
-    return profiles
+        if len(going) < len(numbers):
+            numbers, kept = numbers[going], backend.to_device(going)
+            genes = genes.only_sets(kept)
+            profiles, distance, failures = (
+                xp.take(each, kept, axis=0) for each in (profiles, distance, failures)
+            )
+    return xp.stack(list(latest.values()))
 
 
 def _settle(genes: Shapes, profiles: Array) -> Fits:

@@ -87,8 +87,9 @@ class Discovery:
             self.modules.append(
                 found._replace(members=judge(core, self.whole, self.trial.null, self.rules))
             )
-        self.unclaimed.weights[found.cells(closest_members(core, found.members))] = 0
-        self.series = replace(self.series, weights=on_device(self.backend, self.unclaimed.weights))
+        claimed = found.cells(closest_members(core, found.members))
+        self.unclaimed.weights[claimed] = 0
+        self.series = self.series.without(*claimed)
 
 
 def _is_copy(core: Members, found: Module, earlier: Module) -> bool:

@@ -1,6 +1,6 @@
 """Time series with their weights, and the fit of one template at every start of every gene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -57,6 +57,13 @@ class Series:
         )
         return type(self)(self.backend, xp.take(self.values, rows, axis=2), weights)
 
+    def without(self, genes: Array, samples: Array, times: Array) -> Self:
+        """With weight 0 at these cells, given on the host. Each gene needs weights of its own."""
+        backend, xp, shape = self.backend, self.backend.xp, self.weights.shape
+        cells = backend.to_device(np.ravel_multi_index((samples, times, genes), shape).ravel())
+        claimed = xp.reshape(backend.flag(cells, self.weights.size), shape)
+        return replace(self, weights=xp.where(claimed, 0.0, self.weights))
+
     def match(self, template: Template, *, sign: int) -> Matches:
         """Each gene's best start, with a scale of that `sign`, or of either if it is 0."""
         backend, xp = self.backend, self.backend.xp
@@ -68,7 +75,7 @@ class Series:
         )
         log_prior = backend.to_device(template.log_prior.astype(np.float32))[:, None]
 
-        def best(genes: slice) -> tuple[Array, Array, Array]:
+        def best(genes: slice) -> Array:
             values = xp.take(self.values[..., genes], samples, axis=0)
             shared = self.weights.shape[2] == 1
             weights = xp.take(self.weights if shared else self.weights[..., genes], samples, axis=0)
@@ -90,11 +97,11 @@ class Series:
             score = xp.where(allowed, evidence(xp, correlation, df) + log_prior, -xp.inf)
             start = backend.lowest_row(-score)
             at_start = xp.take_along_axis(correlation, start[None, :], axis=0)[0, :]
-            return xp.max(score, axis=0), start, at_start
+            return xp.stack([xp.max(score, axis=0), xp.astype(start, xp.float32), at_start])
 
         tiles = backend.tiles(n_genes, 4 * _TEMPORARIES * len(template.samples) * n_times)
-        parts = zip(*backend.map_tiles(best, tiles), strict=True)
-        return Matches(*(backend.to_host(xp.concat(each)) for each in parts))
+        found = backend.to_host(xp.concat(list(backend.map_tiles(best, tiles)), axis=1))
+        return Matches(found[0], found[1].astype(np.int64), found[2])
 
 
 def on_device(backend: Backend, array: Array) -> Array:
