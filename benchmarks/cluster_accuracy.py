@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import KMeans
 
 import gpulag
-from cluster_data import REAL, planted, real_files, z_scores
+from cluster_data import average_linkage, planted, z_scores
 from gpulag.transform import prepare
+from inputs import real
 from measuring import print_header, print_row
 
 METHODS = ("iCORE", "iCORE, paper's start", "CORE", "average linkage", "k-means")
@@ -33,9 +33,8 @@ def papers_data(rng, uneven):
 
 
 def by_peers(means, k, seed):
-    tree = linkage(z_scores(means), "average", "correlation")
     k_means = KMeans(k, n_init=10, random_state=seed).fit_predict(z_scores(means))
-    return fcluster(tree, k, "maxclust"), k_means
+    return average_linkage(means, k), k_means
 
 
 def figure_4(n_sets, uneven):
@@ -84,7 +83,7 @@ def on_replicates(cube, k, seed):
 
 def read_logs(folder, name):
     """The expressed genes on a log scale, if two replicates of each condition are present."""
-    cube = gpulag.read_cube(*real_files(folder, name), **REAL[name][1])
+    cube = real(folder, name).read()
     prepared = prepare(cube, "auto", None, log_scale=True)
     present = pd.DataFrame(np.isfinite(cube.columns).T).groupby(cube.slots).sum()
     kept = prepared.expressed & (present >= 2).all().to_numpy()

@@ -1,21 +1,9 @@
 """Inputs and peers for the benchmarks of `cluster`."""
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from gpulag.simulation.profiles import distinct_profiles
-
-# name: (file, the sheet's columns, the columns to adjust for)
-REAL = {
-    "galactose": ("expression", {}, []),
-    "potato": ("expression", {"by": "treatment", "time": "hours"}, []),
-    "dye_swap": ("expression", {"by": "Sample"}, ["Array", "Dye"]),
-    "fission": ("counts", {"by": "strain", "time": "minute"}, []),
-    "maize": ("fpkm", {"by": "tissue"}, []),
-}
-
-
-def real_files(folder, name):
-    return folder / name / f"{REAL[name][0]}.tsv.gz", folder / name / "design.tsv"
 
 
 def planted(genes, conditions, k, noise, rng):
@@ -34,3 +22,7 @@ def z_scores(means):
     centred = means - np.nanmean(means, axis=1, keepdims=True)
     spread = np.nanstd(means, axis=1, keepdims=True)
     return np.nan_to_num(centred / np.where(spread > 0, spread, 1))
+
+
+def average_linkage(means, k):
+    return fcluster(linkage(z_scores(means), "average", "correlation"), k, "maxclust")

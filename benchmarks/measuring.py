@@ -1,11 +1,13 @@
-"""Timing a call, and timing and weighing a process. Runs on Linux and macOS."""
+"""Timing a call, timing and weighing a process, and printing tables. Runs on Linux and macOS."""
 
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 
 GPULAG = Path(sys.executable).with_name("gpulag")
+ENOUGH_SECONDS = 20
 
 
 def run_process(command):
@@ -26,6 +28,27 @@ def timed(task):
     return perf_counter() - start
 
 
+def repeated(measure, repeat):
+    """The outcomes of `repeat` runs, or of fewer once they have taken long enough."""
+    start, outcomes = perf_counter(), [measure()]
+    while len(outcomes) < repeat and perf_counter() - start < ENOUGH_SECONDS:
+        outcomes.append(measure())
+    return outcomes
+
+
+def medians(measure, repeat):
+    """For a `measure` that returns several figures."""
+    return [median(each) for each in zip(*repeated(measure, repeat), strict=True)]
+
+
+def median_time(task, repeat):
+    return median(repeated(lambda: timed(task), repeat))
+
+
+def sizes(shape):
+    return " × ".join(f"{each:,}" for each in shape)
+
+
 def print_header(*names):
     print()
     print_row(*names)
@@ -33,4 +56,10 @@ def print_header(*names):
 
 
 def print_row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+    shown = (
+        f"{each:.{3 if abs(each) < 0.1 else 2 if each < 10 else 1}f}"
+        if isinstance(each, float)
+        else str(each)
+        for each in cells
+    )
+    print("|", " | ".join(shown), "|", flush=True)

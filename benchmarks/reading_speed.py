@@ -1,16 +1,13 @@
-"""Time `read_cube` beside a bare `pandas.read_csv`, on wide and long tables of growing size."""
+"""`read_cube` beside a bare `pandas.read_csv`, on wide and long tables of growing size."""
 
-import argparse
 import sys
-import tempfile
-from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pandas as pd
 
 import gpulag
-from measuring import print_header, print_row, run_process, timed
+from inputs import real
+from measuring import medians, print_header, print_row, run_process, timed
 
 READ = "import gpulag, sys; gpulag.read_cube(*sys.argv[2:], by=sys.argv[1])"
 
@@ -31,27 +28,23 @@ def long(genes):
 
 
 def measure(name, files, repeat, by="condition", **spelling):
-    times = [
-        (
+    ours, bare = medians(
+        lambda: (
             timed(lambda: gpulag.read_cube(*files, by=by)),
             timed(lambda: pd.read_csv(files[0], **spelling)),
-        )
-        for _ in range(repeat)
-    ]
-    ours, bare = map(median, zip(*times, strict=True))
+        ),
+        repeat,
+    )
     _, peak = run_process([sys.executable, "-c", READ, by, *files])
-    print_row(name, f"{ours:.2f}", f"{bare:.2f}", f"{ours / bare:.2f}", f"{peak:.0f}")
+    print_row(name, ours, bare, ours / bare, round(peak))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder with the real data sets")
-    parser.add_argument("--repeat", type=int, default=3)
-    options = parser.parse_args()
+def reading(run):
     print_header("file", "read_cube, s", "read_csv, s", "ratio", "peak MB")
-    if options.data:
-        files = [options.data / "maize" / name for name in ("fpkm.tsv.gz", "design.tsv")]
-        measure("maize, gzipped", files, 3 * options.repeat, by="tissue", sep="\t")
+    if run.data:
+        maize = real(run.data, "maize")
+        files = maize.data, maize.options["design"]
+        measure("maize, gzipped", files, 3 * run.repeat, by="tissue", sep="\t")
     cases = {
         "30,000 × 100": (wide, 30_000, {}),
         "300,000 × 100": (wide, 300_000, {}),
@@ -59,11 +52,6 @@ def main():
         "long, 1 million rows": (long, 10_000, {}),
         "long, 10 million rows": (long, 100_000, {}),
     }
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, (make, genes, spelling) in cases.items():
-            make(genes).to_csv(path := Path(scratch) / "table.csv", **spelling)
-            measure(name, [path], options.repeat, **spelling)
-
-
-if __name__ == "__main__":
-    main()
+    for name, (make, genes, spelling) in cases.items():
+        make(genes).to_csv(path := run.scratch / "table.csv", **spelling)
+        measure(name, [path], run.repeat, **spelling)

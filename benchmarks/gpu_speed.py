@@ -1,0 +1,186 @@
+"""The work that a GPU is meant for, on each back end; and where `auto` should switch."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import gpulag
+from cases import Case, time_command
+from cluster_data import planted as planted_profiles
+from gpulag.lagminer.search import triplet_cells
+from gpulag.lagminer.thresholds import Thresholds
+from gpulag.lagminer.triplets import ArrayStage
+from gpulag.lagminer.windows import Windows
+from gpulag_backends import open_backend
+from measuring import median_time, print_header, print_row, sizes
+from mine_speed import planted
+from modules_accuracy import CASES as MODULES
+
+LIMITS = {"min_genes": 20, "min_samples": 5, "epsilon": 0.05}
+DIVIDED_BYTES = 1 << 33
+SWITCH = [
+    *(Case("mine", planted(20_000, each, 24, 20, 60, 6), LIMITS) for each in (12, 24, 36, 48, 72)),
+    *(Case("modules", MODULES["50% noise"] | {"genes": each}, {}) for each in (1000, 4000, 16_000)),
+    *(Case("cluster", {"genes": each, "clusters": 9}, {}) for each in (1000, 5000, 20_000)),
+    *(Case("cluster", {"genes": each, "samples": 16}, {"k": 50}) for each in (100_000, 500_000)),
+]
+
+
+class Work(NamedTuple):
+    name: str
+    run: Callable
+    """From a back end to arrays on the host."""
+    target: tuple[int, float]
+    """On an H100: the gain over NumPy, and the seconds."""
+    is_exact: bool = True
+    """Whether back ends must be identical. If not, the first array holds labels to compare."""
+    cells: int = 0
+
+
+def array_stage(by_sample, backend):
+    stage = ArrayStage(Windows(backend, by_sample, Thresholds(**LIMITS)))
+    return [np.concatenate([level.window for level in stage])]
+
+
+def whole_mine(cube, backend):
+    found = gpulag.mine(cube, backend=backend, **LIMITS)
+    return [found.clusters.to_numpy(), found.members.to_numpy()]
+
+
+def module_labels(cube, backend):
+    """Each gene's best module, or 0."""
+    members = gpulag.find_modules(cube, backend=backend).members.drop_duplicates("row")
+    labels = np.zeros(len(cube.genes), dtype=int)
+    labels[members.row] = members.cluster
+    return [labels, members.scale.to_numpy()]
+
+
+def icore_labels(means, errors, backend):
+    fitted = gpulag.ICORE(50, backend=backend).fit(means, errors=errors)
+    return [fitted.labels_, fitted.cluster_centers_]
+
+
+def gap_labels(means, errors, backend):
+    found = gpulag.cluster(means, errors=errors, references=50, backend=backend)
+    return [found.genes.cluster.to_numpy(int), found.gap.to_numpy()]
+
+
+def works(seed):
+    """Made one at a time, since each input is large."""
+    rng = np.random.default_rng(seed)
+    cube = gpulag.simulate(**planted(20_000, 48, 24, 20, 60, 6), seed=seed).cube
+    stage = partial(array_stage, cube.values.swapaxes(0, 1).copy())
+    yield Work(
+        "`mine`'s array stage, 20,000 × 48 × 24", stage, (50, 0.15), cells=triplet_cells(cube.shape)
+    )
+    yield Work("`mine`, the same cube", partial(whole_mine, cube), (5, 1))
+    cube = gpulag.simulate(**MODULES["20,000 genes"], seed=seed).cube
+    yield Work("`modules`, 20,000 × 12 × 24", partial(module_labels, cube), (10, 1.5), False)
+    fit = partial(icore_labels, *planted_profiles(1_000_000, 48, 50, 0.7, rng)[:2])
+    yield Work("`ICORE`, 1,000,000 × 48, k = 50", fit, (10, 0.5), False)
+    fit = partial(gap_labels, *planted_profiles(55_000, 4, 9, 0.1, rng)[:2])
+    yield Work("gap, 55,000 × 4, k to 20, 50 references", fit, (10, 2), False)
+
+
+def are_identical(first, second):
+    return all(map(np.array_equal, first, second))
+
+
+def divisions_per_second(backend, total_bytes):
+    """The limit for unfused array code, which needs at least one division for each triplet-cell."""
+    xp, count = backend.xp, backend.tile_bytes // 4
+    values = xp.ones(count, dtype=xp.float32, device=backend.device)
+    passes = max(1, total_bytes // backend.tile_bytes // backend.threads)
+
+    def divide(_):
+        for _ in range(passes):
+            quotients = values / values
+        backend.to_host(quotients[:1])
+
+    seconds = median_time(lambda: list(backend.map(divide, range(backend.threads))), 3)
+    return count * passes * backend.threads / seconds
+
+
+def print_table(works, backends, repeat):
+    """Whether every back end agrees with the first, and repeats itself."""
+    print_header("work", "back end", "s", "gain", "target on an H100", "agreement", "repeats")
+    rates, sound = [], True
+    for work in works:
+        reference = None
+        for backend in backends:
+            outcomes = [work.run(backend)]  # which also warms it up
+            seconds = median_time(partial(keep, outcomes, work, backend), repeat)
+            repeats = all(are_identical(outcomes[0], each) for each in outcomes[1:])
+            gain, verdict, agreement, agrees = "", "{}×, {} s".format(*work.target), "", True
+            if reference is None:
+                reference = seconds, outcomes[0]
+            else:
+                gain = reference[0] / seconds
+                verdict += (
+                    ": met" if gain >= work.target[0] and seconds <= work.target[1] else ": missed"
+                )
+                agreement, agrees = compared(work, reference[1], outcomes[0])
+            sound &= agrees and repeats
+            print_row(
+                work.name,
+                backend.name,
+                seconds,
+                gain,
+                verdict,
+                agreement,
+                "yes" if repeats else "NO",
+            )
+            rates += [(backend, work.cells / seconds)] * bool(work.cells)
+    for backend, rate in rates:
+        limit = divisions_per_second(backend, DIVIDED_BYTES)
+        print(
+            f"\n{backend.name}: {rate / 1e9:.1f} billion triplet-cells a second, which is "
+            f"{rate / limit:.0%} of its {limit / 1e9:.1f} billion float32 divisions a second."
+        )
+    return sound
+
+
+def keep(outcomes, work, backend):
+    outcomes.append(work.run(backend))
+
+
+def compared(work, first, second):
+    if work.is_exact:
+        is_same = are_identical(first, second)
+        return "identical" if is_same else "DIFFERENT", is_same
+    score = gpulag.compare(first[0], second[0]).ari
+    return f"ARI {score:.3f}", score >= 0.99
+
+
+def print_switch(cases, run):
+    """Whole commands, so that CUDA's start-up counts."""
+    names = [*run.backends, "auto"]
+    print_header(
+        "analysis", "input", *(f"{name}, s" for name in names), "auto took", "over the best"
+    )
+    for case in cases:
+        files = case.input(run)
+        *named, auto = (time_command(case, files, run, name) for name in names)
+        seconds = [each.seconds for each in named]
+        choice = auto.record["backend"], auto.seconds / min(seconds)
+        print_row(case.analysis, sizes(auto.record["shape"]), *seconds, auto.seconds, *choice)
+
+
+def gpu(run):
+    has_gpu, tests_pass = "cupy" in run.backends, True
+    if has_gpu:
+        tests = [sys.executable, "-m", "pytest", "-q", "-m", "gpu"]
+        tests_pass = subprocess.run(tests, cwd=Path(__file__).parents[1]).returncode == 0
+    else:
+        print("\nWithout the cupy back end, this gives only NumPy's times.")
+    backends = [open_backend(name) for name in ["numpy", "cupy"][: 1 + has_gpu]]
+    is_sound = print_table(works(run.seed), backends, run.repeat)
+    if has_gpu:
+        print_switch(SWITCH, run)
+    if not (tests_pass and is_sound):
+        sys.exit("A GPU test failed, or a back end disagreed or did not repeat itself.")
