@@ -18,7 +18,10 @@ def run_process(command):
         "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    seconds, peak = subprocess.check_output([sys.executable, "-c", measure, *command]).split()
+    done = subprocess.run([sys.executable, "-c", measure, *command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    seconds, peak = done.stdout.split()
     return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulag_backends import Array
+from gpulag_backends import Array, NumpyBackend
 
 _TREND_KNOTS = 4
 _VARIANCES_PER_KNOT = 50
 _FEWEST_VARIANCES = 3
 _NEWTON_STEPS = 50
+_BYTES_PER_POINT = 128
 
 
 class Prior(NamedTuple):
@@ -69,9 +70,14 @@ def _spline(x: Array, y: Array, wanted: Array) -> tuple[Array, int]:
         bends = [ramp * ramp * ramp / (1 - knot) for ramp, knot in zip(ramps, inner, strict=True)]
         return np.stack([np.ones_like(at), at, *(bend - bends[-1] for bend in bends[:-1])])
 
-    terms = basis(x)
-    coefficients = np.linalg.lstsq(terms @ terms.T, terms @ y)[0]
-    return np.tensordot(coefficients, basis(wanted), 1), len(knots)
+    # In tiles, since the basis of a whole genome's cells would leave the cache many times over.
+    host, products, targets = NumpyBackend.open(), 0, 0
+    for tile in host.tiles(len(x), _BYTES_PER_POINT):
+        terms = basis(x[tile])
+        products, targets = products + terms @ terms.T, targets + terms @ y[tile]
+    coefficients, points = np.linalg.lstsq(products, targets)[0], wanted.ravel()
+    fitted = [coefficients @ basis(points[at]) for at in host.tiles(len(points), _BYTES_PER_POINT)]
+    return np.concatenate(fitted).reshape(wanted.shape), len(knots)
 
 
 def _inverse_trigamma(target: float) -> float:

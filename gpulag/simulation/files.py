@@ -13,6 +13,7 @@ from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.result import Result
 from gpulag.storage.folder import Writer
+from gpulag.storage.tsv import write_tsv
 
 Truth = TypeVar("Truth", Result, Clustering)
 
@@ -48,11 +49,11 @@ class Simulation(Generic[Truth]):
         return design
 
     def _write_design(self, path: Path) -> None:
-        self._design().to_csv(path, sep="\t", index=False)
+        write_tsv(self._design(), path)
 
     def _write_table(self, path: Path) -> None:
         table = pd.DataFrame(self.cube.columns, list(self.cube.genes), self._design()["column"])
-        table.to_csv(path, sep="\t", index_label="gene")
+        write_tsv(table.reset_index(names="gene"), path)
 
     def _write_npz(self, path: Path) -> None:
         cube = self.cube
