@@ -1,5 +1,8 @@
 """Permutations and gap references on one and two Dask workers, and on as many threads."""
 
+import os
+from unittest.mock import patch
+
 from distributed import LocalCluster
 
 import gpulag
@@ -26,7 +29,10 @@ def measure(case, files, run, **where):
 
 def on_workers(count, case, files, run):
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=count, threads_per_worker=1, **local) as cluster:
+    # Dask leaves its workers' settings in our environment, which later commands would inherit.
+    with patch.dict(os.environ):
+        cluster = LocalCluster(n_workers=count, threads_per_worker=1, **local)
+    with cluster:
         return measure(case, files, run, scheduler=cluster.scheduler_address)
 
 

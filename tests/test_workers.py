@@ -1,6 +1,7 @@
 """Permutations and gap references on executors, and on a real Dask cluster over loopback."""
 
 import os
+import platform
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
@@ -144,6 +146,21 @@ def test_each_worker_receives_the_data_once(client):
 def _pid_after_a_pause(data, backend, job):
     time.sleep(0.1)
     return os.getpid()
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it tests glibc's allocator")
+def test_workers_reuse_memory_despite_dasks_setting(client):
+    assert all(client.run(os.getenv, "MALLOC_TRIM_THRESHOLD_").values())
+    assert run_jobs(client, _page_faults) < [5000]
+
+
+def _page_faults(backend, job):
+    import resource
+
+    before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+    for _ in range(200):
+        np.ones(1 << 18)  # 512 pages
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
 
 
 def test_a_cluster_may_get_its_workers_late(mined):

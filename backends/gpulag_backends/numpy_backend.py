@@ -1,8 +1,10 @@
 """The CPU back end."""
 
+import ctypes
 import os
+import sys
 from contextlib import AbstractContextManager, ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from threading import Lock
 from typing import Any, Self
 
@@ -13,15 +15,14 @@ from gpulag_backends.base import Array, Backend
 # Smaller tiles would sit in the cache, but leave the threads queueing for the GIL. The size is
 # the same on every machine, since it decides the order of sums.
 _TILE_BYTES = 2 << 20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class NumpyBackend(Backend):
     @classmethod
     def open(cls, threads: int | None = None) -> Self:
         threads = threads or _usable_cores()
-        # Once glibc has freed a block this large, it reuses memory for smaller ones. Until then
-        # it maps fresh pages for every temporary, which costs more than the arithmetic.
-        np.empty(30 << 20, dtype=np.uint8)
+        _reuse_freed_memory()
         return cls(
             name="numpy",
             # NumPy 2 follows the standard itself, and its compat wrapper is slow to import.
@@ -72,6 +73,17 @@ class _OneBlasThread:
 
 
 _ONE_BLAS_THREAD = _OneBlasThread()
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Else glibc maps fresh pages for every temporary, which costs more than the arithmetic.
+
+    It can reach these settings by itself, but not in a Dask worker, which starts with others.
+    """
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _usable_cores() -> int:
