@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from gpulag.simulation.profiles import simulate_profiles
     from gpulag_backends import BackendError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "CORE",
     "ICORE",

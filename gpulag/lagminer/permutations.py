@@ -34,7 +34,7 @@ def null_sizes(
 ) -> Array:
     """The size of the largest cluster in each shuffled cube; 0 where there is none."""
     task = partial(_largest_after_shuffling, by_sample, limits, seed)
-    work = triplet_cells(by_sample.swapaxes(0, 1).shape)
+    work = count * triplet_cells(by_sample.swapaxes(0, 1).shape)
     sizes = workers.map(backend, task, range(count), work=work)
     return np.array(list(progress_bar(sizes, "Permutations", "cube", total=count, show=progress)))
 

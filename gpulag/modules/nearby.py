@@ -134,7 +134,7 @@ class Nearby:
         xp = self.windows.backend.xp
         by_sample = xp.reshape(means, (means.shape[0], self.n_samples, -1))
         n_directions = by_sample.shape[2]
-        squares = xp.minimum(xp.sum(by_sample * by_sample, axis=2), _MOST_AGREEMENT**2)
+        squares = xp.minimum(xp.vecdot(by_sample, by_sample), _MOST_AGREEMENT**2)
         used = squares > _LEAST_RELATIVE_AGREEMENT**2 * xp.max(squares, axis=1, keepdims=True)
         concentration = xp.where(used, (n_directions - squares) / (1 - squares), 0.0)
         gains = xp.where(used, squares / 2 - (n_directions - 1) / 2 * xp.log(1 - squares), 0.0)
