@@ -12,8 +12,9 @@ from gpulag.errors import ParameterError, SchedulerError
 
 if TYPE_CHECKING:
     from distributed import Client
+    from distributed.deploy import Cluster
 
-Scheduler: TypeAlias = "str | Client | Executor | None"
+Scheduler: TypeAlias = "str | Client | Cluster | Executor | None"
 Outcome = TypeVar("Outcome")
 
 _SECONDS_TO_CONNECT = 3
@@ -21,17 +22,22 @@ _SECONDS_TO_CONNECT = 3
 
 @contextmanager
 def connected(scheduler: Scheduler) -> Iterator[Any]:
-    """A client for an address, closed afterwards. The caller's own client is left open."""
-    client_type = getattr(sys.modules.get("distributed"), "Client", Executor)
+    """A client for an address or a cluster, closed afterwards. The caller's own is left open."""
+    client_type: Any = getattr(sys.modules.get("distributed"), "Client", Executor)
+    if getattr(scheduler, "asynchronous", False):
+        raise ParameterError("`scheduler` cannot be asynchronous: give its address")
     if scheduler is None or isinstance(scheduler, Executor | client_type):
         yield scheduler
+    elif hasattr(scheduler, "scheduler_address"):
+        with client_type(scheduler, set_as_default=False) as client:
+            yield client
     elif isinstance(scheduler, str) and scheduler.strip():
         with _connect(scheduler.strip()) as client:
             yield client
     else:
         raise ParameterError(
-            "`scheduler` must be an address such as tcp://host:8786, or in Python a Dask client "
-            f"or an executor, not {scheduler!r}"
+            "`scheduler` must be an address such as tcp://host:8786, or in Python a Dask client, "
+            f"a cluster or an executor, not {scheduler!r}"
         )
 
 
@@ -91,7 +97,9 @@ def run_on_cluster(
             "one job killed several workers in turn: they may need more memory"
         ) from error
     except (CancelledError, OSError) as error:
-        raise SchedulerError(f"the Dask scheduler gave up the jobs: {error}") from error
+        if future.status == "error":
+            raise
+        raise SchedulerError("the Dask scheduler was lost, or cancelled the jobs") from error
     finally:
         for future in (*futures, shared):
             future.release()

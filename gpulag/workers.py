@@ -100,6 +100,10 @@ def _run_on_executor(
     executor: Executor, run: Callable[[int], Outcome], count: int
 ) -> Generator[Outcome, None, None]:
     try:
-        yield from executor.map(run, range(count))
+        outcomes = executor.map(run, range(count))
+    except Exception as error:  # each kind of executor has its own way to say that it is closed
+        raise SchedulerError(f"the executor takes no jobs: {error}") from error
+    try:
+        yield from outcomes
     except BrokenExecutor as error:
         raise SchedulerError(f"the executor stopped working: {error}") from error

@@ -438,10 +438,65 @@ def test_a_header_of_times_is_a_header(write, corner, times):
 )
 def test_a_table_without_gene_names_is_refused(write, table):
     path = write("table.txt", table.to_csv(sep=";", decimal=",", index=False))
-    sheet = pd.DataFrame({"column": table.columns[1:], "condition": table.columns[1:]})
-    for inputs in ((path,), (path, sheet)):
-        with pytest.raises(gpulag.InputError, match="must begin with a column of gene names"):
-            gpulag.read_cube(*inputs)
+    with pytest.raises(gpulag.InputError, match="must begin with a column of gene names"):
+        gpulag.read_cube(path)
+
+
+def sheet_for(columns):
+    return pd.DataFrame({"column": columns, "condition": columns})
+
+
+@pytest.mark.parametrize(
+    "table", [counts(), counts() / 8, counts(2).set_axis(["ctrl1", "ctrl2", "ko1", "ko2"], axis=1)]
+)
+def test_a_sheet_does_not_turn_obvious_values_into_names(write, table):
+    path = write("table.txt", table.to_csv(index=False))
+    with pytest.raises(gpulag.InputError, match="must begin with a column of gene names"):
+        gpulag.read_cube(path, sheet_for(table.columns[1:]))
+
+
+@pytest.mark.parametrize("n_genes", [4, 12, 400])
+def test_a_sheet_lets_numbers_of_the_datas_size_name_genes(write, n_genes):
+    rng = np.random.default_rng(0)
+    masses = pd.Index(rng.uniform(100, 900, n_genes).round(4), name="mz")
+    table = pd.DataFrame(rng.lognormal(6, 1, (n_genes, 3)).round(1), masses, list("abc"))
+    cube = gpulag.read_cube(write("table.txt", table.to_csv()), sheet_for(table.columns))
+    assert cube.genes == tuple(map(str, masses))
+
+
+@pytest.mark.parametrize(("n_genes", "order"), [(8, "shuffled"), (400, "falling")])
+def test_a_numbering_in_any_order_names_genes(write, n_genes, order):
+    ids = np.arange(n_genes, 0, -1)
+    ids = np.random.default_rng(0).permutation(ids) if order == "shuffled" else ids
+    table = (counts(n_genes) // 10).sort_values("liver", ascending=False)
+    cube = gpulag.read_cube(write("table.txt", table.set_axis(pd.Index(ids, name="OTU")).to_csv()))
+    assert cube.genes == tuple(map(str, ids))
+
+
+@pytest.mark.parametrize("corner", ["AGI", "log2FC"])
+@pytest.mark.parametrize(
+    ("times", "step"),
+    [
+        ([0, 0, 0, 2, 2, 4], 1),
+        ([0, 12, 2, 24, 4, 8], 1),
+        ([24, 12, 8, 4, 2, 0], 1),
+        ([4, 0, 8, 2, 24, 12], 0.37),
+    ],
+)
+def test_uneven_or_unsorted_times_are_a_header(write, corner, times, step):
+    genes = pd.Index(["CCA1", "LHY", "TOC1"], name=corner)
+    table = pd.DataFrame(step * np.arange(18).reshape(3, 6), genes, times)
+    cube = gpulag.read_cube(write("table.txt", table.to_csv()))
+    assert (cube.genes, cube.times) == (tuple(genes), tuple(map(str, sorted(set(times)))))
+
+
+@pytest.mark.parametrize(
+    "spell", ["{:.3f}".format, lambda value: "1" if value == 1 else f"{value:.3f}"]
+)
+def test_a_floor_among_three_decimals_is_not_a_count(write, spell):
+    logs = np.log2(counts() // 30 + 2).round(3)
+    cube = gpulag.read_cube(write("table.txt", logs.map(spell).to_csv(sep="\t")))
+    np.testing.assert_allclose(cube.columns, logs)
 
 
 @pytest.mark.parametrize("heading", ["", "gene", "EntrezID", "Kennung"])

@@ -10,6 +10,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -67,7 +69,7 @@ def mined():
     return result
 
 
-@pytest.fixture(params=["address", "client", "threads", "processes"])
+@pytest.fixture(params=["address", "client", "cluster", "threads", "processes"])
 def scheduler(request):
     if request.param == "threads":
         with ThreadPoolExecutor(2) as pool:
@@ -77,7 +79,9 @@ def scheduler(request):
             yield pool
     else:
         client = request.getfixturevalue("client")
-        yield client if request.param == "client" else client.scheduler.address
+        yield {"address": client.scheduler.address, "client": client, "cluster": client.cluster}[
+            request.param
+        ]
         assert client.status == "running"
 
 
@@ -179,7 +183,7 @@ def test_losing_the_scheduler_is_a_clear_error(monkeypatch):
         while not (empty.scheduler.tasks or waiting.done()):
             time.sleep(0.05)
         empty.close()
-        with pytest.raises(gpulag.SchedulerError, match="scheduler"):
+        with pytest.raises(gpulag.SchedulerError, match="scheduler was lost"):
             waiting.result(60)
 
 
@@ -196,6 +200,22 @@ def test_workers_with_another_version_or_none_are_refused(client, monkeypatch):
     monkeypatch.setattr(_pid_after_a_pause, "__module__", "only_here")
     with pytest.raises(gpulag.SchedulerError, match=r"cannot load .*only_here.* install"):
         run_jobs(client, _pid_after_a_pause)
+
+
+def _open_nothing(backend, job):
+    Path("no such file").read_text()
+
+
+def test_a_workers_own_error_is_not_blamed_on_the_scheduler(client):
+    with pytest.raises(FileNotFoundError):
+        run_jobs(client, _open_nothing)
+
+
+def test_a_closed_executor_is_a_clear_error():
+    with ThreadPoolExecutor(1) as pool:
+        pass
+    with pytest.raises(gpulag.SchedulerError, match="takes no jobs"):
+        gpulag.mine(CUBE, scheduler=pool, **LOOSE)
 
 
 def _die(backend, job):
@@ -234,9 +254,9 @@ def test_missing_dask_names_the_extra(monkeypatch):
         gpulag.mine(CUBE, scheduler="tcp://127.0.0.1:8786")
 
 
-@pytest.mark.parametrize("scheduler", ["", 4, True])
+@pytest.mark.parametrize("scheduler", ["", 4, True, SimpleNamespace(asynchronous=True)])
 def test_other_schedulers_are_refused(scheduler):
-    with pytest.raises(gpulag.ParameterError, match="an address"):
+    with pytest.raises(gpulag.ParameterError, match="address"):
         gpulag.mine(CUBE, scheduler=scheduler)
 
 

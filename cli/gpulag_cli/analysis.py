@@ -1,5 +1,6 @@
 """What every analysis command does before and after its own work."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ class Analysis:
         """Before the data is read, so that a wrong address costs no time."""
         with connected(address) as client:
             if client is not None:
+                # On losing the scheduler it logs a traceback, where our own message is enough.
+                logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
                 count = len(client.nthreads())
                 waiting = "" if count else " yet. Jobs will wait until some join"
                 self._say(f"The scheduler has {counted(count, 'worker')}{waiting}.")

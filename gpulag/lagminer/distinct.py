@@ -17,6 +17,7 @@ from gpulag.lagminer.recovery import Recovery
 from gpulag.lagminer.windows import Windows
 
 _PATIENT_SHARE = 0.1
+_STEPS_PER_ADDED_SAMPLE = 250
 
 
 def without_near_copies(
@@ -81,6 +82,7 @@ class GreedyList:
                 self.coverage.add(grown)
                 self.kept.append(grown)
                 return []
+            self.spent += _STEPS_PER_ADDED_SAMPLE * (len(grown.samples) - len(cluster.samples))
         # Only growth that adds no entry is charged: the cube's size limits the entries.
         self.spent += 500 + data.n_cells / data.tords.size / 5
         return [shorter] if shorter else []

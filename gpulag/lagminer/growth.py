@@ -59,14 +59,37 @@ def add_genes(data: Windows, cluster: Cluster) -> Cluster:
 def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
     samples, length, windows = cluster
     tords = data.tords.values.reshape(data.n_samples, data.n_cells)[:, windows]
-    for sample in np.flatnonzero((tords == tords[:, :1]).all(axis=1)).tolist():
-        if sample not in samples:
-            wider = Cluster((*samples, sample), length, windows)
-            new = np.array([(*pair, len(samples)) for pair in combinations(range(len(samples)), 2)])
-            # One triplet rules out most samples.
-            if _holds(data, wider, new[:1]) and _holds(data, wider, new):
-                samples = wider.samples
-    return cluster._replace(samples=tuple(sorted(samples)))
+    alike = np.flatnonzero((tords == tords[:, :1]).all(axis=1)).tolist()
+    offered = [sample for sample in alike if sample not in samples]
+    while offered and len(samples) < 3:
+        wider = Cluster((*samples, offered.pop(0)), length, windows)
+        if _holds(data, wider, triplets_of(len(wider.samples))):
+            samples = wider.samples
+    if not offered:
+        return cluster._replace(samples=tuple(sorted(samples)))
+
+    # From here on, a sample is a position in `everyone`. All that are left are tested at once.
+    everyone = np.array([*samples, *offered])
+    values = data.gather(everyone[:, None], windows, length)
+    kept = list(range(len(samples)))
+    left = len(kept) + np.flatnonzero(like_first(values[:, len(kept) :]).all(axis=1))
+    pairs = list(combinations(kept, 2))
+    # One triplet rules out most samples.
+    left = _agreeing(data, values, pairs[:1], left)
+    while len(left := _agreeing(data, values, pairs, left)):
+        pairs = [(each, left[0]) for each in kept]
+        kept.append(left[0])
+        left = left[1:]
+    return cluster._replace(samples=tuple(sorted(everyone[kept].tolist())))
+
+
+def _agreeing(data: Windows, values: Array, pairs: list[tuple[int, int]], thirds: Array) -> Array:
+    """Those of `thirds` on which, with each of the `pairs`, all windows agree."""
+    if len(thirds) == 0:
+        return thirds
+    triplets = np.c_[np.tile(pairs, (len(thirds), 1)), np.repeat(thirds, len(pairs))]
+    tight = Boxes.of_values(data, values, triplets).tight_triplets(data.limits)
+    return thirds[~tight.reshape(len(thirds), -1).any(axis=1)]
 
 
 def _add_times(data: Windows, cluster: Cluster) -> Cluster:

@@ -38,7 +38,7 @@ def ratio_range(
         quotient = (second - first) / (third - first)
         first_inside = xp.astype(middle[0, ...] == 0, xp.float64)
         ends = [xp.abs(each(quotient, axis=0)) + first_inside for each in (xp.min, xp.max)]
-        one, other = (xp.minimum(end, 1 / end) for end in ends)
+        one, other = (xp.abs(xp.minimum(end, 1 / end) - first_inside) for end in ends)
     lane = xp.astype(middle[0, ...] * LANE + 1, xp.float64)
     greatest = xp.where(xp.all(valid, axis=0), xp.maximum(one, other) + lane, xp.inf)
     return xp.minimum(one, other) + lane, greatest

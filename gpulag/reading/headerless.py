@@ -11,6 +11,10 @@ from gpulag.reading.heading_parts import as_first_written
 from gpulag.reading.numbers import MISSING, is_number, rough_numbers
 from gpulag.wording import listed
 
+_FEWEST_TIMES = 3
+# Fewer values would often be in some order by chance.
+_FEWEST_IN_OTHER_ORDERS = 5
+
 
 def require_header(grid: Grid, numeric: list[bool]) -> None:
     """`numeric` says which columns hold numbers."""
@@ -20,6 +24,15 @@ def require_header(grid: Grid, numeric: list[bool]) -> None:
     if not any(headings) or is_heading_of_names(corner) or is_heading_of_names(grid.header[0]):
         return
     if not all(map(_is_value, as_first_written(headings))):
+        return
+    below = [
+        cell for at, cells in enumerate(grid.top) if numeric[at] and at != naming for cell in cells
+    ]
+    if (
+        len(set(headings)) >= _FEWEST_TIMES
+        and _share_whole(as_first_written(headings)) == 1
+        and _share_whole(below) < 0.5
+    ):
         return
     signs_of_a_gene = (
         any(map(str.isdigit, corner)),
@@ -45,8 +58,19 @@ def _shape(name: str) -> str:
     return name
 
 
+def _share_whole(cells: list[str]) -> float:
+    numbers = rough_numbers(cells)
+    numbers = numbers[np.isfinite(numbers) & (numbers != 0)]
+    return float(np.mean(numbers == np.trunc(numbers))) if len(numbers) else 1
+
+
 def _could_be_times(headings: list[str]) -> bool:
-    """Whether they rise, each with as many replicates as the next."""
+    """Whether they are in some order, and all or none are repeated, but for a lost replicate."""
     repeats = Counter(as_first_written(headings))
-    rises = np.diff(rough_numbers(list(repeats))) > 0
-    return len(repeats) > 1 and len(set(repeats.values())) == 1 and bool(rises.all())
+    steps = np.diff(rough_numbers(list(repeats)))
+    is_ordered = (steps > 0).all() or (
+        len(repeats) >= _FEWEST_IN_OTHER_ORDERS
+        and ((steps < 0).all() or list(repeats) == sorted(repeats))
+    )
+    counts = list(repeats.values())
+    return len(counts) > 1 and bool(is_ordered) and (max(counts) == 1 or counts.count(1) <= 1)

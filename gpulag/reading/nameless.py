@@ -17,8 +17,11 @@ _CORRELATION_SLACK = 0.3
 _MOST_DEPTH_RATIO = 4
 
 
-def holds_values(grid: Grid, column: int, data: list[int]) -> bool:
-    """Whether a column is like those of `data`, by its heading or its numbers."""
+def holds_values(grid: Grid, column: int, data: list[int], *, surely: bool = False) -> bool:
+    """Whether a column is like those of `data`, by its heading or its numbers.
+
+    For `surely`, numbers of a similar size are not enough.
+    """
     heading, others = grid.header[column], [at for at in data if at != column]
     if not others or is_heading_of_names(heading):
         return False
@@ -29,21 +32,23 @@ def holds_values(grid: Grid, column: int, data: list[int]) -> bool:
         return True
     columns = [rough_numbers(grid.top[at]) for at in (column, *others[:_COLUMNS_TO_COMPARE])]
     table = pd.DataFrame(np.transpose(columns)).dropna(subset=[0]).dropna(axis=1, how="all")
-    return table.shape[1] > 1 and _is_like_the_rest(table)
+    return table.shape[1] > 1 and _is_like_the_rest(table, surely)
 
 
 def _stem(heading: str) -> str:
     return re.sub(r"[\W_]*\d+$", "", heading.casefold())
 
 
-def _is_like_the_rest(table: pd.DataFrame) -> bool:
+def _is_like_the_rest(table: pd.DataFrame, surely: bool) -> bool:
     first, rest = table[0].to_numpy(), table.drop(columns=0)
     if (first < 0).any() or np.mean(first == 0) > 0.5:
         return True
     steps = np.diff(first)
-    if len(first) >= _FEWEST_ROWS_TO_SEEM_SORTED and (steps > 0).all() and _are_whole(first):
-        return False  # sorted counts would repeat
+    is_numbering = (steps > 0).all() or (np.diff(np.sort(first)) == 1).all()
+    if len(first) >= _FEWEST_ROWS_TO_SEEM_SORTED and is_numbering and _are_whole(first):
+        return False  # counts would repeat, or leave gaps
     is_alike = _are_whole(first) == _are_whole(rest.to_numpy()) and _is_in_range(first, rest)
+    is_alike &= not surely
     if len(first) < _FEWEST_ROWS_TO_CORRELATE:
         return is_alike
     # Genes that are high in one sample are high in the next, but their IDs are not.

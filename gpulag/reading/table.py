@@ -94,7 +94,8 @@ def _find_names(pattern: re.Pattern[str], names: Array) -> list[str]:
 def _name_column(table: Grid, data: list[int]) -> int:
     """The first column or, if that holds data, the only one that does not."""
     first = table.name_column(reserved=data)
-    if first not in data and not holds_values(table, first, data):
+    # A design that leaves the column out speaks for its holding names.
+    if first not in data and not holds_values(table, first, data, surely=True):
         return first
     others = [
         at

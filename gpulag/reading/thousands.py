@@ -26,19 +26,21 @@ def require_no_thousands_points(
 ) -> None:
     """Refuse `values` if each point in them could group thousands, and they look like counts."""
     top = set().union(*(grid.top[at] for at in columns)) - MISSING
-    if not all(map(_could_be_count, top)):
+    if not all(map(_could_be_count, top)) or all("." in cell for cell in top):
         return
     has_point = any("." in cell for cell in top) or _has_fractions(values)
-    parts = values[:_ROWS_TO_SCREEN], values
-    if not has_point or not any(_has_many_whole(each, separator) for each in parts):
+    if not has_point or not _looks_like_counts(values, values == np.trunc(values), separator):
         return
     text = grid.text(columns)
     codes, spellings = pd.factorize(text.to_numpy().ravel())
     if not all(map(_could_be_count, spellings)):
         return
     grouped = np.array([bool(_GROUPED.fullmatch(each)) for each in spellings])[codes]
+    grouped = grouped.reshape(text.shape)
+    if not _looks_like_counts(values, ~grouped, separator):  # 1.000 is not written as a count
+        return
     # A spreadsheet formats by column, and one that has 2311 in it does not group thousands.
-    grouped = grouped.reshape(text.shape) & ~(np.abs(values) >= 1000).any(axis=0)
+    grouped &= ~(np.abs(values) >= 1000).any(axis=0)
     if grouped.sum() >= (_FEWEST_GROUPED_BETWEEN_COMMAS if separator == "," else 1):
         row, column = divmod(int(np.argmax(grouped)), len(columns))
         cell = text.to_numpy()[row, column]
@@ -57,11 +59,16 @@ def _has_fractions(values: Array) -> bool:
     return bool((np.floor(values) < values).any())
 
 
-def _has_many_whole(values: Array, separator: str) -> bool:
-    """Zeros are whole in any data. They count only between semicolons, which go with 1.046."""
-    present = values[np.isfinite(values) & ((values != 0) | (separator == ";"))]
-    whole = present[present == np.trunc(present)]
-    return len(whole) > _USUAL_SHARE_WHOLE * len(present) or (
-        len(whole) > _LEAST_SHARE_WHOLE * len(present)
-        and len(pd.unique(whole)) >= _FEWEST_DISTINCT_WHOLE
-    )
+def _looks_like_counts(values: Array, is_whole: Array, separator: str) -> bool:
+    parts = slice(_ROWS_TO_SCREEN), slice(None)
+    return any(_has_many_whole(values[rows], is_whole[rows], separator == ";") for rows in parts)
+
+
+def _has_many_whole(values: Array, is_whole: Array, has_semicolons: bool) -> bool:
+    """Zeros, a floor or a cap occur in any data, so they count only between semicolons."""
+    present = np.isfinite(values) & ((values != 0) | has_semicolons)
+    whole = values[present & is_whole]
+    share, distinct = len(whole) / max(1, int(present.sum())), len(pd.unique(whole))
+    if share > _USUAL_SHARE_WHOLE and (has_semicolons or distinct == len(whole)):
+        return True
+    return bool(share > _LEAST_SHARE_WHOLE and distinct >= _FEWEST_DISTINCT_WHOLE)
