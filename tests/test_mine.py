@@ -5,6 +5,7 @@ import pytest
 
 import gpulag
 from checks import assert_same_tables
+from gpulag.lagminer import trials
 from gpulag.lagminer.permutations import p_values, shuffle
 
 
@@ -155,6 +156,16 @@ def test_suggestions_find_something_and_include_the_nearest(planted, too_tight, 
     assert nearest in suggestions
     for changes in suggestions:
         assert len(gpulag.mine(planted.cube, **too_tight | changes).clusters) > 0
+
+
+def test_threads_do_not_change_suggestions_when_the_work_runs_out(planted, monkeypatch):
+    def suggested(threads):
+        result = gpulag.mine(planted.cube, min_genes=25, threads=threads)
+        return result.run["diagnosis"]["suggestions"]
+
+    with_enough_work = suggested(1)
+    monkeypatch.setattr(trials, "_STEPS", 20_000)
+    assert suggested(1) == suggested(3) != with_enough_work
 
 
 def test_the_papers_thresholds_on_the_papers_data(real_data):

@@ -167,9 +167,9 @@ def test_format_1_of_cluster_and_modules_opens():
     assert (modules.members.sign_unclear.dtype, len(modules.profiles)) == (bool, 18)
 
 
-@pytest.mark.parametrize("rows_at_once", [1, 2, 100])
-def test_the_bytes_of_a_table(tmp_path, monkeypatch, rows_at_once):
-    monkeypatch.setattr(tsv, "_ROWS_AT_ONCE", rows_at_once)
+@pytest.mark.parametrize("cells_at_once", [1, 4, 100])
+def test_the_bytes_of_a_table(tmp_path, monkeypatch, cells_at_once):
+    monkeypatch.setattr(tsv, "_CELLS_AT_ONCE", cells_at_once)
     columns = {
         "gene": ["a-1", " =b", 'c"'],
         "cluster": pd.array([1, None, 3]),

@@ -16,7 +16,7 @@ def diagnose(search: Search, n_set_aside: int) -> dict[str, Any]:
     passed = search.array_stage.funnel.stages_passed(data)
     counts = [n_set_aside * passed.shape[1], *np.bincount(passed.ravel(), minlength=len(RULES))]
     by_sample = data.series.reshape(data.n_samples, data.n_genes, data.n_times)
-    trials = Trials(by_sample, passed.max(axis=1), data.limits.min_genes)
+    trials = Trials(by_sample, passed.max(axis=1), data.limits.min_genes, data.backend.threads)
     return {
         "windows": int(sum(counts)),
         "removed": [

@@ -32,8 +32,9 @@ def suggest(limits: Thresholds, trials: Trials) -> list[Thresholds]:
     ladders = _ladders(limits)
     # In turns, so that no ladder uses up the others' share of the work.
     while turns := [(each, rung) for each in ladders if (rung := each.next_rung()) is not None]:
-        for ladder, rung in turns:
-            if trials.finds(ladder.rungs[rung]):
+        outcomes = trials.find([ladder.rungs[rung] for ladder, rung in turns])
+        for (ladder, rung), found in zip(turns, outcomes, strict=True):
+            if found:
                 ladder.confirmed = rung
             else:
                 ladder.failed = rung
@@ -44,9 +45,9 @@ def suggest(limits: Thresholds, trials: Trials) -> list[Thresholds]:
         if each.confirmed is not None
     ]
     nearest: list[Thresholds] = []
-    for found in sorted(confirmed, key=lambda each: _distance(limits, each)):
-        if not any(_is_looser(found, than=nearer) for nearer in nearest):
-            nearest.append(found)
+    for setting in sorted(confirmed, key=lambda each: _distance(limits, each)):
+        if not any(_is_looser(setting, than=nearer) for nearer in nearest):
+            nearest.append(setting)
     return nearest[:_SHOWN]
 
 
@@ -82,7 +83,7 @@ def _ladders(limits: Thresholds) -> list[_Ladder]:
 def _without_needless_changes(asked: Thresholds, found: Thresholds, trials: Trials) -> Thresholds:
     for name in reversed(changes(asked, found)):
         restored = replace(found, **{name: getattr(asked, name)})
-        if restored != asked and trials.finds(restored):
+        if restored != asked and trials.find([restored])[0]:
             found = restored
     return found
 

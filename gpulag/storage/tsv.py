@@ -11,7 +11,7 @@ _NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "'")
 _GUARDED_START = re.compile(f"\0 *[{re.escape(''.join(_NEEDS_GUARD))}]")
 _NEEDS_QUOTES = frozenset('\t\r\n"')
 _TEXT = "text"
-_ROWS_AT_ONCE = 20_000
+_CELLS_AT_ONCE = 200_000
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:
@@ -25,8 +25,9 @@ def write_tsv(table: pd.DataFrame, path: Path) -> None:
     types = column_types(table)
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write("\t".join(map(_cell, types)) + "\n")
-        for start in range(0, len(table) if types else 0, _ROWS_AT_ONCE):
-            rows = table.iloc[start : start + _ROWS_AT_ONCE]
+        step = 1 + _CELLS_AT_ONCE // max(1, len(types))
+        for start in range(0, len(table) if types else 0, step):
+            rows = table.iloc[start : start + step]
             columns = [
                 _text_cells(rows[name]) if kind == _TEXT else _number_cells(rows[name])
                 for name, kind in types.items()
