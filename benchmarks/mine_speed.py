@@ -7,7 +7,7 @@ from cases import Case, print_cases, time_command
 from measuring import print_header, print_row, timed
 from mine_peers import plain_scan, time_tricluster
 
-NARROWER = "\nTRICLUSTER mines a narrower model: scaling only, with no shifts and no lags."
+NARROWER = "\nTRICLUSTER mines a narrower model: it has no lags."
 PAPER = {"min_genes": 80, "min_samples": 5, "min_times": 4, "epsilon": 0.01, "gamma": 0.1}
 SWEEP = {
     "min_genes": (20, 40, 60, 80, 100),
@@ -68,7 +68,7 @@ def sweep(run):
         return time_tricluster(values, limits, run)
 
     if run.tricluster:
-        print(NARROWER, "It has no gamma.")
+        print(NARROWER, "Nor has it a gamma.")
     names = "threshold", "value", "back end", "command, s", "search, s", "help, s", "peak MB"
     print_header(*names, *["TRICLUSTER, s"] * bool(run.tricluster))
     for name, settings in SWEEP.items():
