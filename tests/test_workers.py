@@ -187,6 +187,20 @@ def test_losing_the_scheduler_is_a_clear_error(monkeypatch):
             waiting.result(60)
 
 
+def test_the_command_reports_a_lost_scheduler_in_one_line(tmp_path):
+    np.savez(tmp_path / "cube.npz", values=CUBE.values)
+    with local_cluster(0) as empty, ThreadPoolExecutor(1) as pool:
+        words = "mine", tmp_path / "cube.npz", "--out", tmp_path / "out", "--min-genes=5", "--quiet"
+        where = "--permutations=9", "--scheduler", empty.scheduler_address
+        waiting = pool.submit(gpulag_command, *words, *where)
+        while not (empty.scheduler.tasks or waiting.done()):
+            time.sleep(0.05)
+        empty.close()
+        done = waiting.result()
+    assert (done.returncode, (tmp_path / "out").exists()) == (1, False)
+    assert done.stderr == "Error: the Dask scheduler was lost, or cancelled the jobs\n"
+
+
 def test_a_named_back_end_holds_for_the_workers(client):
     found = gpulag.mine(CUBE, scheduler=client, backend="numpy", **LOOSE)
     assert "40 jobs on numpy (requested)" in found.run["notes"][-1]

@@ -35,13 +35,15 @@ class Analysis:
     @contextmanager
     def connect(self, address: str | None) -> Iterator[Any]:
         """Before the data is read, so that a wrong address costs no time."""
+        if address is None:
+            yield None
+            return
+        # On losing the scheduler, Dask logs tracebacks where our own message is enough.
+        logging.disable(logging.ERROR)
         with connected(address) as client:
-            if client is not None:
-                # On losing the scheduler it logs a traceback, where our own message is enough.
-                logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
-                count = len(client.nthreads())
-                waiting = "" if count else " yet. Jobs will wait until some join"
-                self._say(f"The scheduler has {counted(count, 'worker')}{waiting}.")
+            count = len(client.nthreads())
+            waiting = "" if count else " yet. Jobs will wait until some join"
+            self._say(f"The scheduler has {counted(count, 'worker')}{waiting}.")
             yield client
 
     def read(
