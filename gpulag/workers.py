@@ -45,6 +45,8 @@ class Workers:
         work: float,
     ) -> Iterator[Outcome]:
         """Each job's outcome, in order. `task` holds the data, which must be on the host."""
+        if not jobs:
+            return
         request = replace(backend, threads=1) if self.scheduler is None else self.request
         run = partial(_run_job, gpulag.__version__, request, work, task, jobs)
         if self.scheduler is None:

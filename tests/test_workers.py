@@ -274,6 +274,13 @@ def test_other_schedulers_are_refused(scheduler):
         gpulag.mine(CUBE, scheduler=scheduler)
 
 
+def test_no_data_is_sent_when_there_are_no_jobs(client, monkeypatch):
+    monkeypatch.setattr(client, "submit", lambda *_, **__: pytest.fail("the data was sent"))
+    found = gpulag.mine(CUBE, min_genes=100, permutations=5, scheduler=client)
+    assert found.clusters.empty
+    assert "needed none" in found.run["notes"][-1]
+
+
 def test_an_unused_scheduler_is_noted():
     with ThreadPoolExecutor(1) as pool:
         assert "needed none" in gpulag.mine(CUBE, scheduler=pool).run["notes"][-1]

@@ -82,7 +82,7 @@ def cluster(
         gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
         backend: "auto", "numpy" or "cupy".
         threads: For NumPy. By default, one for each core.
-        scheduler: Where to run the gap statistic: a Dask address or client, or an executor.
+        scheduler: For the gap statistic: a Dask address, client or cluster, or an executor.
         progress: Show a progress bar on stderr.
 
     Returns:

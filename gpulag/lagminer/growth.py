@@ -7,7 +7,6 @@ import numpy as np
 from gpulag.lagminer.boxes import Boxes, triplets_of
 from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.greedy import fill
-from gpulag.lagminer.s2score import is_coherent
 from gpulag.lagminer.tord import like_first
 from gpulag.lagminer.windows import Windows
 from gpulag_backends import Array
@@ -63,7 +62,7 @@ def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
     offered = [sample for sample in alike if sample not in samples]
     while offered and len(samples) < 3:
         wider = Cluster((*samples, offered.pop(0)), length, windows)
-        if _holds(data, wider, triplets_of(len(wider.samples))):
+        if _holds(data, wider):
             samples = wider.samples
     if not offered:
         return cluster._replace(samples=tuple(sorted(samples)))
@@ -93,7 +92,6 @@ def _agreeing(data: Windows, values: Array, pairs: list[tuple[int, int]], thirds
 
 
 def _add_times(data: Windows, cluster: Cluster) -> Cluster:
-    triplets = triplets_of(len(cluster.samples))
     for backwards in (False, True):
         # The stride doubles while it succeeds, so a long run takes few tests.
         stride = 1
@@ -102,19 +100,20 @@ def _add_times(data: Windows, cluster: Cluster) -> Cluster:
             room = starts.min() if backwards else data.n_times - cluster.length - starts.max()
             windows = cluster.windows - stride * backwards
             longer = Cluster(cluster.samples, cluster.length + stride, windows)
-            if stride <= room and _holds(data, longer, triplets):
+            if stride <= room and _holds(data, longer):
                 cluster, stride = longer, 2 * stride
             else:
                 stride //= 2
     return cluster
 
 
-def _holds(data: Windows, cluster: Cluster, triplets: Array) -> bool:
-    """Whether a cluster is valid, if only these triplets of its samples are in doubt."""
+def _holds(data: Windows, cluster: Cluster) -> bool:
+    """Whether a cluster is valid."""
     samples, length, windows = cluster
     values = data.gather(np.c_[list(samples)], windows, length)
     if not like_first(values).all():
         return False
     if len(samples) < 3:
         return bool(data.is_usable(samples, windows, length).all())
-    return bool(is_coherent(*Boxes.of_values(data, values, triplets).hull(), data.limits).all())
+    boxes = Boxes.of_values(data, values, triplets_of(len(samples)))
+    return not boxes.tight_triplets(data.limits).any()

@@ -71,7 +71,7 @@ def mine(
         gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
         backend: "auto", "numpy" or "cupy".
         threads: For NumPy. By default, one for each core.
-        scheduler: Where to run the permutations: a Dask address or client, or an executor.
+        scheduler: For the permutations: a Dask address, client or cluster, or an executor.
         progress: Show progress bars on stderr.
 
     Returns:
