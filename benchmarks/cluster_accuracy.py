@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 
 import gpulag
 from cluster_data import average_linkage, planted, z_scores
-from gpulag.transform import prepare
+from gpulag.preparation.transform import prepare
 from inputs import real
 from measuring import print_header, print_row
 

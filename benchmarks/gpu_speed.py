@@ -12,10 +12,10 @@ import numpy as np
 import gpulag
 from cases import Case, time_command
 from cluster_data import planted as planted_profiles
+from gpulag.lagminer.rules.thresholds import Thresholds
+from gpulag.lagminer.rules.windows import Windows
+from gpulag.lagminer.scan.triplets import ArrayStage
 from gpulag.lagminer.search import triplet_cells
-from gpulag.lagminer.thresholds import Thresholds
-from gpulag.lagminer.triplets import ArrayStage
-from gpulag.lagminer.windows import Windows
 from gpulag_backends import open_backend
 from measuring import median_time, print_header, print_row, sizes
 from mine_speed import planted

@@ -5,10 +5,10 @@ import argparse
 import numpy as np
 
 import gpulag
-from gpulag.lagminer.distinct import without_near_copies
-from gpulag.lagminer.effort import Effort
+from gpulag.lagminer.rules.thresholds import MAX_CLUSTERS, Thresholds
 from gpulag.lagminer.search import Search
-from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
+from gpulag.lagminer.select.distinct import without_near_copies
+from gpulag.lagminer.work_limits import WorkLimits
 from gpulag_backends import NumpyBackend
 
 
@@ -41,13 +41,13 @@ def main():
     for _ in range(options.cubes):
         by_sample = noisy_cube(rng)
         limits = Thresholds(min_genes=20, min_samples=int(rng.integers(4, 6)), epsilon=0.12)
-        search = Search(backend, by_sample, limits, Effort.for_default_list())
+        search = Search(backend, by_sample, limits, WorkLimits.for_default_list())
         found = search.default_list()
-        if search.effort.exhaustive:
+        if search.work_limits.exhaustive:
             exhaustive += 1
             continue
         try:
-            complete = Search(backend, by_sample, limits, Effort.for_all(MAX_CLUSTERS))
+            complete = Search(backend, by_sample, limits, WorkLimits.for_all(MAX_CLUSTERS))
             exact = without_near_copies(search.data, complete.all_optimal(MAX_CLUSTERS))
         except gpulag.SearchLimitError:
             unlistable += 1

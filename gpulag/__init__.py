@@ -14,17 +14,17 @@ from gpulag.errors import (
 )
 
 if TYPE_CHECKING:
-    from gpulag.clustering import Clustering
-    from gpulag.comparison import Agreement, compare
     from gpulag.cube import Cube
     from gpulag.icore.cluster import cluster
     from gpulag.icore.estimators import CORE, ICORE
     from gpulag.lagminer.mine import mine
-    from gpulag.loading import load_result
     from gpulag.modules.find import find_modules
-    from gpulag.overlap import Overlap
     from gpulag.reading.files import read_cube
-    from gpulag.result import Result
+    from gpulag.results.clustering import Clustering
+    from gpulag.results.comparison import Agreement, compare
+    from gpulag.results.lagged import Result
+    from gpulag.results.loading import load_result
+    from gpulag.results.overlap import Overlap
     from gpulag.simulation.files import Simulation
     from gpulag.simulation.lagged import simulate
     from gpulag.simulation.profiles import simulate_profiles
@@ -60,19 +60,19 @@ __all__ = [
 
 # Loaded on first use, so that `gpulag --help` does not wait for NumPy and pandas.
 _HOMES = {
-    "Agreement": "gpulag.comparison",
+    "Agreement": "gpulag.results.comparison",
     "BackendError": "gpulag_backends",
     "CORE": "gpulag.icore.estimators",
-    "Clustering": "gpulag.clustering",
+    "Clustering": "gpulag.results.clustering",
     "Cube": "gpulag.cube",
     "ICORE": "gpulag.icore.estimators",
-    "Overlap": "gpulag.overlap",
-    "Result": "gpulag.result",
+    "Overlap": "gpulag.results.overlap",
+    "Result": "gpulag.results.lagged",
     "Simulation": "gpulag.simulation.files",
     "cluster": "gpulag.icore.cluster",
-    "compare": "gpulag.comparison",
+    "compare": "gpulag.results.comparison",
     "find_modules": "gpulag.modules.find",
-    "load_result": "gpulag.loading",
+    "load_result": "gpulag.results.loading",
     "mine": "gpulag.lagminer.mine",
     "read_cube": "gpulag.reading.files",
     "simulate": "gpulag.simulation.lagged",

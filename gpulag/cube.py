@@ -34,6 +34,8 @@ class Cube:
     """Those of the notes that matter only where genes are compared across time."""
     sheet: "pd.DataFrame | None" = None
     """The design sheet as text, with a row for each column, indexed by that column's name."""
+    annotations: "pd.DataFrame | None" = None
+    """The table's columns of text, such as gene symbols, with a row for each gene."""
     source: dict[str, Any] = field(default_factory=dict)
     """The files, their checksums, and the options that they were read with."""
 

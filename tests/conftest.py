@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from gpulag_backends import BackendError, NumpyBackend, open_backend
-from strict_backend import StrictBackend
+from support.strict_backend import StrictBackend
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

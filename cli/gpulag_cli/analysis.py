@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 import gpulag
-from gpulag.dask_cluster import connected
-from gpulag.storage.folder import check_destination
+from gpulag.pipeline.dask_cluster import connected
+from gpulag.results.folder import check_destination
 from gpulag.wording import counted, listed
 from gpulag_cli.messages import with_flags
 
 if TYPE_CHECKING:
-    from gpulag.tables import Tables
+    from gpulag.results.tables import Tables
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def backends(
             continue
         verdict = ""
         if check:
-            from gpulag.self_check import disagreement
+            from gpulag.simulation.self_check import disagreement
 
             problem = disagreement(backend)
             failed |= problem is not None

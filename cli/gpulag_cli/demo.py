@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 import gpulag
-from gpulag.storage.folder import check_destination
+from gpulag.results.folder import check_destination
 from gpulag_cli import options
 from gpulag_cli.messages import short_errors
 

@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 import gpulag
-from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
+from gpulag.lagminer.rules.thresholds import MAX_CLUSTERS, Thresholds
 from gpulag_cli import options
 from gpulag_cli.analysis import Analysis
 from gpulag_cli.messages import short_errors

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import gpulag
-from gpulag.storage.folder import check_destination
+from gpulag.results.folder import check_destination
 from gpulag_cli import options
 from gpulag_cli.messages import short_errors
 

@@ -66,13 +66,13 @@ def _step(genes: Shapes, profiles: Array) -> tuple[Array, Array, Array]:
         scale, explained, mean, _ = tile.fit(profiles)
         best = xp.max(explained, axis=2)
         scale *= xp.astype(explained == best[:, :, None, :], scale.dtype)
-        pulls = over_members(scale, tile.pull)
+        weighted_sums = over_members(scale, tile.weighted)
         scale *= scale
         # The values are centred, so each gene's shift is its scale times minus this mean.
         mean *= scale
         both = over_members(xp.concat([mean, scale], axis=1), tile.shares)
         distance = xp.astype(xp.sum(tile.unexplained(best), axis=-1), xp.float64)
-        return [pulls + both[..., :n_profiles], both[..., n_profiles:], distance]
+        return [weighted_sums + both[..., :n_profiles], both[..., n_profiles:], distance]
 
     numerator, weight, distance = reduce(
         lambda so_far, more: [a + b for a, b in zip(so_far, more, strict=True)],

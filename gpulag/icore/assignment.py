@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulag.fit import fit_all_pairs, fit_scale_and_shift
 from gpulag.icore.observations import Observations, Weighted, can_cluster
+from gpulag.stats.fit import fit_all_pairs, fit_scale_and_shift
 from gpulag_backends import Array
 
 # Past this ratio within a gene, matrix products lose too many digits to rank the profiles.
@@ -58,11 +58,11 @@ def _assign(
 
     def measure(rows: slice) -> tuple[Array, ...]:
         genes = data.weigh(rows)
-        pull, shares, total = data.centre(genes)
+        weighted, shares, total = data.centre(genes)
         if exact:
             distances = _fit(xp, genes, on_device[:, None, :], positive)[2]
         else:
-            pairs = fit_all_pairs(xp, on_device, pull, shares, positive=False)
+            pairs = fit_all_pairs(xp, on_device, weighted, shares, positive=False)
             distances = total - pairs.explained
             if positive:
                 square = pairs.profile_variance + pairs.profile_mean**2

@@ -9,11 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpulag.clustering import Clustering
-from gpulag.conditions import Conditions, summarise_conditions
 from gpulag.cube import Cube
-from gpulag.dask_cluster import Scheduler
-from gpulag.enrichment import GeneSets
 from gpulag.errors import InputError, ParameterError
 from gpulag.icore.choice import choose_k
 from gpulag.icore.description import describe, reasons_to_set_aside
@@ -22,24 +18,28 @@ from gpulag.icore.matrices import as_matrix, errors_like
 from gpulag.icore.misfit import estimate_misfit, widen
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
-from gpulag.icore.search import Effort, require_genes, search_precisely
+from gpulag.icore.search import FitSettings, require_genes, search_precisely
 from gpulag.limits import require_memory
-from gpulag.measured import Measured
 from gpulag.parameters import one_of, optional_count, whole_number
+from gpulag.pipeline.dask_cluster import Scheduler
+from gpulag.pipeline.enrichment import GeneSets
+from gpulag.pipeline.run_record import RunRecord
+from gpulag.pipeline.workers import Workers
+from gpulag.preparation.conditions import Conditions, summarise_conditions
+from gpulag.preparation.transform import prepare
 from gpulag.reading.anndata_input import is_anndata
 from gpulag.reading.files import as_cube
 from gpulag.reading.given_errors import match_errors, read_errors
 from gpulag.reading.loading import load_file
-from gpulag.run_record import RunRecord
-from gpulag.transform import prepare
+from gpulag.results.clustering import Clustering
+from gpulag.results.measured import Measured
 from gpulag.wording import counted
-from gpulag.workers import Workers
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 
 _FEWEST_GENES_PER_CLUSTER = 3
 _FEWEST_GENES_TO_CHOOSE_K = 9
 _BYTES_PER_VALUE, _BYTES_PER_MEAN = 16, 40
-_PILOT = Effort(n_init=3, max_iter=12, tol=1e-3)
+_PILOT = FitSettings(n_init=3, max_iter=12, tol=1e-3)
 
 
 def cluster(
@@ -51,8 +51,8 @@ def cluster(
     adjust: str | Sequence[str] = (),
     max_k: int = 20,
     references: int = 10,
-    init: str = Effort.init,
-    n_init: int = Effort.n_init,
+    init: str = FitSettings.init,
+    n_init: int = FitSettings.n_init,
     seed: int = 0,
     transform: str = "auto",
     min_expression: float | None = None,
@@ -102,7 +102,7 @@ def cluster(
     references = whole_number("references", references, least=2)
     seed = whole_number("seed", seed, least=0)
     threads = optional_count("threads", threads)
-    effort = Effort(init, whole_number("n_init", n_init, least=1))
+    settings = FitSettings(init, whole_number("n_init", n_init, least=1))
     factors = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust or ()))
     if factors and errors is not None:
         raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
@@ -139,7 +139,7 @@ def cluster(
         "max_k": max_k,
         "references": references,
     }
-    parameters |= {"init": init, "n_init": effort.n_init, "seed": seed, "errors": conditions.kind}
+    parameters |= {"init": init, "n_init": settings.n_init, "seed": seed, "errors": conditions.kind}
     record.match_gene_sets(gene_sets, rows)
 
     def run(workers: Workers, device: Backend) -> Clustering:
@@ -150,7 +150,7 @@ def cluster(
                 observed, _ = _observe(device, conditions, max_k, seed, positive)
                 genes, _ = search_precisely(observed, max_k, _PILOT, seed, positive=positive)
                 curve = gap_curve(
-                    workers, genes, max_k, references, effort, seed, progress=progress
+                    workers, genes, max_k, references, settings, seed, progress=progress
                 )
             choice = choose_k(curve.gap, curve.standard_error)
             findings["choice_of_k"] = choice._asdict() | {"references": curve.references}
@@ -159,7 +159,7 @@ def cluster(
 
         with record.stage("search"):
             observed, findings["misfit"] = _observe(device, conditions, count, seed, positive)
-            found = partition(observed, count, effort, seed, positive=positive)
+            found = partition(observed, count, settings, seed, positive=positive)
         if found.n_filled < count:
             record.notes.append(
                 f"The genes' shapes fill only {counted(found.n_filled, 'cluster')}."

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from gpulag.clustering import Clustering, cluster_numbers, tabulate_partition
-from gpulag.conditions import Conditions
 from gpulag.cube import Cube
 from gpulag.icore.assignment import Assignment
 from gpulag.icore.observations import FEWEST_CONDITIONS
 from gpulag.icore.partition import Partition
-from gpulag.transform import Prepared
+from gpulag.preparation.conditions import Conditions
+from gpulag.preparation.transform import Prepared
+from gpulag.results.clustering import Clustering, cluster_numbers, tabulate_partition
 from gpulag_backends import Array
 
 _TOO_FEW = "fewer than three observed conditions"

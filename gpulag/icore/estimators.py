@@ -14,10 +14,10 @@ from gpulag.icore.assignment import Assignment, all_distances, assign
 from gpulag.icore.matrices import as_matrix, column_names, errors_like
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
-from gpulag.icore.search import Effort
+from gpulag.icore.search import FitSettings
 from gpulag.limits import require_memory
 from gpulag.parameters import one_of, optional_count, whole_number
-from gpulag.replicates import without_unknown_errors
+from gpulag.stats.replicates import without_unknown_errors
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 
@@ -37,10 +37,10 @@ class _ScaleAndShiftClusters:
         self,
         n_clusters: int = 8,
         *,
-        init: str = Effort.init,
-        n_init: int = Effort.n_init,
-        max_iter: int = Effort.max_iter,
-        tol: float = Effort.tol,
+        init: str = FitSettings.init,
+        n_init: int = FitSettings.n_init,
+        max_iter: int = FitSettings.max_iter,
+        tol: float = FitSettings.tol,
         random_state: int | np.random.Generator | np.random.RandomState | None = 0,
         backend: str | Backend = "auto",
         threads: int | None = None,
@@ -61,12 +61,14 @@ class _ScaleAndShiftClusters:
         Without them, weights are equal. `y` is ignored. No input is changed.
         """
         n_clusters = whole_number("n_clusters", self.n_clusters, least=1)
-        effort = Effort(self.init, self.n_init, self.max_iter, self.tol)
+        settings = FitSettings(self.init, self.n_init, self.max_iter, self.tol)
         data = self._observe(X, errors, n_clusters)
         if getattr(y, "shape", None) == data.means.shape:
             raise InputError("the second argument, y, is ignored: give errors as errors=...")
         require_memory("this fit", _BYTES_PER_VALUE * data.means.size, "genes or conditions")
-        found = self._run(partition, data, n_clusters=n_clusters, effort=effort, seed=self._seed())
+        found = self._run(
+            partition, data, n_clusters=n_clusters, settings=settings, seed=self._seed()
+        )
         if found.n_filled < n_clusters:
             filled = counted(found.n_filled, "cluster")
             warnings.warn(f"the genes' shapes fill only {filled} of {n_clusters}", stacklevel=2)

@@ -10,10 +10,10 @@ import numpy as np
 
 from gpulag.icore.partition import work_of
 from gpulag.icore.references import ROUNDING, Reference, normal, shuffled, unchanged
-from gpulag.icore.search import Effort, draw_sample, search
+from gpulag.icore.search import FitSettings, draw_sample, search
 from gpulag.icore.shapes import Shapes
-from gpulag.progress import progress_bar
-from gpulag.workers import Workers
+from gpulag.pipeline.progress import progress_bar
+from gpulag.pipeline.workers import Workers
 from gpulag_backends import Array, Backend
 
 # More genes than this, and closer convergence, hardly move the curve.
@@ -46,24 +46,24 @@ def gap_curve(
     genes: Shapes,
     max_k: int,
     n_references: int,
-    effort: Effort,
+    settings: FitSettings,
     seed: int,
     *,
     progress: bool,
 ) -> GapCurve:
     """Fit the data and its references with equal effort, at each k."""
     genes = draw_sample(genes, genes.total, _MOST_GENES, np.random.default_rng(seed))
-    effort = replace(effort, max_iter=_MOST_STEPS, tol=_TOLERANCE)
-    is_hidden = _shuffling_keeps_clusters(genes, max_k, effort, seed)
+    settings = replace(settings, max_iter=_MOST_STEPS, tol=_TOLERANCE)
+    is_hidden = _shuffling_keeps_clusters(genes, max_k, settings, seed)
     makers = [unchanged, *[normal if is_hidden else shuffled] * n_references]
-    logs = _log_distances(workers, genes, makers, max_k, effort, seed, progress=progress)
+    logs = _log_distances(workers, genes, makers, max_k, settings, seed, progress=progress)
     data, references = logs[0], logs[1:]
     error = references.std(axis=0, ddof=1) * np.sqrt(1 + 1 / n_references)
     kind = "normal" if is_hidden else "shuffled"
     return GapCurve(references.mean(axis=0) - data, error, data, kind)
 
 
-def _shuffling_keeps_clusters(genes: Shapes, max_k: int, effort: Effort, seed: int) -> bool:
+def _shuffling_keeps_clusters(genes: Shapes, max_k: int, settings: FitSettings, seed: int) -> bool:
     """Genes that are each high in one condition are still so once shuffled, which hides them."""
     xp = genes.backend.xp
     # The stronger half count alike, or a few outlying values would pass for such genes.
@@ -75,7 +75,7 @@ def _shuffling_keeps_clusters(genes: Shapes, max_k: int, effort: Effort, seed: i
         sample,
         [normal, shuffled],
         max_k,
-        replace(effort, n_init=2),
+        replace(settings, n_init=2),
         seed,
         progress=False,
     )
@@ -87,7 +87,7 @@ def _log_distances(
     genes: Shapes,
     makers: Sequence[Reference],
     max_k: int,
-    effort: Effort,
+    settings: FitSettings,
     seed: int,
     *,
     progress: bool,
@@ -95,17 +95,17 @@ def _log_distances(
     """[data set, k]. A batch of sets is one tensor, and a job fits one batch at some of the k."""
     backend = genes.backend
     # Enough sets at once that their starts fill a tile, unless the sets themselves are large.
-    starts = min(genes.n_genes, _GENES_IN_TILE) * max_k * effort.n_init
-    batches = backend.tiles(len(makers), max(4 * starts, genes.pull.size // 4))
+    starts = min(genes.n_genes, _GENES_IN_TILE) * max_k * settings.n_init
+    batches = backend.tiles(len(makers), max(4 * starts, genes.weighted.size // 4))
     # Each job makes its own references, so a batch is split no further than the workers need.
     parts = min(max_k, math.ceil(workers.jobs_to_fill(backend) / len(batches)))
     # The largest k go first, so that no long job is left for the end.
     jobs = [
         (batch, np.arange(max_k - part, 0, -parts)) for part in range(parts) for batch in batches
     ]
-    arrays = [backend.to_host(each) for each in (genes.pull, genes.shares, genes.total)]
-    task = partial(_distances, arrays, genes.positive, makers, effort, seed)
-    work = gap_work((genes.n_genes, genes.pull.shape[1]), max_k, len(makers) - 1)
+    arrays = [backend.to_host(each) for each in (genes.weighted, genes.shares, genes.total)]
+    task = partial(_distances, arrays, genes.positive, makers, settings, seed)
+    work = gap_work((genes.n_genes, genes.weighted.shape[1]), max_k, len(makers) - 1)
 
     fits = workers.map(backend, task, jobs, work=work)
     fits_shown = progress_bar(fits, "Choosing k", "job", show=progress, total=len(jobs))
@@ -119,7 +119,7 @@ def _distances(
     arrays: list[Array],
     positive: bool,
     makers: Sequence[Reference],
-    effort: Effort,
+    settings: FitSettings,
     seed: int,
     backend: Backend,
     job: tuple[slice, Array],
@@ -129,5 +129,5 @@ def _distances(
     genes = Shapes(backend, positive, *map(backend.to_device, arrays))
     numbers = range(len(makers))[batch]
     sets = Shapes.join([makers[at](genes, np.random.default_rng([seed, 1, at])) for at in numbers])
-    fits = [search(sets, k, effort, np.random.default_rng(seed)) for k in counts.tolist()]
+    fits = [search(sets, k, settings, np.random.default_rng(seed)) for k in counts.tolist()]
     return backend.to_host(backend.xp.concat([each.distance for each in fits], axis=1))

@@ -31,7 +31,7 @@ class Weighted(NamedTuple):
 class Centred(NamedTuple):
     """Genes as `fit_all_pairs` takes them, scaled so that a variance is a distance."""
 
-    pull: Array
+    weighted: Array
     shares: Array
     total: Array
     """Each gene's distance to a flat line."""
@@ -83,8 +83,8 @@ class Observations:
         # Again, since a dominant weight multiplies what rounding left of the mean.
         values -= xp.sum(shares * values, axis=0)
         values *= xp.sqrt(weight)
-        pull = shares * values
-        return Centred(pull, shares, xp.sum(pull * values, axis=0))
+        weighted = shares * values
+        return Centred(weighted, shares, xp.sum(weighted * values, axis=0))
 
     def _genes_last(self, array: Array) -> Array:
         # Flattening lays the genes side by side, where sums over a few conditions are fast.

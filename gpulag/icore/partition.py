@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulag.icore.assignment import Assignment, assign
 from gpulag.icore.observations import Observations
-from gpulag.icore.search import Effort, search_precisely
+from gpulag.icore.search import FitSettings, search_precisely
 from gpulag.icore.shapes import repeats, standardise
 from gpulag_backends import Array, NumpyBackend
 
@@ -22,10 +22,10 @@ class Partition(NamedTuple):
 
 
 def partition(
-    data: Observations, n_clusters: int, effort: Effort, seed: int, *, positive: bool
+    data: Observations, n_clusters: int, settings: FitSettings, seed: int, *, positive: bool
 ) -> Partition:
     with data.backend.own_threads_only():
-        _, fits = search_precisely(data, n_clusters, effort, seed, positive=positive)
+        _, fits = search_precisely(data, n_clusters, settings, seed, positive=positive)
         found = data.backend.to_host(fits.profiles)[0, 0].astype(np.float64)
         profiles = standardise(np, found)
         # Rounding alone would share genes out among equal profiles.

@@ -24,14 +24,14 @@ def shuffled(genes: Shapes, rng: np.random.Generator) -> Shapes:
     is larger there in every gene, which would otherwise pass for clusters.
     """
     backend, xp = genes.backend, genes.backend.xp
-    _, n_conditions, n_genes = genes.pull.shape
+    _, n_conditions, n_genes = genes.weighted.shape
     present = xp.astype(genes.shares > 0, genes.shares.dtype)
     usual = xp.sum(genes.shares, axis=2, keepdims=True) + ROUNDING
     usual /= xp.sum(present, axis=2, keepdims=True) + ROUNDING
     # Centring took more from the precise values. A mean like the one it removed evens that out.
     draws = backend.to_device(rng.standard_t(n_conditions - 1, n_genes).astype(np.float32))
     means = draws * xp.sqrt(genes.total / (n_conditions - 1))
-    values = genes.pull / (genes.shares + (1 - present)) + means
+    values = genes.weighted / (genes.shares + (1 - present)) + means
 
     order = rng.permuted(np.tile(np.arange(n_conditions, dtype=np.int32), (n_genes, 1)), axis=1)
     on_device = backend.to_device(np.ascontiguousarray(order.T))[None, ...]
@@ -42,7 +42,7 @@ def shuffled(genes: Shapes, rng: np.random.Generator) -> Shapes:
 
 def normal(genes: Shapes, rng: np.random.Generator) -> Shapes:
     """Independent normal values, with each gene's errors shuffled."""
-    values = genes.backend.to_device(rng.standard_normal(genes.pull.shape, dtype=np.float32))
+    values = genes.backend.to_device(rng.standard_normal(genes.weighted.shape, dtype=np.float32))
     return _in_place_of(genes, values, shuffled(genes, rng).shares)
 
 
@@ -50,7 +50,7 @@ def _in_place_of(genes: Shapes, values: Array, shares: Array) -> Shapes:
     """New genes, each as large as the old one."""
     xp = genes.backend.xp
     values = values - xp.sum(shares * values, axis=1, keepdims=True)
-    pull = shares * values
-    variances = xp.sum(pull * values, axis=1, keepdims=True)
-    pull *= xp.sqrt(genes.total / xp.where(variances > 0, variances, 1.0))
-    return replace(genes, pull=pull, shares=shares)
+    weighted = shares * values
+    variances = xp.sum(weighted * values, axis=1, keepdims=True)
+    weighted *= xp.sqrt(genes.total / xp.where(variances > 0, variances, 1.0))
+    return replace(genes, weighted=weighted, shares=shares)

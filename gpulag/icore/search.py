@@ -24,7 +24,7 @@ _MOST_LOPSIDED_GENES = 0.01
 
 
 @dataclass(frozen=True)
-class Effort:
+class FitSettings:
     init: str = "k-means++"
     n_init: int = 10
     max_iter: int = 300
@@ -46,14 +46,14 @@ def require_genes(count: int, n_clusters: int) -> None:
 
 
 def search_precisely(
-    data: Observations, n_clusters: int, effort: Effort, seed: int, *, positive: bool
+    data: Observations, n_clusters: int, settings: FitSettings, seed: int, *, positive: bool
 ) -> tuple[Shapes, Fits]:
     """Search in float32, and again in float64 if its digits did not suffice."""
     backend, xp = data.backend, data.backend.xp
     for dtype in (xp.float32, xp.float64):
         genes = Shapes.of(data, dtype, positive=positive)
         require_genes(genes.n_genes, n_clusters)
-        fits = search(genes, n_clusters, effort, np.random.default_rng(seed))
+        fits = search(genes, n_clusters, settings, np.random.default_rng(seed))
         lopsided = xp.max(genes.shares, axis=1) > 1 - _FLOAT32_RESOLVES
         unexplained = fits.distance / xp.astype(xp.sum(genes.total), xp.float64)
         is_rarely_lopsided = xp.mean(xp.astype(lopsided, xp.float32)) < _MOST_LOPSIDED_GENES
@@ -62,12 +62,14 @@ def search_precisely(
     return genes, fits
 
 
-def search(genes: Shapes, n_clusters: int, effort: Effort, rng: np.random.Generator) -> Fits:
+def search(genes: Shapes, n_clusters: int, settings: FitSettings, rng: np.random.Generator) -> Fits:
     """One fit for each data set."""
     size = max(_SMALLEST_SAMPLE, _SAMPLE_PER_CLUSTER * n_clusters)
     sample = draw_sample(genes, genes.total, size, rng)
-    is_spread = effort.init == "k-means++"
-    seeds = (spread_seeds if is_spread else partition_means)(sample, n_clusters, effort.n_init, rng)
+    is_spread = settings.init == "k-means++"
+    seeds = (spread_seeds if is_spread else partition_means)(
+        sample, n_clusters, settings.n_init, rng
+    )
     starts = alternate(sample, seeds, max_steps=_START_STEPS, tolerance=_START_TOLERANCE)
     profiles = best_start(genes.backend, starts).profiles
     if is_spread and n_clusters > 1:
@@ -75,7 +77,7 @@ def search(genes: Shapes, n_clusters: int, effort: Effort, rng: np.random.Genera
         sample = draw_sample(genes, genes.distances(profiles), _SWAP_SAMPLES * size, rng)
         fits = alternate(sample, profiles, max_steps=_START_STEPS, tolerance=_START_TOLERANCE)
         profiles = swap(sample, fits, rng)
-    return alternate(genes, profiles, max_steps=effort.max_iter, tolerance=effort.tol)
+    return alternate(genes, profiles, max_steps=settings.max_iter, tolerance=settings.tol)
 
 
 def draw_sample(genes: Shapes, importance: Array, size: int, rng: np.random.Generator) -> Shapes:

@@ -44,7 +44,9 @@ def partition_means(
     backend, xp = genes.backend, genes.backend.xp
     labels = rng.permuted(np.tile(np.arange(genes.n_genes) % n_clusters, (n_starts, 1)), axis=1)
     members = backend.to_device(labels)[:, None, :] == backend.arange(n_clusters)[:, None]
-    return standardise(xp, xp.astype(members, genes.pull.dtype) @ genes.as_profiles()[:, None, ...])
+    return standardise(
+        xp, xp.astype(members, genes.weighted.dtype) @ genes.as_profiles()[:, None, ...]
+    )
 
 
 def draw(backend: Backend, odds: Array, draws: Array) -> Array:

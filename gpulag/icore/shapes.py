@@ -6,8 +6,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from gpulag.fit import Pairs, fit_all_pairs
 from gpulag.icore.observations import Observations, can_cluster
+from gpulag.stats.fit import Pairs, fit_all_pairs
 from gpulag_backends import Array, Backend
 
 Outcome = TypeVar("Outcome")
@@ -25,7 +25,7 @@ class Shapes:
     backend: Backend
     positive: bool
     """Whether scales must be positive, as in iCORE."""
-    pull: Array
+    weighted: Array
     """[set, condition, gene]"""
     shares: Array
     total: Array
@@ -36,7 +36,7 @@ class Shapes:
         """One data set, of the genes that can be clustered. Its largest `total` is 1."""
         backend, xp = data.backend, data.backend.xp
 
-        pull, shares = (
+        weighted, shares = (
             xp.empty(data.means.shape[::-1], dtype=dtype, device=backend.device) for _ in range(2)
         )
 
@@ -44,39 +44,39 @@ class Shapes:
             genes = data.weigh(rows)
             centred = data.centre(genes)
             size = xp.sqrt(centred.total)
-            pull[:, rows] = xp.astype(centred.pull / xp.where(size > 0, size, 1.0), dtype)
+            weighted[:, rows] = xp.astype(centred.weighted / xp.where(size > 0, size, 1.0), dtype)
             shares[:, rows] = xp.astype(centred.shares, dtype)
             return size, can_cluster(genes)
 
         size, usable = map(xp.concat, zip(*backend.map_tiles(prepare, data.tiles()), strict=True))
         rows = np.flatnonzero(backend.to_host(usable))
         if len(rows) < len(data.means):
-            pull, shares, size = (
-                xp.take(each, backend.to_device(rows), axis=-1) for each in (pull, shares, size)
+            weighted, shares, size = (
+                xp.take(each, backend.to_device(rows), axis=-1) for each in (weighted, shares, size)
             )
         if len(rows):
             size = xp.astype(size / xp.max(size), dtype)
-            pull *= size
+            weighted *= size
         total = (size * size)[None, None, :]
-        return cls(backend, positive, pull[None, ...], shares[None, ...], total)
+        return cls(backend, positive, weighted[None, ...], shares[None, ...], total)
 
     @classmethod
     def join(cls, sets: Sequence[Self]) -> Self:
         first = sets[0]
-        fields = zip(*((each.pull, each.shares, each.total) for each in sets), strict=True)
+        fields = zip(*((each.weighted, each.shares, each.total) for each in sets), strict=True)
         return cls(first.backend, first.positive, *map(first.backend.xp.concat, fields))
 
     @property
     def n_sets(self) -> int:
-        return int(self.pull.shape[0])
+        return int(self.weighted.shape[0])
 
     @property
     def n_genes(self) -> int:
-        return int(self.pull.shape[2])
+        return int(self.weighted.shape[2])
 
     def over_tiles(self, task: Callable[[Self], Outcome], n_profiles: int) -> Iterator[Outcome]:
         """Run `task` on as many genes at a time as can be fitted to `n_profiles` in each set."""
-        bytes_each = self.backend.xp.finfo(self.pull.dtype).bits // 8 * self.n_sets * n_profiles
+        bytes_each = self.backend.xp.finfo(self.weighted.dtype).bits // 8 * self.n_sets * n_profiles
         return self.backend.map_tiles(
             lambda genes: task(self._select(lambda array: array[..., genes])),
             self.backend.tiles(self.n_genes, _TEMPORARIES * bytes_each),
@@ -93,11 +93,11 @@ class Shapes:
     def counted(self, times: Array) -> Self:
         """As if each gene were present `times[set, 1, gene]`."""
         root = self.backend.xp.sqrt(times)
-        return replace(self, pull=self.pull * root, total=self.total * times)
+        return replace(self, weighted=self.weighted * root, total=self.total * times)
 
     def as_profiles(self, *, exact: bool = False) -> Array:
         """[set, gene, condition]: each gene's shape. Unless `exact`, weak values are shrunk."""
-        values = self.pull / (
+        values = self.weighted / (
             self.shares + (_NO_SHARE if exact else _WEAK_SHARE / self.shares.shape[1])
         )
         return standardise(self.backend.xp, values.mT)
@@ -106,7 +106,7 @@ class Shapes:
         """Fit to `profiles[set, start, cluster, condition]`, for [set, start, cluster, gene]."""
         xp = self.backend.xp
         stacked = xp.reshape(profiles, (self.n_sets, -1, profiles.shape[-1]))
-        pairs = fit_all_pairs(xp, stacked, self.pull, self.shares, positive=self.positive)
+        pairs = fit_all_pairs(xp, stacked, self.weighted, self.shares, positive=self.positive)
         return Pairs(*(xp.reshape(each, (*profiles.shape[:-1], -1)) for each in pairs))
 
     def distances(self, profiles: Array) -> Array:
@@ -123,7 +123,7 @@ class Shapes:
         return self.total - self.backend.xp.minimum(explained, self.total)
 
     def _select(self, choose: Callable[[Array], Array]) -> Self:
-        arrays = (choose(each) for each in (self.pull, self.shares, self.total))
+        arrays = (choose(each) for each in (self.weighted, self.shares, self.total))
         return type(self)(self.backend, self.positive, *arrays)
 
 

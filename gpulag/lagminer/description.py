@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulag.fit import fit_scale_and_shift
-from gpulag.lagminer.boxes import Boxes
-from gpulag.lagminer.cluster import Cluster
-from gpulag.lagminer.windows import Windows
+from gpulag.lagminer.rules.boxes import Boxes
+from gpulag.lagminer.rules.windows import Windows
+from gpulag.lagminer.select.cluster import Cluster
+from gpulag.stats.fit import fit_scale_and_shift
 from gpulag_backends import Array
 
 _VALUES_AT_ONCE = 500_000

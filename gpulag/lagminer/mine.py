@@ -8,25 +8,25 @@ from typing import Any
 import numpy as np
 
 from gpulag.cube import Cube, changes_over_time
-from gpulag.dask_cluster import Scheduler
-from gpulag.enrichment import GeneSets
-from gpulag.lagminer.cluster import Cluster
 from gpulag.lagminer.description import describe
-from gpulag.lagminer.diagnosis import diagnose
-from gpulag.lagminer.effort import Effort
+from gpulag.lagminer.diagnose.diagnosis import diagnose
 from gpulag.lagminer.permutations import null_sizes, p_values
+from gpulag.lagminer.rules.thresholds import MAX_CLUSTERS, Thresholds
+from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.search import Search, triplet_cells
-from gpulag.lagminer.thresholds import MAX_CLUSTERS, Thresholds
-from gpulag.lagminer.windows import Windows
+from gpulag.lagminer.select.cluster import Cluster
+from gpulag.lagminer.work_limits import WorkLimits
 from gpulag.limits import require_at_most, require_memory
-from gpulag.measured import Measured
 from gpulag.parameters import optional_count, whole_number
+from gpulag.pipeline.dask_cluster import Scheduler
+from gpulag.pipeline.enrichment import GeneSets
+from gpulag.pipeline.run_record import RunRecord
+from gpulag.pipeline.workers import Workers
+from gpulag.preparation.transform import prepare
 from gpulag.reading.files import as_cube
-from gpulag.result import Placement, Result, tabulate
-from gpulag.run_record import RunRecord
-from gpulag.transform import prepare
+from gpulag.results.lagged import Placement, Result, tabulate
+from gpulag.results.measured import Measured
 from gpulag.wording import counted
-from gpulag.workers import Workers
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 
 _MOST_SAMPLES = 300
@@ -112,13 +112,16 @@ def mine(
 
     def run(workers: Workers, device: Backend) -> Result:
         with record.stage("search"):
-            effort = Effort.for_all(max_clusters) if all else Effort.for_default_list()
-            search = Search(device, by_sample, limits, effort, progress=progress)
+            work_limits = WorkLimits.for_all(max_clusters) if all else WorkLimits.for_default_list()
+            search = Search(device, by_sample, limits, work_limits, progress=progress)
             found = search.all_optimal(max_clusters) if all else search.default_list()
         with record.stage("describe"):
             result = _tabulate(cube, rows, search.data, found)
 
-        findings: dict[str, Any] = {"exhaustive": effort.exhaustive, "genes_searched": len(rows)}
+        findings: dict[str, Any] = {
+            "exhaustive": work_limits.exhaustive,
+            "genes_searched": len(rows),
+        }
         if permutations:
             with record.stage("permutations"):
                 count = permutations if found else 0

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from gpulag.lagminer.effort import Effort
+from gpulag.lagminer.rules.thresholds import Thresholds
 from gpulag.lagminer.search import Search, triplet_cells
-from gpulag.lagminer.thresholds import Thresholds
-from gpulag.progress import progress_bar
-from gpulag.workers import Workers
+from gpulag.lagminer.work_limits import WorkLimits
+from gpulag.pipeline.progress import progress_bar
+from gpulag.pipeline.workers import Workers
 from gpulag_backends import Array, Backend
 
 
@@ -43,7 +43,7 @@ def _largest_after_shuffling(
     by_sample: Array, limits: Thresholds, seed: int, backend: Backend, number: int
 ) -> int:
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
-    search = Search(backend, shuffle(by_sample, rng), limits, Effort.for_default_list())
+    search = Search(backend, shuffle(by_sample, rng), limits, WorkLimits.for_default_list())
     found = search.default_list()
     return found[0].size if found else 0
 

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from math import comb
 
 from gpulag.errors import SearchLimitError
-from gpulag.lagminer.cluster import Cluster
-from gpulag.lagminer.coverage import Coverage
-from gpulag.lagminer.distinct import GreedyList, without_near_copies
-from gpulag.lagminer.effort import ADVICE, Effort
-from gpulag.lagminer.funnel import Stage
-from gpulag.lagminer.groups import Group, Level, measuring_steps
-from gpulag.lagminer.msgtp import search_group, sweep_level
-from gpulag.lagminer.recovery import Recovery
-from gpulag.lagminer.sample_extension import SampleExtension
-from gpulag.lagminer.thresholds import Thresholds
-from gpulag.lagminer.time_extension import at_every_length
-from gpulag.lagminer.triplets import ArrayStage
-from gpulag.lagminer.windows import Windows
-from gpulag.progress import progress_bar
+from gpulag.lagminer.extend.sample_extension import SampleExtension
+from gpulag.lagminer.extend.time_extension import at_every_length
+from gpulag.lagminer.rules.thresholds import Thresholds
+from gpulag.lagminer.rules.windows import Windows
+from gpulag.lagminer.scan.funnel import Stage
+from gpulag.lagminer.scan.groups import Group, Level, measuring_steps
+from gpulag.lagminer.scan.triplets import ArrayStage
+from gpulag.lagminer.select.cluster import Cluster
+from gpulag.lagminer.select.coverage import Coverage
+from gpulag.lagminer.select.distinct import GreedyList, without_near_copies
+from gpulag.lagminer.select.msgtp import search_group, sweep_level
+from gpulag.lagminer.select.recovery import Recovery
+from gpulag.lagminer.work_limits import ADVICE, WorkLimits
+from gpulag.pipeline.progress import progress_bar
 from gpulag_backends import Array, Backend, NumpyBackend
 
 _ROWS_PER_GROUP = 40
@@ -36,11 +36,11 @@ class Search:
         backend: Backend,
         by_sample: Array,
         limits: Thresholds,
-        effort: Effort,
+        work_limits: WorkLimits,
         *,
         progress: bool = False,
     ) -> None:
-        self.effort, self.progress = effort, progress
+        self.work_limits, self.progress = work_limits, progress
         on_device = Windows(backend, by_sample, limits)
         self.array_stage = ArrayStage(on_device)
         self.data = on_device
@@ -61,15 +61,15 @@ class Search:
 
     def default_list(self) -> list[Cluster]:
         recovery, crowded = self._candidates()
-        if self.effort.exhaustive:
+        if self.work_limits.exhaustive:
             return without_near_copies(self.data, recovery.candidates, recovery.is_optimal)
-        steps = self.effort.greedy_steps
-        climbing_steps = 0 if self.effort.extension.exhaustive else steps / 5
+        steps = self.work_limits.greedy_steps
+        climbing_steps = 0 if self.work_limits.extension.exhaustive else steps / 5
         return GreedyList(self.data, steps, climbing_steps).build(recovery, crowded)
 
     def _candidates(self) -> tuple[Recovery, list[Group]]:
         """The maximal sets of every group that can be listed, and the groups that cannot."""
-        data, budget = self.data, self.effort.cliques
+        data, budget = self.data, self.work_limits.cliques
         listed: list[Cluster] = []
         waiting: list[Group] = []
         rows = 0
@@ -79,15 +79,15 @@ class Search:
                 listed += clusters
             waiting += level.groups()
             rows += len(level.window) + _ROWS_PER_GROUP * len(level.family)
-            if rows > self.effort.held_rows:
+            if rows > self.work_limits.held_rows:
                 budget.give_up()
-                waiting, rows = _most_promising(waiting, self.effort.held_rows / 2)
+                waiting, rows = _most_promising(waiting, self.work_limits.held_rows / 2)
 
         searched, crowded = self._search_groups(waiting)
         return Recovery(data, listed + searched), crowded
 
     def _search_groups(self, groups: list[Group]) -> tuple[list[Cluster], list[Group]]:
-        budget, listed = self.effort.cliques, []
+        budget, listed = self.work_limits.cliques, []
         crowded = [group for group in groups if len(group.samples) <= 3]
         queue = sorted((g for g in groups if len(g.samples) > 3), key=lambda g: len(g.windows))
         # Small groups go first, while the allowance is high. But the heaviest goes before them:
@@ -109,7 +109,7 @@ class Search:
     def _levels(self) -> Iterator[Level]:
         """Every group that meets the minimums, at every length."""
         funnel = self.array_stage.funnel
-        extension = SampleExtension(self.data, self.effort.extension)
+        extension = SampleExtension(self.data, self.work_limits.extension)
         for seeds in progress_bar(self.array_stage, "Scanning samples", "pair", show=self.progress):
             funnel.record(Stage.COMPACT, seeds.window)
             for level in at_every_length(extension, seeds):

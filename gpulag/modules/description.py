@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
-from gpulag.fit import fit_scale_and_shift
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Module
 from gpulag.modules.series import Series
-from gpulag.result import Placement, Result, tabulate
+from gpulag.results.lagged import Placement, Result, tabulate
+from gpulag.stats.fit import fit_scale_and_shift
 from gpulag_backends import Array, Backend
 
 _SMALLEST_P_VALUE = 1e-300

@@ -14,7 +14,7 @@ from gpulag.modules.series import Series, on_device
 from gpulag.modules.surrogates import surrogates
 from gpulag.modules.trial import Trial
 from gpulag.modules.windows import Windows
-from gpulag.progress import progress_bar
+from gpulag.pipeline.progress import progress_bar
 from gpulag_backends import Backend
 
 # Shares of the seeds. Early rounds take the large modules, which would crowd out the small.

@@ -6,22 +6,22 @@ from itertools import compress
 import numpy as np
 
 from gpulag.cube import Cube, changes_over_time
-from gpulag.enrichment import GeneSets
 from gpulag.errors import InputError, ParameterError
 from gpulag.icore.misfit import widen
 from gpulag.limits import require_at_most, require_memory
-from gpulag.measured import Measured
 from gpulag.modules.description import describe
 from gpulag.modules.discovery import Discovery
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Rules
 from gpulag.modules.surrogates import FEWEST_SAMPLES_TO_SHUFFLE
 from gpulag.parameters import one_of, optional_count, real_number, whole_number
+from gpulag.pipeline.enrichment import GeneSets
+from gpulag.pipeline.run_record import RunRecord
+from gpulag.preparation.transform import Prepared, prepare
 from gpulag.reading.files import as_cube
-from gpulag.replicates import standard_errors
-from gpulag.result import Result
-from gpulag.run_record import RunRecord
-from gpulag.transform import Prepared, prepare
+from gpulag.results.lagged import Result
+from gpulag.results.measured import Measured
+from gpulag.stats.replicates import standard_errors
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpulag.fit import Fit, fit_scale_and_shift
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.series import RESOLUTION, Template, evidence
+from gpulag.stats.fit import Fit, fit_scale_and_shift
 from gpulag_backends import Array
 
 _ROUNDS = 2

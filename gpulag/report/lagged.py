@@ -9,7 +9,6 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gpulag.measured import Measured
 from gpulag.report.style import (
     COLOURS,
     WIDTH,
@@ -21,7 +20,8 @@ from gpulag.report.style import (
     styled,
     value_label,
 )
-from gpulag.result import Result, split_samples
+from gpulag.results.lagged import Result, split_samples
+from gpulag.results.measured import Measured
 from gpulag.wording import counted
 from gpulag_backends import Array
 

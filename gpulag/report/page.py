@@ -13,9 +13,9 @@ import pandas as pd
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
-from gpulag.clustering import Clustering
-from gpulag.result import Result, split_samples
-from gpulag.tables import Tables
+from gpulag.results.clustering import Clustering
+from gpulag.results.lagged import Result, split_samples
+from gpulag.results.tables import Tables
 from gpulag.wording import counted, listed
 
 _MOST_LAGGED_FIGURES, _MOST_PANELS = 6, 24

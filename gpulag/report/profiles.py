@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpulag.clustering import Clustering
 from gpulag.report.style import (
     COLOURS,
     WIDTH,
@@ -19,6 +18,7 @@ from gpulag.report.style import (
     spread,
     styled,
 )
+from gpulag.results.clustering import Clustering
 from gpulag.wording import counted
 
 _MOST_MEMBERS = 60

@@ -8,12 +8,12 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from gpulag.clustering import Clustering
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
-from gpulag.result import Result
-from gpulag.storage.folder import Writer
-from gpulag.storage.tsv import write_tsv
+from gpulag.results.clustering import Clustering
+from gpulag.results.folder import Writer
+from gpulag.results.lagged import Result
+from gpulag.results.tsv import write_tsv
 
 Truth = TypeVar("Truth", Result, Clustering)
 

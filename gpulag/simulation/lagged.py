@@ -9,7 +9,7 @@ from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.limits import require_size
 from gpulag.parameters import one_of, real_number, whole_number
-from gpulag.result import Placement, Result, tabulate
+from gpulag.results.lagged import Placement, Result, tabulate
 from gpulag.simulation.files import Simulation
 from gpulag.simulation.patterns import PATTERNS
 from gpulag_backends import Array

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from gpulag import __version__
-from gpulag.clustering import Clustering, tabulate_partition
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.icore.observations import FEWEST_CONDITIONS
 from gpulag.icore.shapes import standardise
 from gpulag.limits import require_size
 from gpulag.parameters import real_number, whole_number
+from gpulag.results.clustering import Clustering, tabulate_partition
 from gpulag.simulation.files import Simulation
 from gpulag_backends import Array
 

@@ -1,0 +1,1 @@
+"""Why a search found nothing, and which settings find something."""

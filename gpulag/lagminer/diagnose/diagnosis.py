@@ -1,0 +1,31 @@
+"""What to tell the user when there are no clusters."""
+
+from typing import Any
+
+import numpy as np
+
+from gpulag.lagminer.diagnose.suggestions import changes, suggest
+from gpulag.lagminer.diagnose.trials import Trials
+from gpulag.lagminer.scan.funnel import RULES
+from gpulag.lagminer.search import Search
+
+
+def diagnose(search: Search, n_set_aside: int) -> dict[str, Any]:
+    """Count the windows that each rule removed, and look for settings that find something."""
+    data = search.data
+    passed = search.array_stage.funnel.stages_passed(data)
+    counts = [n_set_aside * passed.shape[1], *np.bincount(passed.ravel(), minlength=len(RULES))]
+    by_sample = data.series.reshape(data.n_samples, data.n_genes, data.n_times)
+    trials = Trials(by_sample, passed.max(axis=1), data.limits.min_genes, data.backend.threads)
+    return {
+        "windows": int(sum(counts)),
+        "removed": [
+            {"rule": rule, "windows": int(count)}
+            for rule, count in zip(
+                ("gene set aside (no change over time, or below `min_expression`)", *RULES),
+                counts,
+                strict=True,
+            )
+        ],
+        "suggestions": [changes(data.limits, each) for each in suggest(data.limits, trials)],
+    }

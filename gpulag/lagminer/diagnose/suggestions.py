@@ -1,0 +1,104 @@
+"""After an empty result: the nearest looser thresholds under which a cluster was really found."""
+
+from dataclasses import asdict, dataclass, replace
+from math import log
+from typing import Any
+
+from gpulag.lagminer.diagnose.trials import Trials
+from gpulag.lagminer.rules.thresholds import Thresholds
+
+_EPSILONS = (0.001, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+_JOINT_RUNGS = 8
+_LAST_RESORTS = (("min_times", 2), ("min_samples", 2), ("min_genes", 1), ("min_samples", 1))
+_SHOWN = 3
+
+
+@dataclass
+class _Ladder:
+    """Ever looser settings, bisected one trial at a time."""
+
+    rungs: list[Thresholds]
+    failed: int = -1
+    confirmed: int | None = None
+
+    def next_rung(self) -> int | None:
+        if self.confirmed is None:
+            return len(self.rungs) - 1 if self.failed < len(self.rungs) - 1 else None
+        return (self.failed + self.confirmed) // 2 if self.confirmed - self.failed > 1 else None
+
+
+def suggest(limits: Thresholds, trials: Trials) -> list[Thresholds]:
+    """A few confirmed settings, nearest first."""
+    ladders = _ladders(limits)
+    # In turns, so that no ladder uses up the others' share of the work.
+    while turns := [(each, rung) for each in ladders if (rung := each.next_rung()) is not None]:
+        outcomes = trials.find([ladder.rungs[rung] for ladder, rung in turns])
+        for (ladder, rung), found in zip(turns, outcomes, strict=True):
+            if found:
+                ladder.confirmed = rung
+            else:
+                ladder.failed = rung
+
+    confirmed = [
+        _without_needless_changes(limits, each.rungs[each.confirmed], trials)
+        for each in ladders
+        if each.confirmed is not None
+    ]
+    nearest: list[Thresholds] = []
+    for setting in sorted(confirmed, key=lambda each: _distance(limits, each)):
+        if not any(_is_looser(setting, than=nearer) for nearer in nearest):
+            nearest.append(setting)
+    return nearest[:_SHOWN]
+
+
+def changes(start: Thresholds, end: Thresholds) -> dict[str, Any]:
+    return {name: value for name, value in asdict(end).items() if value != getattr(start, name)}
+
+
+def _ladders(limits: Thresholds) -> list[_Ladder]:
+    """One that loosens all thresholds together, and one for each alone."""
+    genes = {max(2, int(limits.min_genes * 0.8**step)) for step in range(1, 40)}
+    alone: dict[str, list[Any]] = {
+        "epsilon": [value for value in _EPSILONS if value > limits.epsilon],
+        "min_genes": sorted((count for count in genes if count < limits.min_genes), reverse=True),
+        "min_samples": list(range(limits.min_samples - 1, 2, -1)),
+        "min_times": list(range(limits.min_times - 1, 2, -1)),
+    }
+    for name in ("gamma", "min_diff"):
+        if value := getattr(limits, name):
+            alone[name] = [float(f"{value * share:.2g}") for share in (0.5, 0.2, 0)]
+
+    together = []
+    for rung in range(1, _JOINT_RUNGS + 1):
+        steps = {name: round(len(values) * rung / _JOINT_RUNGS) for name, values in alone.items()}
+        together.append(replace(limits, **{k: alone[k][n - 1] for k, n in steps.items() if n}))
+    for name, least in _LAST_RESORTS:
+        together.append(replace(together[-1], **{name: min(least, getattr(together[-1], name))}))
+    return [
+        _Ladder([rung for rung in dict.fromkeys(together) if rung != limits]),
+        *(_Ladder([replace(limits, **{name: value}) for value in alone[name]]) for name in alone),
+    ]
+
+
+def _without_needless_changes(asked: Thresholds, found: Thresholds, trials: Trials) -> Thresholds:
+    for name in reversed(changes(asked, found)):
+        restored = replace(found, **{name: getattr(asked, name)})
+        if restored != asked and trials.find([restored])[0]:
+            found = restored
+    return found
+
+
+def _distance(start: Thresholds, end: Thresholds) -> float:
+    """The sum of the log ratios. A sample or a time point counts for more than a share of genes."""
+    weights = {"min_samples": 3, "min_times": 3}
+    return sum(
+        weights.get(name, 1) * abs(log((value + 0.01) / (getattr(start, name) + 0.01)))
+        for name, value in changes(start, end).items()
+    )
+
+
+def _is_looser(limits: Thresholds, *, than: Thresholds) -> bool:
+    return all(
+        (value > getattr(than, name)) == (name == "epsilon")
+        for name, value in changes(than, limits).items()
+    )

@@ -1,0 +1,1 @@
+"""Extension of the groups to more samples and more times."""

@@ -1,0 +1,1 @@
+"""From groups to clusters: maximal sets, recovery and the default list."""

@@ -1,0 +1,1 @@
+"""The steps of every run: options, limits, back end, workers, progress and the record."""

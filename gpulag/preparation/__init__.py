@@ -1,0 +1,1 @@
+"""From values as read to the values, errors and genes that an analysis uses."""

@@ -1,0 +1,1 @@
+"""A type for each kind of result, with saving, loading and comparing."""

@@ -1,0 +1,1 @@
+"""Statistics that several analyses share. They know nothing of files or results."""

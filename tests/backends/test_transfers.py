@@ -1,0 +1,78 @@
+"""How much crosses between host and device, and how often the host waits for it."""
+
+from dataclasses import replace
+from math import comb
+
+import array_api_strict
+import pytest
+
+import gpulag
+from gpulag.modules.series import Series
+from support.fit_reference import planted
+from support.strict_backend import DEVICE, StrictBackend
+
+
+@pytest.fixture(autouse=True)
+def no_hidden_waits(monkeypatch):
+    """`bool(x)` and its like would stall a GPU without being counted."""
+    array_type = type(array_api_strict.asarray(0))
+
+    def on_host_only(convert):
+        def checked(array):
+            assert array.device != DEVICE, "a device scalar must go through to_host"
+            return convert(array)
+
+        return checked
+
+    for name in ("__bool__", "__int__", "__float__", "__index__"):
+        monkeypatch.setattr(array_type, name, on_host_only(getattr(array_type, name)))
+
+
+def like_a_gpu():
+    return replace(StrictBackend.open(), tile_bytes=1 << 29)
+
+
+def test_mine_uploads_the_cube_once_and_fetches_only_surviving_groups():
+    cube, backend = gpulag.simulate(genes=3000, clusters=1, cluster_samples=3).cube, like_a_gpu()
+    assert len(gpulag.mine(cube, min_genes=30, epsilon=0.3, backend=backend).clusters) == 1
+    assert 0 <= sum(backend.uploaded) - cube.values.size < 100
+    # Six columns for each row. The planted genes have two windows each; chance adds a few.
+    assert 6 * 80 <= sum(backend.transferred) < 6 * 120
+
+
+@pytest.mark.parametrize("samples", [8, 16, 32])
+def test_mine_waits_about_once_for_each_pair_of_samples(samples):
+    cube, backend = gpulag.simulate(genes=500, samples=samples).cube, like_a_gpu()
+    assert len(gpulag.mine(cube, min_samples=5, epsilon=0.05, backend=backend).clusters) == 3
+    assert backend.waits <= comb(samples, 2) + 20
+
+
+@pytest.mark.parametrize("genes", [5000, 20_000])
+def test_icore_uploads_the_data_once_and_more_genes_add_no_waits(genes):
+    (means, errors, _), backend = planted(genes, 8, 6, noise=0.5), like_a_gpu()
+    gpulag.ICORE(6, backend=backend).fit(means, errors=errors)
+    assert 0 <= sum(backend.uploaded) - 2 * means.size < 5000
+    assert sum(backend.transferred) < 12 * genes
+    assert backend.waits <= 35
+
+
+def test_ten_times_the_references_take_hardly_more_waits_or_calls():
+    (means, errors, _), few, many = planted(500, 8, 4, noise=0.5), like_a_gpu(), like_a_gpu()
+    gpulag.cluster(means, errors=errors, max_k=6, references=3, backend=few)
+    gpulag.cluster(means, errors=errors, max_k=6, references=30, backend=many)
+    assert many.waits < 1.3 * few.waits < 450
+    assert many.xp.calls.total() < 1.3 * few.xp.calls.total()
+
+
+def test_modules_waits_once_for_each_scan_and_uploads_nothing_large_for_a_module(monkeypatch):
+    scans, match = [], Series.match
+    monkeypatch.setattr(Series, "match", lambda *a, **k: scans.append(1) or match(*a, **k))
+    large_uploads = []
+    for count in (1, 3):
+        cube = gpulag.simulate(genes=1000, clusters=count, noise=0.3, pattern="random").cube
+        backend, scans[:] = like_a_gpu(), []
+        assert len(gpulag.find_modules(cube, seeds=200, backend=backend).clusters) == count
+        # Three rounds of seeds, of lengths 5 and 8, at 8 and 5 starts: two lists of three arrays.
+        assert backend.waits <= len(scans) + 3 * (2 + 6 * (8 + 5))
+        large_uploads.append(sum(size >= cube.values.size for size in backend.uploaded))
+    assert large_uploads[0] == large_uploads[1]
