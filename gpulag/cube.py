@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gpulag.errors import InputError
+from gpulag.stats.means import mean_of_present
 from gpulag.wording import counted
 from gpulag_backends import Array, to_numpy
 
@@ -75,12 +76,9 @@ class Cube:
         for slot in self.condition_slots:
             # Sorted, so that rounding does not depend on the order of the columns.
             replicates = np.sort(self.columns[:, self.slots == slot], axis=1)
-            counts = np.count_nonzero(~np.isnan(replicates), axis=1)
             lowest = replicates[:, :1]
             # Measured from the lowest, so that equal replicates have exactly their own mean.
-            means[slot] = lowest[:, 0] + np.nansum(replicates - lowest, axis=1) / np.maximum(
-                counts, 1
-            )
+            means[slot] = lowest[:, 0] + mean_of_present(replicates - lowest, axis=1)
         return means.T.reshape(self.shape)
 
     @cached_property

@@ -15,7 +15,7 @@ from gpulag.icore.choice import choose_k
 from gpulag.icore.description import describe, reasons_to_set_aside
 from gpulag.icore.gap import GapCurve, gap_curve, gap_work
 from gpulag.icore.matrices import as_matrix, errors_like
-from gpulag.icore.misfit import estimate_misfit, widen
+from gpulag.icore.misfit import estimate_misfit
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import FitSettings, require_genes, search_precisely
@@ -33,6 +33,7 @@ from gpulag.reading.given_errors import match_errors, read_errors
 from gpulag.reading.loading import load_file
 from gpulag.results.clustering import Clustering
 from gpulag.results.measured import Measured
+from gpulag.stats.replicates import widen
 from gpulag.wording import counted
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 

@@ -7,7 +7,6 @@ precisely would decide every profile.
 import numpy as np
 
 from gpulag.icore.assignment import Assignment
-from gpulag_backends import Array
 
 # Noise hides how far the other genes stray.
 _CLEAREST_SHARE = 0.25
@@ -24,11 +23,3 @@ def estimate_misfit(pilot: Assignment) -> float:
     signal = flat / (df + 1)
     clear = signal >= np.quantile(signal, 1 - _CLEAREST_SHARE)
     return max(0.0, float(np.mean(excess[clear] / signal[clear])))
-
-
-def widen(means: Array, errors: Array, misfit: float) -> Array:
-    present = np.isfinite(means)
-    counts = np.count_nonzero(present, axis=1, keepdims=True)
-    centred = means - np.nansum(means, axis=1, keepdims=True) / np.maximum(counts, 1)
-    variances = np.nansum(centred * centred, axis=1, keepdims=True) / np.maximum(counts - 1, 1)
-    return np.sqrt(errors * errors + misfit * variances)

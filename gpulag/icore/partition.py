@@ -8,6 +8,7 @@ from gpulag.icore.assignment import Assignment, assign
 from gpulag.icore.observations import Observations
 from gpulag.icore.search import FitSettings, search_precisely
 from gpulag.icore.shapes import repeats, standardise
+from gpulag.stats.fit import majority_sign
 from gpulag_backends import Array, NumpyBackend
 
 
@@ -37,7 +38,7 @@ def partition(
     labels = genes.label[placed]
     sizes = np.bincount(labels, minlength=n_clusters)
     if not positive:  # the sign is free, so most members get a positive scale
-        signs = np.where(np.bincount(labels, np.sign(genes.scale[placed]), n_clusters) < 0, -1, 1)
+        signs = majority_sign(genes.scale[placed], labels, n_clusters)
         profiles *= signs[:, None]
         genes.scale[placed] *= signs[labels]
     order = np.argsort(-sizes, kind="stable")

@@ -9,7 +9,7 @@ import numpy as np
 from gpulag.lagminer.rules.boxes import Boxes
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.select.cluster import Cluster
-from gpulag.stats.fit import fit_scale_and_shift
+from gpulag.stats.fit import fit_scale_and_shift, majority_sign
 from gpulag_backends import Array
 
 _VALUES_AT_ONCE = 500_000
@@ -66,9 +66,8 @@ def _fit_members(values: Array, firsts: Array, sizes: Array) -> tuple[Array, Arr
         templates = np.repeat(_unit(sums), sizes, axis=0)
     with np.errstate(over="ignore"):  # only in the distance, which is not used
         fit = fit_scale_and_shift(np, values, templates, np.ones_like(values))
-    # A template's sign is arbitrary: most members get a positive scale.
-    mostly_negative = np.add.reduceat(np.sign(fit.scale), firsts) < 0
-    return fit.scale * np.repeat(np.where(mostly_negative, -1, 1), sizes), fit.shift.mean(axis=1)
+    cluster = np.repeat(np.arange(len(sizes)), sizes)
+    return fit.scale * majority_sign(fit.scale, cluster)[cluster], fit.shift.mean(axis=1)
 
 
 def _unit(shapes: Array) -> Array:

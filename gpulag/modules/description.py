@@ -8,7 +8,7 @@ from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Module
 from gpulag.modules.series import Series
 from gpulag.results.lagged import Placement, Result, tabulate
-from gpulag.stats.fit import fit_scale_and_shift
+from gpulag.stats.fit import fit_scale_and_shift, majority_sign
 from gpulag_backends import Array, Backend
 
 _SMALLEST_P_VALUE = 1e-300
@@ -32,8 +32,7 @@ def describe(
         genes = judged.genes[order]
         cells = module.cells(genes)
         fit = fit_scale_and_shift(np, means[cells], template.pattern, weights[cells])
-        # A template's sign is arbitrary: most members get a positive scale.
-        turn = -1 if np.sign(fit.scale).sum() < 0 else 1
+        turn = majority_sign(fit.scale)
         seen = (weights[cells] > 0).any(axis=2)
         placements.append(
             Placement(

@@ -7,7 +7,6 @@ import numpy as np
 
 from gpulag.cube import Cube, changes_over_time
 from gpulag.errors import InputError, ParameterError
-from gpulag.icore.misfit import widen
 from gpulag.limits import require_at_most, require_memory
 from gpulag.modules.description import describe
 from gpulag.modules.discovery import Discovery
@@ -21,7 +20,8 @@ from gpulag.preparation.transform import Prepared, prepare
 from gpulag.reading.files import as_cube
 from gpulag.results.lagged import Result
 from gpulag.results.measured import Measured
-from gpulag.stats.replicates import standard_errors
+from gpulag.stats.means import mean_of_present
+from gpulag.stats.replicates import standard_errors, widen
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, Backend, choose_backend, within_memory
 
@@ -188,6 +188,5 @@ def _means_and_errors(
     errors = np.ones((len(rows), means[0].size))
     errors[:, cube.condition_slots] = found
     # Against the change over time, since the samples' levels are no part of a pattern.
-    counts = np.maximum(np.isfinite(means).sum(axis=2, keepdims=True), 1)
-    changes = (means - np.nansum(means, axis=2, keepdims=True) / counts).reshape(errors.shape)
+    changes = (means - mean_of_present(means, axis=2, keepdims=True)).reshape(errors.shape)
     return means, widen(changes, errors, _MISFIT).reshape(means.shape)

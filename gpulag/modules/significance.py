@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gpulag.stats.fdr import benjamini_hochberg
 from gpulag_backends import Array
 
 # The highest null scores, whose exponential decay is continued beyond them.
@@ -37,7 +38,7 @@ def admit(log_p: Array, fdr: float) -> tuple[Array, Array]:
     hopeful = np.flatnonzero(log_p <= np.log(fdr))
     order = hopeful[np.argsort(log_p[hopeful], kind="stable")]
     false, ranks = len(log_p) * np.exp(log_p[order]), np.arange(1, len(order) + 1)
-    q_values = np.minimum.accumulate((false / ranks)[::-1])[::-1]
+    q_values = benjamini_hochberg(np.exp(log_p[order]), len(log_p))
     worth = np.where(q_values <= fdr, ranks - false / min(1, _LOCAL_RATE * fdr), -1)
     count = int(np.argmax(np.r_[0, worth]))
     return order[:count], q_values[:count]

@@ -11,6 +11,7 @@ import pandas as pd
 from gpulag.errors import InputError, ParameterError
 from gpulag.reading.gene_sets import read_gene_sets
 from gpulag.reading.loading import load_file
+from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
@@ -105,9 +106,11 @@ class Enrichment:
             "fold": shared.data * len(self.genes) / (sizes * term_sizes.astype(float)),
         }
         table = pd.DataFrame(columns).sort_values(["cluster", "p_value", "term"], ignore_index=True)
-        # Benjamini and Hochberg, within each cluster. Terms with no overlap count as tests too.
-        raised = table.p_value * len(self.terms) / (table.groupby("cluster").cumcount() + 1)
-        table["q_value"] = raised[::-1].groupby(table.cluster).cummin().clip(upper=1)
+        # Within each cluster. Terms with no overlap count as tests too.
+        by_cluster = np.split(table.p_value.to_numpy(), np.flatnonzero(np.diff(table.cluster)) + 1)
+        table["q_value"] = np.concatenate(
+            [benjamini_hochberg(each, len(self.terms)) for each in by_cluster]
+        )
         return table
 
 

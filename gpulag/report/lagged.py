@@ -22,6 +22,7 @@ from gpulag.report.style import (
 )
 from gpulag.results.lagged import Result, split_samples
 from gpulag.results.measured import Measured
+from gpulag.stats.means import mean_of_present
 from gpulag.wording import counted
 from gpulag_backends import Array
 
@@ -76,8 +77,7 @@ class _Shown:
     def standardised(self, values: Array) -> Array:
         """Less the window's level and over its scale, so in the pattern's standard deviations."""
         windows, axis = self.windows, 2 if self.length > 1 else 1
-        seen = np.isfinite(windows).sum(axis=axis, keepdims=True)
-        levels = np.nansum(windows, axis=axis, keepdims=True) / np.where(seen > 0, seen, np.nan)
+        levels = mean_of_present(windows, axis, keepdims=True)
         scales = self.members.scale.to_numpy()[:, None, None]
         return (values - levels) / np.where(scales != 0, scales, np.inf) * np.sqrt(windows[0].size)
 

@@ -6,6 +6,8 @@ residuals, which keeps every digit, and gives the figures that are reported.
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gpulag_backends import Array
 
 
@@ -72,3 +74,12 @@ def fit_scale_and_shift(xp: Any, values: Array, profiles: Array, weights: Array)
     residuals = values - scale[..., None, None] * centred
     shift = value_means[..., 0] - scale[..., None] * profile_means[..., 0]
     return Fit(scale, shift, total(residuals * residuals))
+
+
+def majority_sign(scales: Array, cluster: Array | None = None, n_clusters: int = 1) -> Array:
+    """For each cluster, the factor, 1 or -1, that gives most of its members a positive scale.
+
+    A template and its scales can be turned over together, so this settles which way up they are.
+    """
+    members = np.zeros(len(scales), dtype=np.int64) if cluster is None else cluster
+    return np.where(np.bincount(members, np.sign(scales), n_clusters) < 0, -1, 1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulag.errors import InputError
+from gpulag.stats.means import mean_of_present
 from gpulag.stats.moderation import moderate
 from gpulag.wording import listed
 from gpulag_backends import Array
@@ -52,7 +53,7 @@ def adjust(columns: Array, condition: Array, factors: Mapping[str, Sequence[str]
         )
     if not ((df > 0) & (squares > 0)).any():
         return Adjusted(means, None)
-    average = np.nansum(means, axis=1) / np.maximum(np.isfinite(means).sum(axis=1), 1)
+    average = mean_of_present(means, axis=1)
     variances = moderate(squares / np.maximum(df, 1), df, average)
     return Adjusted(means, np.sqrt(variances[:, None] * unit_variances))
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpulag.stats.means import mean_of_present
 from gpulag.stats.moderation import fit_prior, moderate
 from gpulag_backends import Array
 
@@ -24,7 +25,7 @@ def standard_errors(columns: Array, condition: Array, means: Array) -> Array | N
     if not (squares > 0).any():
         return None
     variances = squares / np.maximum(df, 1)
-    levels = np.nansum(means, axis=1) / np.maximum(np.count_nonzero(counts, axis=1), 1)
+    levels = mean_of_present(means, axis=1)
 
     expected = _trend_within_genes(variances, df, means)
     for axis, covariate in ((1, levels), (0, None)):
@@ -48,6 +49,14 @@ def _trend_within_genes(variances: Array, df: Array, means: Array) -> Array:
         within @ within + _TRUST_IN_TREND
     )
     return np.exp(np.clip(slope, 0, 1) * trend)
+
+
+def widen(means: Array, errors: Array, misfit: float) -> Array:
+    """Add to each squared error the share `misfit` of its gene's variance."""
+    counts = np.count_nonzero(np.isfinite(means), axis=1, keepdims=True)
+    centred = means - mean_of_present(means, axis=1, keepdims=True)
+    variances = np.nansum(centred * centred, axis=1, keepdims=True) / np.maximum(counts - 1, 1)
+    return np.sqrt(errors * errors + misfit * variances)
 
 
 def without_unknown_errors(means: Array, errors: Array) -> tuple[Array, int]:
