@@ -11,7 +11,8 @@ from sklearn.cluster import KMeans
 
 import gpulag
 from cluster_data import average_linkage, planted, z_scores
-from gpulag.preparation.transform import prepare
+from gpulag.preparation.choice import StepRequest, choose_steps
+from gpulag.preparation.steps import apply_steps
 from inputs import real
 from measuring import print_header, print_row
 
@@ -84,7 +85,7 @@ def on_replicates(cube, k, seed):
 def read_logs(folder, name):
     """The expressed genes on a log scale, if two replicates of each condition are present."""
     cube = real(folder, name).read()
-    prepared = prepare(cube, "auto", None, log_scale=True)
+    prepared = apply_steps(cube, choose_steps(cube, StepRequest(), wants_logs=True)[0])
     present = pd.DataFrame(np.isfinite(cube.columns).T).groupby(cube.slots).sum()
     kept = prepared.expressed & (present >= 2).all().to_numpy()
     return replace(cube, columns=prepared.cube.columns[kept], genes=np.array(cube.genes)[kept])

@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from gpulag.reading.files import read_cube
     from gpulag.results.clustering import Clustering
     from gpulag.results.comparison import Agreement, compare
+    from gpulag.results.exact import ExactClusters
     from gpulag.results.lagged import Result
     from gpulag.results.loading import load_result
+    from gpulag.results.modules import Modules
     from gpulag.results.overlap import Overlap
     from gpulag.simulation.files import Simulation
     from gpulag.simulation.lagged import simulate
@@ -38,8 +40,10 @@ __all__ = [
     "BackendError",
     "Clustering",
     "Cube",
+    "ExactClusters",
     "GpulagError",
     "InputError",
+    "Modules",
     "OutputError",
     "Overlap",
     "ParameterError",
@@ -65,6 +69,8 @@ _HOMES = {
     "CORE": "gpulag.icore.estimators",
     "Clustering": "gpulag.results.clustering",
     "Cube": "gpulag.cube",
+    "ExactClusters": "gpulag.results.exact",
+    "Modules": "gpulag.results.modules",
     "ICORE": "gpulag.icore.estimators",
     "Overlap": "gpulag.results.overlap",
     "Result": "gpulag.results.lagged",

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpulag.errors import InputError
 from gpulag.stats.means import mean_of_present
-from gpulag.wording import counted
+from gpulag.wording import counted, listed
 from gpulag_backends import Array, to_numpy
 
 if TYPE_CHECKING:
@@ -100,6 +100,31 @@ class Cube:
     def condition_of_column(self) -> Array:
         return np.unique(self.slots, return_inverse=True)[1]
 
+    @property
+    def column_names(self) -> list[str]:
+        """As in the table or, if there was none, the name of each column's condition."""
+        if self.sheet is None:
+            return [self.conditions[at] for at in self.condition_of_column]
+        return list(self.sheet.index)
+
+    def relevant_notes(self, *, over_time: bool) -> list[str]:
+        return [note for note in self.notes if over_time or note not in self.lag_notes]
+
+    def describe(self, *, over_time: bool) -> list[str]:
+        """What was read, as samples and times or as conditions."""
+        if over_time:
+            lines = [
+                "Read {:,} x {:,} x {:,} genes, samples and times.".format(*self.shape),
+                f"Samples: {listed(self.samples, most=16)}",
+                f"Times: {listed(self.times, most=16)}",
+            ]
+        else:
+            lines = [
+                f"Read {len(self.genes):,} x {len(self.conditions):,} genes and conditions.",
+                f"Conditions: {listed(self.conditions, most=24)}",
+            ]
+        return lines + self.relevant_notes(over_time=over_time)
+
     def require_room(self, min_genes: int, min_samples: int, min_times: int) -> None:
         """Refuse a minimum that the data cannot meet."""
         minimums = {"min_genes": min_genes, "min_samples": min_samples, "min_times": min_times}
@@ -114,17 +139,6 @@ class Cube:
 
     def __repr__(self) -> str:
         return "Cube({:,} genes × {:,} samples × {:,} times)".format(*self.shape)
-
-
-def changes_over_time(values: Array) -> Array:
-    """Flag the genes of a cube that can take part: those that change in some sample."""
-    if values.shape[2] == 1:
-        return np.ones(len(values), dtype=bool)
-    # One step settles nearly every gene.
-    changes = (values[:, 0, 0] < values[:, 0, 1]) | (values[:, 0, 0] > values[:, 0, 1])
-    rest = values[~changes]
-    changes[~changes] = (np.fmax.reduce(rest, axis=2) > np.fmin.reduce(rest, axis=2)).any(axis=1)
-    return changes
 
 
 def without_infinities(numbers: Array) -> Array:

@@ -1,6 +1,7 @@
 """Range checks for options."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 
 from gpulag.errors import ParameterError
@@ -16,6 +17,12 @@ def optional_count(name: str, value: object) -> int | None:
     return None if value is None else whole_number(name, value, least=1)
 
 
+def optional_flag(name: str, value: object) -> bool | None:
+    if value not in (None, True, False):
+        raise ParameterError(f"`{name}` must be True, False or None, not {value!r}")
+    return None if value is None else bool(value)
+
+
 def real_number(name: str, value: object, *, most: float = math.inf) -> float:
     """Accept a finite number from 0 to `most`."""
     if not isinstance(value, Real) or not math.isfinite(value) or not 0 <= float(value) <= most:
@@ -28,3 +35,8 @@ def one_of(name: str, value: object, allowed: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise ParameterError(f"`{name}` must be one of {', '.join(allowed)}, not {value!r}")
     return value
+
+
+def names_once(names: str | Iterable[str] | None) -> list[str]:
+    """One name or several, without repeats."""
+    return list(dict.fromkeys([names] if isinstance(names, str) else names or ()))

@@ -2,10 +2,10 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -13,27 +13,51 @@ import typer
 import gpulag
 from gpulag.pipeline.dask_cluster import connected
 from gpulag.results.folder import check_destination
-from gpulag.wording import counted, listed
-from gpulag_cli.messages import with_flags
+from gpulag.wording import counted
+from gpulag_cli.messages import short_errors, with_flags
+from gpulag_cli.options import Preparing, Reading, Running, Writing
 
 if TYPE_CHECKING:
-    from gpulag.results.tables import Tables
+    from gpulag.results.base import Tables
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Job:
     context: typer.Context
-    out: Path
-    force: bool
-    quiet: bool
-    _said: set[str] = field(default_factory=set)
+    reading: Reading
+    preparing: Preparing
+    running: Running
+    writing: Writing
 
-    @property
-    def shows_progress(self) -> bool:
-        return not self.quiet and sys.stderr.isatty()
+    def run(
+        self,
+        analyse: Callable[..., "Tables"],
+        *,
+        over_time: bool,
+        aligned: bool,
+        scheduler: str | None = None,
+        **own: Any,
+    ) -> None:
+        """`over_time` shows the design as samples and times, and `aligned` demands one clock."""
+        out, force, report = self.writing.out, self.writing.force, not self.writing.no_report
+        with short_errors(self.context), self._connect(scheduler) as client:
+            check_destination(out, str(self.context.command.name), force=force)
+            cube = gpulag.read_cube(self.reading.data, **self.reading.keywords(), aligned=aligned)
+            self._say(*cube.describe(over_time=over_time))
+            shared = vars(self.preparing) | vars(self.running)
+            shared["backend"] = self.running.backend.value
+            shared["progress"] = not self.writing.quiet and sys.stderr.isatty()
+            result = analyse(cube, **own, **shared, **({"scheduler": client} if scheduler else {}))
+            result.save(out, force=force, report=report)
+        self._say(
+            *result.run["notes"],
+            "Back end: {backend} on {hardware} ({backend_reason}).".format(**result.run),
+            f"Wrote {out}" + f". Open {out / 'report.html'}" * report,
+        )
+        typer.echo(with_flags(self.context, result.summary()))
 
     @contextmanager
-    def connect(self, address: str | None) -> Iterator[Any]:
+    def _connect(self, address: str | None) -> Iterator[Any]:
         """Before the data is read, so that a wrong address costs no time."""
         if address is None:
             yield None
@@ -46,36 +70,12 @@ class Analysis:
             self._say(f"The scheduler has {counted(count, 'worker')}{waiting}.")
             yield client
 
-    def read(
-        self, data: Path, design: Path | None, by: list[str] | None, time: str, label: str | None
-    ) -> "gpulag.Cube":
-        command = str(self.context.command.name)
-        check_destination(self.out, command, force=self.force)
-        is_lagged = command != "cluster"
-        cube = gpulag.read_cube(
-            data, design, by=by or "condition", time=time, time_label=label, aligned=is_lagged
-        )
-        if is_lagged:
-            self._say("Read {:,} x {:,} x {:,} genes, samples and times.".format(*cube.shape))
-            self._say(f"Samples: {listed(cube.samples, most=16)}")
-            self._say(f"Times: {listed(cube.times, most=16)}")
-        else:
-            self._say(f"Read {len(cube.genes):,} x {len(cube.conditions):,} genes and conditions.")
-            self._say(f"Conditions: {listed(cube.conditions, most=24)}")
-        for note in cube.notes:
-            if is_lagged or note not in cube.lag_notes:
-                self._say(note)
-        return cube
+    @cached_property
+    def _said(self) -> set[str]:
+        return set()
 
-    def finish(self, result: "Tables", *, report: bool) -> None:
-        result.save(self.out, force=self.force, report=report)
-        for note in result.run["notes"]:
-            self._say(note)
-        self._say("Back end: {backend} on {hardware} ({backend_reason}).".format(**result.run))
-        self._say(f"Wrote {self.out}" + f". Open {self.out / 'report.html'}" * report)
-        typer.echo(with_flags(self.context, result.summary()))
-
-    def _say(self, message: str) -> None:
-        if not self.quiet and message not in self._said:
-            self._said.add(message)
-            typer.echo(with_flags(self.context, message), err=True)
+    def _say(self, *messages: str) -> None:
+        for message in messages:
+            if not self.writing.quiet and message not in self._said:
+                self._said.add(message)
+                typer.echo(with_flags(self.context, message), err=True)

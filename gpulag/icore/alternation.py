@@ -3,12 +3,10 @@
 from functools import reduce
 from typing import NamedTuple
 
+from gpulag.icore import tuning
 from gpulag.icore.seeding import pick
 from gpulag.icore.shapes import Shapes, repeats, standardise
 from gpulag_backends import Array, Backend
-
-# A multiple of every back end's `steps_between_waits`, so that all reseed alike.
-_STEPS_BETWEEN_RESEEDS = 3
 
 
 class Fits(NamedTuple):
@@ -40,7 +38,7 @@ def alternate(genes: Shapes, profiles: Array, *, max_steps: int, tolerance: floa
         # With nothing left to explain, there are fewer shapes than clusters.
         empty = empty & (distance > rounding)[..., None]
         any_moving, any_empty = backend.to_host(xp.stack([xp.any(moving), xp.any(empty)]))
-        if any_empty and step % _STEPS_BETWEEN_RESEEDS == 0:
+        if any_empty and step % tuning.STEPS_BETWEEN_RESEEDS == 0:
             profiles, reseeded = _reseed(genes, profiles, empty), xp.any(empty, axis=-1)
             moving, previous = moving | reseeded, xp.where(reseeded, xp.inf, previous)
         elif not any_moving and not any_empty:

@@ -4,12 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpulag.icore import tuning
 from gpulag.icore.observations import Observations, Weighted, can_cluster
 from gpulag.stats.fit import fit_all_pairs, fit_scale_and_shift
 from gpulag_backends import Array
-
-# Past this ratio within a gene, matrix products lose too many digits to rank the profiles.
-_WIDEST_WEIGHTS = 1e6
 
 
 class Assignment(NamedTuple):
@@ -75,7 +73,7 @@ def _assign(
         correlation = xp.copysign(xp.sqrt(explained), scale)
         figures = (scale, shift, distance, correlation, xp.maximum(xp.min(others, axis=0), 0.0))
         usable = can_cluster(genes)
-        slight = (genes.weights > 0) & (genes.weights < 1 / _WIDEST_WEIGHTS)
+        slight = (genes.weights > 0) & (genes.weights < 1 / tuning.WIDEST_WEIGHTS)
         return (
             xp.where(usable, label, -1),
             xp.where(usable & (len(profiles) > 1), backend.lowest_row(others), -1),

@@ -4,16 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulag.icore import tuning
 from gpulag_backends import Array
-
-_LEAST_GAP = 0.1
-_ERRORS_FOR_STRUCTURE = 4
-_ERRORS_FOR_CHANGE = 3
-# The search itself moves a gap by about half this, however many genes there are.
-_LEAST_CHANGE = 0.02
-_CORNER_STEP = 0.5
-_SHARP = 5
-_LEAST_BEND = 0.1
 
 
 class Choice(NamedTuple):
@@ -25,7 +17,7 @@ class Choice(NamedTuple):
 def choose_k(gap: Array, standard_error: Array) -> Choice:
     """`gap[0]` is for k = 1."""
     top, max_k = int(np.argmax(gap)), len(gap)
-    if gap[top] < max(_LEAST_GAP, _ERRORS_FOR_STRUCTURE * standard_error[top]):
+    if gap[top] < max(tuning.LEAST_GAP, tuning.ERRORS_FOR_STRUCTURE * standard_error[top]):
         return Choice(
             1,
             "none",
@@ -36,18 +28,20 @@ def choose_k(gap: Array, standard_error: Array) -> Choice:
     at = int(np.argmax(gap >= gap[top] - standard_error[top]))
     if at == 0:
         return Choice(1, "clear", "The gap statistic finds one shared profile, and no more.")
-    change = max(_ERRORS_FOR_CHANGE * standard_error[top], _LEAST_CHANGE)
-    is_corner = gap[at] - gap[at - 1] > max(change, _CORNER_STEP * (gap[at] - gap[0]) / at)
+    change = max(tuning.ERRORS_FOR_CHANGE * standard_error[top], tuning.LEAST_CHANGE)
+    is_corner = gap[at] - gap[at - 1] > max(change, tuning.CORNER_STEP * (gap[at] - gap[0]) / at)
     if at < max_k - 1 and (is_corner or gap[at] - gap[-1] > change):
         return Choice(at + 1, "clear", f"The gap statistic has a clear optimum at k = {at + 1}.")
     # Past the true k, splitting a dominant cluster can leave the curve creeping up.
     steps = np.diff(gap)
     for k in range(max_k - 2, 1, -1):
-        if steps[k - 2] > max(change, _SHARP * max(steps[k - 1 :].max(), _LEAST_CHANGE)):
+        if steps[k - 2] > max(
+            change, tuning.SHARP_CORNER * max(steps[k - 1 :].max(), tuning.LEAST_CHANGE)
+        ):
             return Choice(k, "clear", f"The gap curve has a sharp corner at k = {k}.")
 
     bend = gap - np.linspace(gap[0], gap[-1], max_k)
-    if bend.max() <= _LEAST_BEND * (gap[-1] - gap[0]) or (is_corner and at == max_k - 1):
+    if bend.max() <= tuning.LEAST_BEND * (gap[-1] - gap[0]) or (is_corner and at == max_k - 1):
         return Choice(
             at + 1,
             "rising",

@@ -1,45 +1,39 @@
 """`gpulag.cluster`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
+from gpulag.icore import tuning
 from gpulag.icore.choice import choose_k
-from gpulag.icore.description import describe, reasons_to_set_aside
+from gpulag.icore.description import describe
 from gpulag.icore.gap import GapCurve, gap_curve, gap_work
 from gpulag.icore.matrices import as_matrix, errors_like
 from gpulag.icore.misfit import estimate_misfit
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import FitSettings, require_genes, search_precisely
-from gpulag.limits import require_memory
-from gpulag.parameters import one_of, optional_count, whole_number
+from gpulag.parameters import names_once, one_of, optional_count, whole_number
+from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler
-from gpulag.pipeline.enrichment import GeneSets
-from gpulag.pipeline.run_record import RunRecord
-from gpulag.pipeline.workers import Workers
-from gpulag.preparation.conditions import Conditions, summarise_conditions
-from gpulag.preparation.transform import prepare
+from gpulag.pipeline.options import Options, SharedOptions
+from gpulag.pipeline.run import run_analysis
+from gpulag.preparation.prepare import Needs, Prepared
 from gpulag.reading.anndata_input import is_anndata
 from gpulag.reading.files import as_cube
 from gpulag.reading.given_errors import match_errors, read_errors
 from gpulag.reading.loading import load_file
-from gpulag.results.clustering import Clustering
-from gpulag.results.measured import Measured
+from gpulag.results.clustering import Clustering, ClusterRecord
 from gpulag.stats.replicates import widen
 from gpulag.wording import counted
-from gpulag_backends import Array, Backend, choose_backend, within_memory
+from gpulag_backends import Array
 
-_FEWEST_GENES_PER_CLUSTER = 3
-_FEWEST_GENES_TO_CHOOSE_K = 9
-_BYTES_PER_VALUE, _BYTES_PER_MEAN = 16, 40
 _PILOT = FitSettings(n_init=3, max_iter=12, tol=1e-3)
 
 
@@ -54,14 +48,8 @@ def cluster(
     references: int = 10,
     init: str = FitSettings.init,
     n_init: int = FitSettings.n_init,
-    seed: int = 0,
-    transform: str = "auto",
-    min_expression: float | None = None,
-    gene_sets: GeneSets | None = None,
-    backend: str | Backend = "auto",
-    threads: int | None = None,
     scheduler: Scheduler = None,
-    progress: bool = False,
+    **options: Unpack[SharedOptions],
 ) -> Clustering:
     """Cluster genes by shape, weighing each value by its error (iCORE; An et al. 2006).
 
@@ -77,14 +65,9 @@ def cluster(
         max_k, references: The largest k that the gap statistic tries, and its shuffled data sets.
         init: "k-means++", or "random" for the paper's random partition.
         n_init: The number of starts, of which the best is kept.
-        seed: Seeds the starts and the references.
-        transform: "auto", "none", "log2" or "counts". "auto" puts a table on a log scale.
-        min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
-        gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
-        backend: "auto", "numpy" or "cupy".
-        threads: For NumPy. By default, one for each core.
         scheduler: For the gap statistic: a Dask address, client or cluster, or an executor.
-        progress: Show a progress bar on stderr.
+        options: Those of every analysis: `transform`, `zeros_missing`, `centre`, `log`,
+            `min_expression`, `genes`, `gene_sets`, `seed`, `backend`, `threads` and `progress`.
 
     Returns:
         A `Clustering` with the tables `genes`, `profiles` and, if k was chosen, `gap`; and the
@@ -97,85 +80,138 @@ def cluster(
         BackendError: "cupy" was asked for and no GPU works.
         SchedulerError: The scheduler cannot be reached, or its workers cannot run the jobs.
     """
-    k = optional_count("k", k)
-    positive = one_of("method", method, ("icore", "core")) == "icore"
-    max_k = whole_number("max_k", max_k, least=2)
-    references = whole_number("references", references, least=2)
-    seed = whole_number("seed", seed, least=0)
-    threads = optional_count("threads", threads)
-    settings = FitSettings(init, whole_number("n_init", n_init, least=1))
-    factors = list(dict.fromkeys([adjust] if isinstance(adjust, str) else adjust or ()))
-    if factors and errors is not None:
-        raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
-    cube = _as_cube(data, errors is not None)
-    require_conditions(len(cube.conditions))
-    n_bytes = len(cube.genes) * (
-        _BYTES_PER_VALUE * len(cube.slots) + _BYTES_PER_MEAN * len(cube.conditions)
+    analysis = Cluster(
+        optional_count("k", k),
+        one_of("method", method, ("icore", "core")),
+        whole_number("max_k", max_k, least=2),
+        whole_number("references", references, least=2),
+        FitSettings(init, whole_number("n_init", n_init, least=1)),
+        data,
+        errors,
+        names_once(adjust),
     )
-    require_memory("clustering this table", n_bytes, "genes or columns")
-    record = RunRecord("cluster", cube)
-    given = _given_errors(cube, data, errors, record.more_inputs)
-    record.notes = [note for note in cube.notes if note not in cube.lag_notes]
+    if analysis.factors and errors is not None:
+        raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
+    shared = Options.of(options)
+    return run_analysis(analysis, _as_cube(data, errors is not None), shared, scheduler)
 
-    shape = len(cube.genes), len(cube.conditions)
-    work = work_of(shape, k) if k else gap_work(shape, max_k, references) + work_of(shape, max_k)
-    chosen = choose_backend(backend, work=work, threads=threads)
-    with record.stage("prepare"), chosen.own_threads_only():
-        prepared = prepare(cube, transform, min_expression, log_scale=True)
-        reasons = reasons_to_set_aside(cube, prepared)
-        rows = np.flatnonzero(reasons == "")
-        require_genes(len(rows), k or 1)
-        conditions = summarise_conditions(cube, prepared, rows, factors, given)
-    require_conditions(len(conditions.names))
-    record.notes += prepared.notes + conditions.notes
 
-    if k is None:
-        if len(rows) < _FEWEST_GENES_TO_CHOOSE_K:
-            genes = counted(len(rows), "gene")
+@dataclass(frozen=True, eq=False)
+class Cluster(Analysis[Clustering]):
+    k: int | None
+    method: str
+    max_k: int
+    references: int
+    settings: FitSettings
+    data: Any
+    """As the user gave it, since its labels match the errors to it."""
+    errors: Any
+    factors: Sequence[str] = ()
+
+    command = "cluster"
+    needs = Needs(logs=True, over_time=False)
+
+    @property
+    def positive(self) -> bool:
+        return self.method == "icore"
+
+    def cost(self, cube: Cube) -> Cost:
+        shape = len(cube.genes), len(cube.conditions)
+        require_conditions(shape[1])
+        work = work_of(shape, self.k or self.max_k)
+        if self.k is None:
+            work += gap_work(shape, self.max_k, self.references)
+        return Cost(
+            shape[0]
+            * (tuning.BYTES_PER_VALUE * len(cube.slots) + tuning.BYTES_PER_MEAN * shape[1]),
+            work,
+        )
+
+    def given_errors(self, cube: Cube, inputs: list[dict[str, str]]) -> Array | None:
+        """For the cube's columns or conditions."""
+        data, errors = self.data, self.errors
+        if errors is None:
+            return None
+        if isinstance(errors, str | PathLike):
+            return read_errors(*load_file(errors, inputs), cube)
+        if isinstance(errors, pd.DataFrame) and (cube.is_table or isinstance(data, Cube)):
+            return match_errors(errors, cube)
+        if getattr(errors, "ndim", 2) == 3:
+            by_slot = errors_like(data, errors, cube.shape).reshape(len(cube.genes), -1)
+            return by_slot[:, cube.condition_slots]
+        return errors_like(data, errors, (len(cube.genes), len(cube.conditions)))
+
+    def admit(self, prepared: Prepared) -> Prepared:
+        n_genes = len(prepared.rows)
+        require_genes(n_genes, self.k or 1)
+        require_conditions(len(prepared.conditions.names))
+        if self.k is None and n_genes < tuning.FEWEST_GENES_TO_CHOOSE_K:
+            genes = counted(n_genes, "gene")
             raise InputError(f"{genes} cannot show how many clusters there are: give `k`")
-        max_k = min(max_k, len(rows) // _FEWEST_GENES_PER_CLUSTER)
-    parameters: dict[str, Any] = {
-        "method": method,
-        "adjust": factors,
-        "max_k": max_k,
-        "references": references,
-    }
-    parameters |= {"init": init, "n_init": settings.n_init, "seed": seed, "errors": conditions.kind}
-    record.match_gene_sets(gene_sets, rows)
+        return prepared
 
-    def run(workers: Workers, device: Backend) -> Clustering:
-        findings: dict[str, Any] = {"conditions": conditions.names}
-        gap, count = None, k
+    def search(self, run: Run) -> tuple[Clustering, dict[str, Any]]:
+        conditions, stage = run.prepared.conditions, run.timings.stage
+        record = ClusterRecord(conditions=conditions.names)
+        gap, count, max_k = None, self.k, self.max_k
         if count is None:
-            with record.stage("gap"), device.own_threads_only():
-                observed, _ = _observe(device, conditions, max_k, seed, positive)
-                genes, _ = search_precisely(observed, max_k, _PILOT, seed, positive=positive)
-                curve = gap_curve(
-                    workers, genes, max_k, references, settings, seed, progress=progress
-                )
-            choice = choose_k(curve.gap, curve.standard_error)
-            findings["choice_of_k"] = choice._asdict() | {"references": curve.references}
-            gap, count = _gap_table(curve), choice.k
-        record.notes += workers.notes("fits for the gap statistic")
+            max_k = min(max_k, len(run.prepared.rows) // tuning.FEWEST_GENES_PER_CLUSTER)
+            with stage("gap"), run.backend.own_threads_only():
+                curve = self._gap_curve(run, max_k)
+            count, verdict, explanation = choose_k(curve.gap, curve.standard_error)
+            record["choice_of_k"] = {
+                "k": count,
+                "verdict": verdict,
+                "explanation": explanation,
+                "references": curve.references,
+            }
+            gap = _gap_table(curve)
+        run.notes.extend(run.workers.notes("fits for the gap statistic"))
 
-        with record.stage("search"):
-            observed, findings["misfit"] = _observe(device, conditions, count, seed, positive)
-            found = partition(observed, count, settings, seed, positive=positive)
+        with stage("search"):
+            observed, record["misfit"] = self._observe(run, count)
+            found = partition(observed, count, self.settings, run.seed, positive=self.positive)
         if found.n_filled < count:
-            record.notes.append(
-                f"The genes' shapes fill only {counted(found.n_filled, 'cluster')}."
-            )
+            run.notes.append(f"The genes' shapes fill only {counted(found.n_filled, 'cluster')}.")
         if not found.settled:
-            record.notes.append(f"The total distance was still falling after {found.steps} steps.")
-        with record.stage("describe"):
-            result = replace(describe(cube, rows, reasons, found, conditions), gap=gap)
-        findings["total_distance"] = float(np.nansum(found.genes.distance))
-        measured = Measured(cube, conditions.means, rows)
-        used = {"k": count} | parameters | prepared.parameters
-        return record.finish(result, measured, used, findings, device)
+            run.notes.append(f"The total distance was still falling after {found.steps} steps.")
+        with stage("describe"):
+            result = replace(describe(run.prepared, found), gap=gap)
+        record["total_distance"] = float(np.nansum(found.genes.distance))
+        result.run.update(record)
+        return result, {
+            "k": count,
+            "method": self.method,
+            "adjust": list(self.factors),
+            "max_k": max_k,
+            "references": self.references,
+            "init": self.settings.init,
+            "n_init": self.settings.n_init,
+            "errors": conditions.kind,
+        }
 
-    with Workers.open(scheduler, backend) as workers:
-        return within_memory(chosen, partial(run, workers))
+    def _gap_curve(self, run: Run, max_k: int) -> GapCurve:
+        observed, _ = self._observe(run, max_k)
+        genes, _ = search_precisely(observed, max_k, _PILOT, run.seed, positive=self.positive)
+        return gap_curve(
+            run.workers,
+            genes,
+            max_k,
+            self.references,
+            self.settings,
+            run.seed,
+            progress=run.progress,
+        )
+
+    def _observe(self, run: Run, k: int) -> tuple[Observations, float]:
+        """The data to fit, with estimated errors widened by the misfit of a first, rough fit."""
+        means, errors = run.prepared.conditions.means, run.prepared.conditions.errors
+        observed = Observations(run.backend, means, errors)
+        if not run.prepared.conditions.are_estimated:
+            return observed, 0.0
+        pilot = partition(observed, k, _PILOT, run.seed, positive=self.positive)
+        misfit = estimate_misfit(pilot.genes)
+        return Observations(run.backend, means, widen(means, errors, misfit)), misfit
 
 
 def _gap_table(curve: GapCurve) -> pd.DataFrame:
@@ -196,32 +232,3 @@ def _as_cube(data: Any, has_errors: bool) -> Cube:
     ):
         return as_cube(data, aligned=False)
     return Cube.from_array(as_matrix(data)[..., None])
-
-
-def _given_errors(
-    cube: Cube, data: Cube | Array, errors: Any, inputs: list[dict[str, str]]
-) -> Array | None:
-    """The errors for the cube's columns or conditions. A file of them joins `inputs`."""
-    if errors is None:
-        return None
-    if isinstance(errors, str | PathLike):
-        return read_errors(*load_file(errors, inputs), cube)
-    if isinstance(errors, pd.DataFrame) and (cube.is_table or isinstance(data, Cube)):
-        return match_errors(errors, cube)
-    if getattr(errors, "ndim", 2) == 3:
-        by_slot = errors_like(data, errors, cube.shape).reshape(len(cube.genes), -1)
-        return by_slot[:, cube.condition_slots]
-    shape = len(cube.genes), len(cube.conditions)
-    return errors_like(data, errors, shape)
-
-
-def _observe(
-    backend: Backend, conditions: Conditions, k: int, seed: int, positive: bool
-) -> tuple[Observations, float]:
-    """The data to fit, with estimated errors widened by the misfit of a first, rough fit."""
-    means, errors = conditions.means, conditions.errors
-    observed = Observations(backend, means, errors)
-    if not conditions.are_estimated:
-        return observed, 0.0
-    misfit = estimate_misfit(partition(observed, k, _PILOT, seed, positive=positive).genes)
-    return Observations(backend, means, widen(means, errors, misfit)), misfit

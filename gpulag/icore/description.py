@@ -3,49 +3,29 @@
 import numpy as np
 import pandas as pd
 
-from gpulag.cube import Cube
 from gpulag.icore.assignment import Assignment
-from gpulag.icore.observations import FEWEST_CONDITIONS
 from gpulag.icore.partition import Partition
-from gpulag.preparation.conditions import Conditions
-from gpulag.preparation.transform import Prepared
+from gpulag.preparation.genes import CONSTANT, TOO_FEW
+from gpulag.preparation.prepare import Prepared
 from gpulag.results.clustering import Clustering, cluster_numbers, tabulate_partition
+from gpulag.stats.fit import FEWEST_CONDITIONS
 from gpulag_backends import Array
 
-_TOO_FEW = "fewer than three observed conditions"
-_CONSTANT = "constant"
 # Distances are not known more closely than this share of a gene's variation.
 _ROUNDING = 1e-12
 
 
-def reasons_to_set_aside(cube: Cube, prepared: Prepared) -> Array:
-    """For each gene, or "". It is judged as read, since normalising bends a constant gene."""
-    means = cube.values.reshape(len(cube.genes), -1)
-    is_constant = np.fmax.reduce(means, axis=1) == np.fmin.reduce(means, axis=1)
-    reasons = np.full(len(means), "", dtype=object)
-    reasons[is_constant] = _CONSTANT
-    if not prepared.expressed.all():
-        low = f"below the minimum expression ({prepared.parameters['min_expression']:g}) everywhere"
-        reasons[~prepared.expressed] = low
-        reasons[~prepared.expressed & is_constant] = f"{_CONSTANT}, and {low}"
-    reasons[np.count_nonzero(~np.isnan(means), axis=1) < FEWEST_CONDITIONS] = _TOO_FEW
-    return reasons
-
-
-def describe(
-    cube: Cube, rows: Array, reasons: Array, found: Partition, conditions: Conditions
-) -> Clustering:
-    """`found` is for the genes in `rows`, and the others have `reasons`."""
-    fit = found.genes
+def describe(prepared: Prepared, found: Partition) -> Clustering:
+    cube, rows, conditions, fit = prepared.cube, prepared.rows, prepared.conditions, found.genes
 
     def for_all_genes(values: Array, otherwise: float = np.nan) -> Array:
         column = np.full(len(cube.genes), otherwise, dtype=values.dtype)
         column[rows] = values
         return column
 
-    notes = reasons.copy()
+    notes = prepared.reasons.copy()
     lost = fit.label < 0
-    notes[rows[lost]] = np.where(fit.observed[lost] < FEWEST_CONDITIONS, _TOO_FEW, _CONSTANT)
+    notes[rows[lost]] = np.where(fit.observed[lost] < FEWEST_CONDITIONS, TOO_FEW, CONSTANT)
     next_label = np.where(fit.next_label < found.n_filled, fit.next_label, -1)
     columns = {
         "scale": for_all_genes(fit.scale),

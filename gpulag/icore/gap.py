@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulag.icore import tuning
 from gpulag.icore.partition import work_of
 from gpulag.icore.references import ROUNDING, Reference, normal, shuffled, unchanged
 from gpulag.icore.search import FitSettings, draw_sample, search
@@ -15,15 +16,6 @@ from gpulag.icore.shapes import Shapes
 from gpulag.pipeline.progress import progress_bar
 from gpulag.pipeline.workers import Workers
 from gpulag_backends import Array, Backend
-
-# More genes than this, and closer convergence, hardly move the curve.
-_MOST_GENES = 20_000
-_MOST_STEPS = 30
-_TOLERANCE = 3e-4
-# In log distance. Log-normal and Cauchy noise stay below it.
-_SHUFFLED_GENES_CLUSTER = 0.75
-_TRIAL_GENES = 2000
-_GENES_IN_TILE = 600
 
 
 class GapCurve(NamedTuple):
@@ -38,7 +30,7 @@ class GapCurve(NamedTuple):
 
 def gap_work(shape: tuple[int, ...], max_k: int, n_references: int) -> float:
     n_profiles = (n_references + 1) * max_k * (max_k + 1) // 2
-    return work_of((min(shape[0], _MOST_GENES), shape[1]), n_profiles)
+    return work_of((min(shape[0], tuning.MOST_GENES_IN_GAP), shape[1]), n_profiles)
 
 
 def gap_curve(
@@ -52,8 +44,8 @@ def gap_curve(
     progress: bool,
 ) -> GapCurve:
     """Fit the data and its references with equal effort, at each k."""
-    genes = draw_sample(genes, genes.total, _MOST_GENES, np.random.default_rng(seed))
-    settings = replace(settings, max_iter=_MOST_STEPS, tol=_TOLERANCE)
+    genes = draw_sample(genes, genes.total, tuning.MOST_GENES_IN_GAP, np.random.default_rng(seed))
+    settings = replace(settings, max_iter=tuning.GAP_STEPS, tol=tuning.GAP_TOLERANCE)
     is_hidden = _shuffling_keeps_clusters(genes, max_k, settings, seed)
     makers = [unchanged, *[normal if is_hidden else shuffled] * n_references]
     logs = _log_distances(workers, genes, makers, max_k, settings, seed, progress=progress)
@@ -69,7 +61,7 @@ def _shuffling_keeps_clusters(genes: Shapes, max_k: int, settings: FitSettings, 
     # The stronger half count alike, or a few outlying values would pass for such genes.
     middle = xp.sort(genes.total, axis=-1)[0, 0, genes.n_genes // 2]
     levelled = genes.counted(1 / (xp.maximum(genes.total, middle) + ROUNDING))
-    sample = draw_sample(levelled, levelled.total, _TRIAL_GENES, np.random.default_rng(seed))
+    sample = draw_sample(levelled, levelled.total, tuning.TRIAL_GENES, np.random.default_rng(seed))
     of_normal, of_shuffled = _log_distances(
         Workers(),
         sample,
@@ -79,7 +71,7 @@ def _shuffling_keeps_clusters(genes: Shapes, max_k: int, settings: FitSettings, 
         seed,
         progress=False,
     )
-    return bool(np.max(of_normal - of_shuffled) > _SHUFFLED_GENES_CLUSTER)
+    return bool(np.max(of_normal - of_shuffled) > tuning.SHUFFLED_GENES_CLUSTER)
 
 
 def _log_distances(
@@ -95,7 +87,7 @@ def _log_distances(
     """[data set, k]. A batch of sets is one tensor, and a job fits one batch at some of the k."""
     backend = genes.backend
     # Enough sets at once that their starts fill a tile, unless the sets themselves are large.
-    starts = min(genes.n_genes, _GENES_IN_TILE) * max_k * settings.n_init
+    starts = min(genes.n_genes, tuning.GENES_IN_TILE) * max_k * settings.n_init
     batches = backend.tiles(len(makers), max(4 * starts, genes.weighted.size // 4))
     # Each job makes its own references, so a batch is split no further than the workers need.
     parts = min(max_k, math.ceil(workers.jobs_to_fill(backend) / len(batches)))

@@ -6,10 +6,8 @@ precisely would decide every profile.
 
 import numpy as np
 
+from gpulag.icore import tuning
 from gpulag.icore.assignment import Assignment
-
-# Noise hides how far the other genes stray.
-_CLEAREST_SHARE = 0.25
 
 
 def estimate_misfit(pilot: Assignment) -> float:
@@ -21,5 +19,5 @@ def estimate_misfit(pilot: Assignment) -> float:
     df, flat = pilot.observed[placed] - 2, pilot.flat_distance[placed]
     excess = (np.minimum(pilot.distance[placed], flat) - df) / df
     signal = flat / (df + 1)
-    clear = signal >= np.quantile(signal, 1 - _CLEAREST_SHARE)
+    clear = signal >= np.quantile(signal, 1 - tuning.CLEAREST_SHARE)
     return max(0.0, float(np.mean(excess[clear] / signal[clear])))

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gpulag.errors import InputError
+from gpulag.stats.fit import FEWEST_CONDITIONS
 from gpulag.wording import counted
 from gpulag_backends import Array, Backend
 
-FEWEST_CONDITIONS = 3
 # Means of equal values can differ in their last digits.
 _ROUNDING = 1e-13
 _TEMPORARIES = 4

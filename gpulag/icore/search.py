@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpulag.errors import InputError
+from gpulag.icore import tuning
 from gpulag.icore.alternation import Fits, alternate, best_start
 from gpulag.icore.observations import Observations
 from gpulag.icore.seeding import draw, partition_means, spread_seeds
@@ -14,13 +15,7 @@ from gpulag.parameters import one_of, real_number, whole_number
 from gpulag.wording import counted
 from gpulag_backends import Array
 
-_SAMPLE_PER_CLUSTER = 40
-_SMALLEST_SAMPLE = 1000
-_SWAP_SAMPLES = 3
-_START_STEPS = 12
-_START_TOLERANCE = 1e-3
 _FLOAT32_RESOLVES = 1e-4
-_MOST_LOPSIDED_GENES = 0.01
 
 
 @dataclass(frozen=True)
@@ -56,7 +51,7 @@ def search_precisely(
         fits = search(genes, n_clusters, settings, np.random.default_rng(seed))
         lopsided = xp.max(genes.shares, axis=1) > 1 - _FLOAT32_RESOLVES
         unexplained = fits.distance / xp.astype(xp.sum(genes.total), xp.float64)
-        is_rarely_lopsided = xp.mean(xp.astype(lopsided, xp.float32)) < _MOST_LOPSIDED_GENES
+        is_rarely_lopsided = xp.mean(xp.astype(lopsided, xp.float32)) < tuning.MOST_LOPSIDED_GENES
         if backend.to_host(xp.all(unexplained > _FLOAT32_RESOLVES) & is_rarely_lopsided):
             break
     return genes, fits
@@ -64,18 +59,22 @@ def search_precisely(
 
 def search(genes: Shapes, n_clusters: int, settings: FitSettings, rng: np.random.Generator) -> Fits:
     """One fit for each data set."""
-    size = max(_SMALLEST_SAMPLE, _SAMPLE_PER_CLUSTER * n_clusters)
+    size = max(tuning.SMALLEST_SAMPLE, tuning.SAMPLE_PER_CLUSTER * n_clusters)
     sample = draw_sample(genes, genes.total, size, rng)
     is_spread = settings.init == "k-means++"
     seeds = (spread_seeds if is_spread else partition_means)(
         sample, n_clusters, settings.n_init, rng
     )
-    starts = alternate(sample, seeds, max_steps=_START_STEPS, tolerance=_START_TOLERANCE)
+    starts = alternate(
+        sample, seeds, max_steps=tuning.START_STEPS, tolerance=tuning.START_TOLERANCE
+    )
     profiles = best_start(genes.backend, starts).profiles
     if is_spread and n_clusters > 1:
         # Favouring the genes that fit badly brings in clusters too small for the first sample.
-        sample = draw_sample(genes, genes.distances(profiles), _SWAP_SAMPLES * size, rng)
-        fits = alternate(sample, profiles, max_steps=_START_STEPS, tolerance=_START_TOLERANCE)
+        sample = draw_sample(genes, genes.distances(profiles), tuning.SWAP_SAMPLES * size, rng)
+        fits = alternate(
+            sample, profiles, max_steps=tuning.START_STEPS, tolerance=tuning.START_TOLERANCE
+        )
         profiles = swap(sample, fits, rng)
     return alternate(genes, profiles, max_steps=settings.max_iter, tolerance=settings.tol)
 

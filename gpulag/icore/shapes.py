@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from gpulag.icore import tuning
 from gpulag.icore.observations import Observations, can_cluster
 from gpulag.stats.fit import Pairs, fit_all_pairs
 from gpulag_backends import Array, Backend
@@ -13,8 +14,6 @@ from gpulag_backends import Array, Backend
 Outcome = TypeVar("Outcome")
 
 _TEMPORARIES = 2
-# A condition with less than this share of the average weight is drawn towards the gene's mean.
-_WEAK_SHARE = 0.1
 _NO_SHARE = 1e-30
 
 
@@ -98,7 +97,7 @@ class Shapes:
     def as_profiles(self, *, exact: bool = False) -> Array:
         """[set, gene, condition]: each gene's shape. Unless `exact`, weak values are shrunk."""
         values = self.weighted / (
-            self.shares + (_NO_SHARE if exact else _WEAK_SHARE / self.shares.shape[1])
+            self.shares + (_NO_SHARE if exact else tuning.WEAK_SHARE / self.shares.shape[1])
         )
         return standardise(self.backend.xp, values.mT)
 

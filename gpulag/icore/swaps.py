@@ -5,24 +5,18 @@ This parts two clusters that share a profile, at the cost of one that has two.
 
 import numpy as np
 
+from gpulag.icore import tuning
 from gpulag.icore.alternation import Fits, alternate, best_start
 from gpulag.icore.seeding import draw, next_seed
 from gpulag.icore.shapes import Shapes
 from gpulag_backends import Array
-
-_CANDIDATES = 32
-_DROPS_TRIED = 3
-_MOST_FAILURES = 2
-_HOPELESS = 8
-_STEPS = 6
-_TOLERANCE = 1e-3
 
 
 def swap(genes: Shapes, fits: Fits, rng: np.random.Generator) -> Array:
     """Improve each set's single fit, until its swaps stop gaining and it leaves the batch."""
     backend, xp = genes.backend, genes.backend.xp
     profiles, distance = fits.profiles, fits.distance
-    draws = backend.to_device(rng.random((profiles.shape[2], 1, _CANDIDATES)))
+    draws = backend.to_device(rng.random((profiles.shape[2], 1, tuning.SWAP_CANDIDATES)))
     failures = xp.zeros_like(distance, dtype=xp.int64)
     numbers = np.arange(genes.n_sets)
     latest: dict[int, Array] = {}
@@ -34,15 +28,15 @@ def swap(genes: Shapes, fits: Fits, rng: np.random.Generator) -> Array:
         losses = _losses(genes, grown.profiles)
         # Where even the least useful old profile is worth far more than the new, nothing can gain.
         least = xp.astype(xp.min(losses[..., :-1], axis=-1), xp.float64)
-        gains = least < _HOPELESS * (distance - grown.distance)
+        gains = least < tuning.MOST_LOSS_OVER_GAIN * (distance - grown.distance)
         if backend.to_host(xp.any(gains)):
             trial = best_start(backend, _settle(genes, _dropping(genes, grown.profiles, losses)))
-            gains = gains & (trial.distance < (1 - _TOLERANCE) * distance)
+            gains = gains & (trial.distance < (1 - tuning.SWAP_TOLERANCE) * distance)
             profiles = xp.where(gains[..., None, None], trial.profiles, profiles)
             distance = xp.where(gains, trial.distance, distance)
         failures = xp.where(gains, 0, failures + 1)
         latest |= {number: profiles[place, ...] for place, number in enumerate(numbers.tolist())}
-        going = np.flatnonzero(backend.to_host(failures) < _MOST_FAILURES)
+        going = np.flatnonzero(backend.to_host(failures) < tuning.MOST_FAILED_SWAPS)
         if len(going) == 0:
             break
         if len(going) < len(numbers):
@@ -55,7 +49,7 @@ def swap(genes: Shapes, fits: Fits, rng: np.random.Generator) -> Array:
 
 
 def _settle(genes: Shapes, profiles: Array) -> Fits:
-    return alternate(genes, profiles, max_steps=_STEPS, tolerance=_TOLERANCE)
+    return alternate(genes, profiles, max_steps=tuning.SWAP_STEPS, tolerance=tuning.SWAP_TOLERANCE)
 
 
 def _losses(genes: Shapes, profiles: Array) -> Array:
@@ -75,6 +69,6 @@ def _losses(genes: Shapes, profiles: Array) -> Array:
 def _dropping(genes: Shapes, profiles: Array, losses: Array) -> Array:
     """A start without each of the least useful profiles, since moving the rest changes a loss."""
     backend, xp = genes.backend, genes.backend.xp
-    least = xp.argsort(losses, axis=-1, stable=True)[:, 0, :_DROPS_TRIED]
+    least = xp.argsort(losses, axis=-1, stable=True)[:, 0, : tuning.DROPS_TRIED]
     before = backend.arange(profiles.shape[2] - 1)[:, None] < least[..., None, None]
     return xp.where(before, profiles[:, :, :-1, :], profiles[:, :, 1:, :])

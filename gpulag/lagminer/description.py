@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.boxes import Boxes
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.select.cluster import Cluster
 from gpulag.stats.fit import fit_scale_and_shift, majority_sign
 from gpulag_backends import Array
 
-_VALUES_AT_ONCE = 500_000
-_TEMPLATE_ROUNDS = 2
 _SCORE_DECIMALS = 12  # the digits beyond are rounding error
 
 
@@ -35,7 +34,9 @@ def describe(data: Windows, clusters: list[Cluster]) -> Description:
 
     for (samples, length), numbers in alike.items():
         load = np.cumsum(sizes[numbers]) * max(len(samples) * length, comb(len(samples), 3))
-        for batch in np.split(numbers, np.flatnonzero(np.diff(load // _VALUES_AT_ONCE)) + 1):
+        for batch in np.split(
+            numbers, np.flatnonzero(np.diff(load // tuning.VALUES_DESCRIBED_AT_ONCE)) + 1
+        ):
             # Near-copies share most of their windows.
             members = np.concatenate([clusters[number].windows for number in batch])
             windows, member = np.unique(members, return_inverse=True)
@@ -60,7 +61,7 @@ def _fit_members(values: Array, firsts: Array, sizes: Array) -> tuple[Array, Arr
         values = values.transpose(0, 2, 1)
     shapes = _unit(values - values.mean(axis=2, keepdims=True))
     templates = np.repeat(shapes[firsts], sizes, axis=0)
-    for _ in range(_TEMPLATE_ROUNDS):
+    for _ in range(tuning.TEMPLATE_ROUNDS):
         loadings = np.einsum("mst,mst->m", shapes, templates)
         sums = np.add.reduceat(shapes * loadings[:, None, None], firsts)
         templates = np.repeat(_unit(sums), sizes, axis=0)

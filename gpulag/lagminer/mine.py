@@ -1,13 +1,13 @@
 """`gpulag.mine`."""
 
-from dataclasses import asdict
-from functools import partial
-from math import prod
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from math import log2, prod
+from typing import Any, Unpack
 
 import numpy as np
 
-from gpulag.cube import Cube, changes_over_time
+from gpulag.cube import Cube
+from gpulag.lagminer import tuning
 from gpulag.lagminer.description import describe
 from gpulag.lagminer.diagnose.diagnosis import diagnose
 from gpulag.lagminer.permutations import null_sizes, p_values
@@ -16,21 +16,18 @@ from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.search import Search, triplet_cells
 from gpulag.lagminer.select.cluster import Cluster
 from gpulag.lagminer.work_limits import WorkLimits
-from gpulag.limits import require_at_most, require_memory
-from gpulag.parameters import optional_count, whole_number
+from gpulag.limits import require_at_most
+from gpulag.parameters import whole_number
+from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler
-from gpulag.pipeline.enrichment import GeneSets
-from gpulag.pipeline.run_record import RunRecord
-from gpulag.pipeline.workers import Workers
-from gpulag.preparation.transform import prepare
+from gpulag.pipeline.options import Options, SharedOptions
+from gpulag.pipeline.run import run_analysis
+from gpulag.preparation.prepare import Needs, Prepared
+from gpulag.preparation.scale import Scale, evenly_spaced_genes
 from gpulag.reading.files import as_cube
-from gpulag.results.lagged import Placement, Result, tabulate
-from gpulag.results.measured import Measured
-from gpulag.wording import counted
-from gpulag_backends import Array, Backend, choose_backend, within_memory
-
-_MOST_SAMPLES = 300
-_BYTES_PER_VALUE = 16
+from gpulag.results.exact import ExactClusters
+from gpulag.results.lagged import Placement, tabulate
+from gpulag_backends import Array
 
 
 def mine(
@@ -40,20 +37,14 @@ def mine(
     min_samples: int = Thresholds.min_samples,
     min_times: int = Thresholds.min_times,
     epsilon: float = Thresholds.epsilon,
-    gamma: float = Thresholds.gamma,
-    min_diff: float = Thresholds.min_diff,
+    gamma: float | None = None,
+    min_diff: float | None = None,
     all: bool = False,
     max_clusters: int = MAX_CLUSTERS,
     permutations: int = 0,
-    seed: int = 0,
-    transform: str = "auto",
-    min_expression: float | None = None,
-    gene_sets: GeneSets | None = None,
-    backend: str | Backend = "auto",
-    threads: int | None = None,
     scheduler: Scheduler = None,
-    progress: bool = False,
-) -> Result:
+    **options: Unpack[SharedOptions],
+) -> ExactClusters:
     """Find exact time-lagged gene × sample × time clusters (LagMiner; Xu et al., ICDE 2009).
 
     Args:
@@ -61,18 +52,14 @@ def mine(
         min_genes, min_samples, min_times: The least size of a cluster. Each may be 1.
         epsilon: The largest S²Score, from 0 (perfect scaling and shifting) to 1.
         gamma: Any two samples must differ by this share of the smaller magnitude.
-        min_diff: Any two samples must differ by this much. It suits log data.
+        min_diff: Any two samples must differ by this much. By default they must differ by a
+            tenth: `gamma` is 0.1 or, on a log scale, `min_diff` is log2(1.1).
         all: List every optimal cluster, near-copies included.
         max_clusters: With `all`, more clusters than this is an error.
         permutations: The number of shuffled cubes behind each cluster's family-wise `p_value`.
-        seed: Seeds the permutations. The search itself draws no random numbers.
-        transform: "auto", "none", "log2" or "counts". "auto" normalises a table of counts.
-        min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
-        gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
-        backend: "auto", "numpy" or "cupy".
-        threads: For NumPy. By default, one for each core.
         scheduler: For the permutations: a Dask address, client or cluster, or an executor.
-        progress: Show progress bars on stderr.
+        options: Those of every analysis: `transform`, `zeros_missing`, `centre`, `log`,
+            `min_expression`, `genes`, `gene_sets`, `seed`, `backend`, `threads` and `progress`.
 
     Returns:
         A `Result` with the tables `clusters` and `members`, and the record `run`. With no clusters,
@@ -85,65 +72,88 @@ def mine(
         BackendError: "cupy" was asked for and no GPU works.
         SchedulerError: The scheduler cannot be reached, or its workers cannot run the jobs.
     """
-    limits = Thresholds(min_genes, min_samples, min_times, epsilon, gamma, min_diff)
-    max_clusters = whole_number("max_clusters", max_clusters, least=1)
-    permutations = whole_number("permutations", permutations, least=0)
-    seed = whole_number("seed", seed, least=0)
-    threads = optional_count("threads", threads)
-    cube = as_cube(cube)
-    cube.require_room(limits.min_genes, limits.min_samples, limits.min_times)
-    require_at_most("mine", cube.shape[1], _MOST_SAMPLES, "samples")
-    require_memory(
-        "mining this cube", _BYTES_PER_VALUE * prod(cube.shape), "genes, samples or times"
+    given = {"gamma": gamma, "min_diff": min_diff}
+    gaps = {name: value for name, value in given.items() if value is not None}
+    analysis = Mine(
+        Thresholds(min_genes, min_samples, min_times, epsilon, **gaps),
+        frozenset(gaps),
+        bool(all),
+        whole_number("max_clusters", max_clusters, least=1),
+        whole_number("permutations", permutations, least=0),
     )
-    record = RunRecord("mine", cube)
+    shared = Options.of(options)
+    return run_analysis(analysis, as_cube(cube), shared, scheduler)
 
-    with record.stage("prepare"):
+
+@dataclass(frozen=True)
+class Mine(Analysis[ExactClusters]):
+    limits: Thresholds
+    given_gaps: frozenset[str]
+    """Which of `gamma` and `min_diff` the user set."""
+    all: bool
+    max_clusters: int
+    permutations: int
+
+    command = "mine"
+    needs = Needs(logs=False, over_time=True, errors=False)
+
+    def cost(self, cube: Cube) -> Cost:
+        cube.require_room(self.limits.min_genes, self.limits.min_samples, self.limits.min_times)
+        require_at_most("mine", cube.shape[1], tuning.MOST_SAMPLES, "samples")
         # Permutations do not count: much of each is a search, which NumPy runs on all cores.
-        chosen = choose_backend(backend, work=triplet_cells(cube.shape), threads=threads)
-        prepared = prepare(cube, transform, min_expression)
-        flat = prepared.expressed & ~changes_over_time(prepared.values)
-        rows = np.flatnonzero(prepared.expressed & ~flat)
-        by_sample = prepared.values[rows, np.arange(cube.shape[1])[:, None]]
-    record.notes += prepared.notes
-    if flat.any():
-        record.notes.append(f"Set aside {counted(flat.sum(), 'gene')} with no change over time.")
-    record.match_gene_sets(gene_sets, rows)
+        return Cost(tuning.BYTES_PER_VALUE * prod(cube.shape), triplet_cells(cube.shape))
 
-    def run(workers: Workers, device: Backend) -> Result:
-        with record.stage("search"):
-            work_limits = WorkLimits.for_all(max_clusters) if all else WorkLimits.for_default_list()
-            search = Search(device, by_sample, limits, work_limits, progress=progress)
-            found = search.all_optimal(max_clusters) if all else search.default_list()
-        with record.stage("describe"):
+    def search(self, run: Run) -> tuple[ExactClusters, dict[str, Any]]:
+        cube, rows, stage = run.prepared.cube, run.prepared.rows, run.timings.stage
+        limits = self._for_the_scale(run.prepared, run.notes)
+        with stage("search"):
+            by_sample = cube.values[rows, np.arange(cube.shape[1])[:, None]]
+            most = self.max_clusters
+            work = WorkLimits.for_all(most) if self.all else WorkLimits.for_default_list()
+            search = Search(run.backend, by_sample, limits, work, progress=run.progress)
+            found = search.all_optimal(most) if self.all else search.default_list()
+        with stage("describe"):
             result = _tabulate(cube, rows, search.data, found)
+        result.run.update({"exhaustive": work.exhaustive, "genes_searched": len(rows)})
 
-        findings: dict[str, Any] = {
-            "exhaustive": work_limits.exhaustive,
-            "genes_searched": len(rows),
-        }
-        if permutations:
-            with record.stage("permutations"):
-                count = permutations if found else 0
+        if self.permutations:
+            with stage("permutations"):
+                count = self.permutations if found else 0
                 null = null_sizes(
-                    workers, device, by_sample, limits, count, seed, progress=progress
+                    run.workers,
+                    run.backend,
+                    by_sample,
+                    limits,
+                    count,
+                    run.seed,
+                    progress=run.progress,
                 )
                 result.clusters["p_value"] = p_values([each.size for each in found], null)
-        record.notes += workers.notes("permutations")
+        run.notes.extend(run.workers.notes("permutations"))
         if not found:
-            with record.stage("diagnosis"):
-                findings["diagnosis"] = diagnose(search, n_set_aside=cube.shape[0] - len(rows))
+            with stage("diagnosis"):
+                result.run["diagnosis"] = diagnose(search, n_set_aside=cube.shape[0] - len(rows))
+        own = {"all": self.all, "max_clusters": most, "permutations": self.permutations}
+        return result, asdict(limits) | own
 
-        options = {"all": bool(all), "max_clusters": max_clusters, "permutations": permutations}
-        parameters = asdict(limits) | options | {"seed": seed} | prepared.parameters
-        measured = Measured(cube, prepared.values, rows)
-        return record.finish(result, measured, parameters, findings, device)
+    def _for_the_scale(self, prepared: Prepared, notes: list[str]) -> Thresholds:
+        """A tenth of a logarithm such as 10 is a twofold change, and would remove every window.
 
-    with Workers.open(scheduler, backend) as workers:
-        return within_memory(chosen, partial(run, workers))
+        Near 0, as in log ratios, a tenth of the value is the milder test, and stays.
+        """
+        is_log = prepared.steps["log"] or Scale(prepared.steps["scale"]).is_log
+        if "gamma" in self.given_gaps or not is_log:
+            return self.limits
+        sizes = np.abs(evenly_spaced_genes(prepared.conditions.means))
+        sizes, tenth = sizes[sizes > 0], round(log2(1 + self.limits.gamma), 4)
+        if not len(sizes) or self.limits.gamma * np.median(sizes) <= tenth:
+            return self.limits
+        least = self.limits.min_diff if "min_diff" in self.given_gaps else tenth
+        notes.append(f"The values are logarithms, so `gamma` is 0 and `min_diff` is {least:g}.")
+        return replace(self.limits, gamma=0, min_diff=least)
 
 
-def _tabulate(cube: Cube, rows: Array, data: Windows, found: list[Cluster]) -> Result:
+def _tabulate(cube: Cube, rows: Array, data: Windows, found: list[Cluster]) -> ExactClusters:
     placements = [
         Placement(
             rows[each.windows // data.n_times],
@@ -154,6 +164,5 @@ def _tabulate(cube: Cube, rows: Array, data: Windows, found: list[Cluster]) -> R
         for each in found
     ]
     described = describe(data, found)
-    result = tabulate(cube, placements, described.scale, described.shift)
-    result.clusters["s2score"] = described.s2score
-    return result
+    tables = tabulate(cube, placements, described.scale, described.shift)
+    return ExactClusters(tables.clusters.assign(s2score=described.s2score), tables.members)

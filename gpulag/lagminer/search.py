@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import comb
 
 from gpulag.errors import SearchLimitError
+from gpulag.lagminer import tuning
 from gpulag.lagminer.extend.sample_extension import SampleExtension
 from gpulag.lagminer.extend.time_extension import at_every_length
 from gpulag.lagminer.rules.thresholds import Thresholds
@@ -19,9 +20,6 @@ from gpulag.lagminer.select.recovery import Recovery
 from gpulag.lagminer.work_limits import ADVICE, WorkLimits
 from gpulag.pipeline.progress import progress_bar
 from gpulag_backends import Array, Backend, NumpyBackend
-
-_ROWS_PER_GROUP = 40
-"""A group's own memory, in rows."""
 
 
 def triplet_cells(shape: tuple[int, ...]) -> int:
@@ -78,7 +76,7 @@ class Search:
                 clusters, level = sweep_level(data, level, budget)
                 listed += clusters
             waiting += level.groups()
-            rows += len(level.window) + _ROWS_PER_GROUP * len(level.family)
+            rows += len(level.window) + tuning.ROWS_PER_GROUP * len(level.family)
             if rows > self.work_limits.held_rows:
                 budget.give_up()
                 waiting, rows = _most_promising(waiting, self.work_limits.held_rows / 2)
@@ -123,5 +121,5 @@ def _most_promising(groups: list[Group], room: float) -> tuple[list[Group], int]
         if rows > room:
             break
         kept.append(group._replace(windows=group.windows.copy()))
-        rows += len(group.windows) + _ROWS_PER_GROUP
+        rows += len(group.windows) + tuning.ROWS_PER_GROUP
     return kept, rows

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from gpulag.errors import SearchLimitError
+from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.thresholds import MAX_CLUSTERS
 
 ADVICE = (
@@ -56,13 +57,19 @@ class WorkLimits:
 
     @classmethod
     def for_default_list(cls) -> Self:
-        return cls(Budget(1e7, part=1e6), Budget(1.2e7, part=2e6), held_rows=2e7, greedy_steps=1e7)
+        return cls(
+            Budget(*tuning.EXTENSION_STEPS),
+            Budget(*tuning.CLIQUE_STEPS),
+            tuning.HELD_ROWS,
+            tuning.GREEDY_STEPS,
+        )
 
     @classmethod
     def for_all(cls, max_clusters: int) -> Self:
         """A user who accepts more clusters than usual gets more work as well."""
         scale = max(1, max_clusters / MAX_CLUSTERS)
-        return cls(Budget(3e7 * scale), Budget(3e7 * scale), held_rows=2e7 * scale, greedy_steps=0)
+        steps = tuning.STEPS_FOR_ALL * scale
+        return cls(Budget(steps), Budget(steps), tuning.HELD_ROWS * scale, greedy_steps=0)
 
     @property
     def exhaustive(self) -> bool:

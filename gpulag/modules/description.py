@@ -7,7 +7,8 @@ from gpulag.cube import Cube
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Module
 from gpulag.modules.series import Series
-from gpulag.results.lagged import Placement, Result, tabulate
+from gpulag.results.lagged import Placement, tabulate
+from gpulag.results.modules import Modules
 from gpulag.stats.fit import fit_scale_and_shift, majority_sign
 from gpulag_backends import Array, Backend
 
@@ -22,7 +23,7 @@ def describe(
     modules: list[Module],
     means: Array,
     data: Measurements,
-) -> Result:
+) -> Modules:
     """`rows` are the cube's rows of the genes that `means` and `data` hold."""
     weights = data.weights
     placements, members, templates = [], [_no_members()], [_no_template()]
@@ -69,10 +70,9 @@ def describe(
     result.clusters["p_value"] = np.maximum(np.exp(log_p), _SMALLEST_P_VALUE)
     strength = described.correlation.abs().groupby(result.members.cluster).median()
     result.clusters["correlation"] = strength.to_numpy().round(4)
-    return Result(
+    return Modules(
         result.clusters,
         result.members,
-        result.run,
         pd.concat(templates[1:] or templates, ignore_index=True),
     )
 

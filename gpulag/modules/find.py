@@ -1,29 +1,30 @@
 """`gpulag.find_modules`."""
 
-from dataclasses import asdict, replace
-from itertools import compress
+from dataclasses import asdict, dataclass
+from math import prod
+from typing import Any, Unpack
 
 import numpy as np
 
-from gpulag.cube import Cube, changes_over_time
+from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
-from gpulag.limits import require_at_most, require_memory
+from gpulag.limits import require_at_most
 from gpulag.modules.description import describe
 from gpulag.modules.discovery import Discovery
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Rules
 from gpulag.modules.surrogates import FEWEST_SAMPLES_TO_SHUFFLE
 from gpulag.parameters import one_of, optional_count, real_number, whole_number
-from gpulag.pipeline.enrichment import GeneSets
-from gpulag.pipeline.run_record import RunRecord
-from gpulag.preparation.transform import Prepared, prepare
+from gpulag.pipeline.analysis import Analysis, Cost, Run
+from gpulag.pipeline.options import Options, SharedOptions
+from gpulag.pipeline.run import run_analysis
+from gpulag.preparation.prepare import Needs, Prepared
 from gpulag.reading.files import as_cube
-from gpulag.results.lagged import Result
-from gpulag.results.measured import Measured
+from gpulag.results.modules import Modules
 from gpulag.stats.means import mean_of_present
-from gpulag.stats.replicates import standard_errors, widen
-from gpulag.wording import counted, listed
-from gpulag_backends import Array, Backend, choose_backend, within_memory
+from gpulag.stats.replicates import widen
+from gpulag.wording import counted
+from gpulag_backends import Array
 
 # About what `cluster` estimates on real data.
 _MISFIT = 0.1
@@ -43,14 +44,8 @@ def find_modules(
     min_times: int = 4,
     sign: str = "both",
     seeds: int | None = None,
-    seed: int = 0,
-    transform: str = "auto",
-    min_expression: float | None = None,
-    gene_sets: GeneSets | None = None,
-    backend: str | Backend = "auto",
-    threads: int | None = None,
-    progress: bool = False,
-) -> Result:
+    **options: Unpack[SharedOptions],
+) -> Modules:
     """Find genes that follow one pattern in some samples, each with its own delay, scale and sign.
 
     Args:
@@ -61,13 +56,8 @@ def find_modules(
         sign: "both", or "positive" to keep repressed genes in modules of their own.
         seeds: How many windows to try at each start, by default from 1,500 to 3,000. More find
             smaller and noisier modules.
-        seed: Seeds the search and the surrogates.
-        transform: "auto", "none", "log2" or "counts". "auto" puts a table on a log scale.
-        min_expression: Set aside genes below this everywhere. By default 1 for counts and FPKM.
-        gene_sets: A GMT file, or terms with their genes, to test each cluster for enrichment.
-        backend: "auto", "numpy" or "cupy".
-        threads: For NumPy. By default, one for each core.
-        progress: Show a progress bar on stderr.
+        options: Those of every analysis: `transform`, `zeros_missing`, `centre`, `log`,
+            `min_expression`, `genes`, `gene_sets`, `seed`, `backend`, `threads` and `progress`.
 
     Returns:
         A `Result` with the tables `clusters`, `members` and `profiles` (the templates), and the
@@ -78,115 +68,73 @@ def find_modules(
         InputError: The data is not a cube of numbers, or is smaller than a minimum.
         BackendError: "cupy" was asked for and no GPU works.
     """
-    cube = as_cube(cube)
     if not 0 < real_number("fdr", fdr, most=1) < 1:
         raise ParameterError(f"`fdr` must lie between 0 and 1, not be {fdr!r}")
-    cube = _without_flat_samples(cube)
-    is_shuffled = cube.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE
-    rules = Rules(
+    analysis = FindModules(
         float(fdr),
         whole_number("min_genes", min_genes, least=3),
-        whole_number(
-            "min_samples", 1 + is_shuffled if min_samples is None else min_samples, least=1
-        ),
+        optional_count("min_samples", min_samples),
         whole_number("min_times", min_times, least=3),
-        int(one_of("sign", sign, ("both", "positive")) == "positive"),
+        one_of("sign", sign, ("both", "positive")),
+        optional_count("seeds", seeds),
     )
-    seeds = (
-        _default_seeds(cube.shape[0]) if seeds is None else whole_number("seeds", seeds, least=1)
-    )
-    seed = whole_number("seed", seed, least=0)
-    threads = optional_count("threads", threads)
-    cube.require_room(rules.min_genes, rules.min_samples, rules.min_times)
-    require_at_most("modules", cube.shape[2], _MOST_TIMES, "time points")
-    n_bytes = (
-        _BYTES_PER_VALUE * max(cube.shape[0], _GENES_OF_SURROGATES) * cube.shape[1] * cube.shape[2]
-    )
-    require_memory("searching this cube", n_bytes, "genes, samples or times")
-    record = RunRecord("modules", cube)
-    work = _STEPS_PER_COMPARISON * min(seeds, cube.shape[0]) * float(np.prod(cube.shape))
-    chosen = choose_backend(backend, work=work, threads=threads)
-
-    with record.stage("prepare"), chosen.own_threads_only():
-        prepared = prepare(cube, transform, min_expression, log_scale=True)
-        record.notes += prepared.notes
-        rows = _rows_to_search(cube, prepared, record.notes, rules.min_genes)
-        # In a random order, so that neighbours in the file do not share a block.
-        rows = np.random.default_rng([seed, 0]).permutation(rows)
-        means, errors = _means_and_errors(cube, prepared, rows, record.notes)
-        data = Measurements.of(means, errors)
-    parameters = asdict(rules) | {"sign": sign, "seeds": seeds, "seed": seed} | prepared.parameters
-    findings = {
-        "genes_searched": len(rows),
-        "surrogates": "shuffled" if is_shuffled else "autoregressive",
-    }
-    record.match_gene_sets(gene_sets, rows)
-
-    def run(device: Backend) -> Result:
-        with record.stage("search"), device.own_threads_only():
-            modules = Discovery(device, data, rules, seed).run(seeds, progress=progress)
-        with record.stage("describe"), device.own_threads_only():
-            result = describe(device, cube, rows, modules, means, data)
-        measured = Measured(cube, prepared.values, rows)
-        return record.finish(result, measured, parameters, findings, device)
-
-    return within_memory(chosen, run)
+    shared = Options.of(options)
+    return run_analysis(analysis, as_cube(cube), shared)
 
 
-def _default_seeds(n_genes: int) -> int:
-    """More genes hide a small module better. Capped, so that time stays linear in them."""
-    return int(np.clip(24 * n_genes**0.5, 1500, 3000))
+@dataclass(frozen=True)
+class FindModules(Analysis[Modules]):
+    fdr: float
+    min_genes: int
+    min_samples: int | None
+    min_times: int
+    sign: str
+    seeds: int | None
 
+    command = "modules"
+    needs = Needs(logs=True, over_time=True, changing_samples=True)
 
-def _without_flat_samples(cube: Cube) -> Cube:
-    n_times = len(cube.times)
-    changes = changes_over_time(cube.values.transpose(1, 0, 2))
-    if changes.all() or not changes.any():
-        return cube
-    sample, time = np.divmod(cube.slots, n_times)
-    kept = changes[sample]
-    flat = listed(np.compress(~changes, cube.samples))
-    return replace(
-        cube,
-        columns=cube.columns[:, kept],
-        slots=((np.cumsum(changes) - 1)[sample] * n_times + time)[kept],
-        samples=tuple(compress(cube.samples, changes)),
-        time_labels=None if cube.time_labels is None else cube.time_labels[changes],
-        sheet=None if cube.sheet is None else cube.sheet[kept],
-        notes=(*cube.notes, f"Set aside the samples {flat}, in which no gene changes over time."),
-    )
-
-
-def _rows_to_search(cube: Cube, prepared: Prepared, notes: list[str], min_genes: int) -> Array:
-    # Judged as read too, since normalising bends a constant gene.
-    changes = changes_over_time(cube.values) & changes_over_time(prepared.values)
-    if flat := int(np.count_nonzero(prepared.expressed & ~changes)):
-        notes.append(f"Set aside {counted(flat, 'gene')} with no change over time.")
-    rows = np.flatnonzero(prepared.expressed & changes)
-    if len(rows) < min_genes:
-        raise InputError(
-            f"`min_genes` is {min_genes}, but the data has only {counted(len(rows), 'gene')} "
-            "that are expressed and change over time"
+    def cost(self, cube: Cube) -> Cost:
+        cube.require_room(self.min_genes, self.min_samples or 1, self.min_times)
+        require_at_most("modules", cube.shape[2], _MOST_TIMES, "time points")
+        n_bytes = _BYTES_PER_VALUE * max(cube.shape[0], _GENES_OF_SURROGATES) * prod(cube.shape[1:])
+        return Cost(
+            n_bytes,
+            _STEPS_PER_COMPARISON * min(self._n_seeds(cube), cube.shape[0]) * prod(cube.shape),
         )
-    return rows
+
+    def admit(self, prepared: Prepared) -> Prepared:
+        prepared.cube.require_room(self.min_genes, self.min_samples or 1, self.min_times)
+        if len(prepared.rows) < self.min_genes:
+            raise InputError(
+                f"`min_genes` is {self.min_genes}, but the data has only "
+                f"{counted(len(prepared.rows), 'gene')} that are expressed and change over time"
+            )
+        return prepared
+
+    def search(self, run: Run) -> tuple[Modules, dict[str, Any]]:
+        cube, backend, seeds = run.prepared.cube, run.backend, self._n_seeds(run.prepared.cube)
+        is_shuffled = cube.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE
+        min_samples, sign = self.min_samples or 1 + is_shuffled, int(self.sign == "positive")
+        rules = Rules(self.fdr, self.min_genes, min_samples, self.min_times, sign)
+        with run.timings.stage("search"), backend.own_threads_only():
+            # In a random order, so that neighbours in the file do not share a block.
+            order = np.random.default_rng([run.seed, 0]).permutation(len(run.prepared.rows))
+            means, errors = run.prepared.conditions.take(order).over_time(cube)
+            data = Measurements.of(means, None if errors is None else _widened(means, errors))
+            modules = Discovery(backend, data, rules, run.seed).run(seeds, progress=run.progress)
+        with run.timings.stage("describe"), backend.own_threads_only():
+            result = describe(backend, cube, run.prepared.rows[order], modules, means, data)
+        result.run["genes_searched"] = len(order)
+        result.run["surrogates"] = "shuffled" if is_shuffled else "autoregressive"
+        return result, asdict(rules) | {"sign": self.sign, "seeds": seeds}
+
+    def _n_seeds(self, cube: Cube) -> int:
+        """More genes hide a small module better. Capped, so that time stays linear in them."""
+        return self.seeds or int(np.clip(24 * len(cube.genes) ** 0.5, 1500, 3000))
 
 
-def _means_and_errors(
-    cube: Cube, prepared: Prepared, rows: Array, notes: list[str]
-) -> tuple[Array, Array | None]:
-    means = prepared.values[rows]
-    if len(cube.slots) == len(cube.conditions):
-        return means, None
-    found = standard_errors(
-        prepared.cube.columns[rows],
-        cube.condition_of_column,
-        means.reshape(len(rows), -1)[:, cube.condition_slots],
-    )
-    if found is None:
-        return means, None
-    notes.append("Weights come from the replicates' errors, moderated by empirical Bayes.")
-    errors = np.ones((len(rows), means[0].size))
-    errors[:, cube.condition_slots] = found
-    # Against the change over time, since the samples' levels are no part of a pattern.
-    changes = (means - mean_of_present(means, axis=2, keepdims=True)).reshape(errors.shape)
-    return means, widen(changes, errors, _MISFIT).reshape(means.shape)
+def _widened(means: Array, errors: Array) -> Array:
+    """Against the change over time, since the samples' levels are no part of a pattern."""
+    changes = (means - mean_of_present(means, axis=2, keepdims=True)).reshape(len(means), -1)
+    return widen(changes, errors.reshape(changes.shape), _MISFIT).reshape(means.shape)

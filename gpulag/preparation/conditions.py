@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gpulag.cube import Cube
 from gpulag.errors import InputError
-from gpulag.preparation.transform import Prepared
+from gpulag.preparation.steps import Transformed
 from gpulag.reading.grid import Finder
 from gpulag.reading.numbers import MISSING
 from gpulag.stats.nuisance import adjust
@@ -19,6 +19,8 @@ from gpulag_backends import Array
 
 class Conditions(NamedTuple):
     names: list[str]
+    slots: Array
+    """For each condition, its slot in the cube."""
     means: Array
     """[gene, condition]"""
     errors: Array | None
@@ -31,33 +33,66 @@ class Conditions(NamedTuple):
     def are_estimated(self) -> bool:
         return self.kind == "moderated"
 
+    def take(self, genes: Array) -> Self:
+        errors = None if self.errors is None else self.errors[genes]
+        return self._replace(means=self.means[genes], errors=errors)
+
+    def over_time(self, cube: Cube) -> tuple[Array, Array | None]:
+        """The means and errors as `[gene, sample, time]`, with NaN where there is no condition."""
+
+        def on_grid(values: Array) -> Array:
+            grid = values
+            if len(self.slots) < cube.shape[1] * cube.shape[2]:
+                grid = np.full((len(values), cube.shape[1] * cube.shape[2]), np.nan)
+                grid[:, self.slots] = values
+            return grid.reshape(len(values), *cube.shape[1:])
+
+        return on_grid(self.means), None if self.errors is None else on_grid(self.errors)
+
 
 def summarise_conditions(
-    raw: Cube, prepared: Prepared, rows: Array, factors: Sequence[str], given: Array | None
+    data: Transformed,
+    rows: Array,
+    factors: Sequence[str],
+    given: Array | None,
+    *,
+    wants_errors: bool = True,
 ) -> Conditions:
     """For the genes in `rows`. `given` errors are for conditions or replicates, as read."""
-    if given is None:
-        means, errors, notes = _with_estimated_errors(prepared.cube, rows, factors)
+    cube, errors = data.cube, None
+    notes: list[str] = []
+    if not len(rows):
+        means = np.empty((0, len(cube.conditions)))
+    elif given is not None:
+        means, errors, notes = _with_given_errors(data, rows, given[rows])
+    elif wants_errors or factors:
+        means, errors, notes = _with_estimated_errors(cube, rows, factors)
     else:
-        means, errors, notes = _with_given_errors(raw, prepared, rows, given[rows])
-    names, filled = np.array(raw.conditions, dtype=object), np.isfinite(means).any(axis=0)
-    if not filled.all():
+        means = _means(cube, rows)
+    names, slots = np.array(cube.conditions, dtype=object), cube.condition_slots
+    if len(rows) and not (filled := np.isfinite(means).any(axis=0)).all():
         notes.append(
             f"Left out the conditions {listed(names[~filled])}, as no gene has a value there."
         )
+        names, slots = names[filled], slots[filled]
         means, errors = means[:, filled], None if errors is None else errors[:, filled]
     kind = "given" if given is not None else "equal" if errors is None else "moderated"
-    return Conditions(list(names[filled]), means, errors, kind, notes)
+    return Conditions(list(names), slots, means, errors, kind, notes)
+
+
+def nuisance_factors(cube: Cube, names: Sequence[str]) -> dict[str, list[str]]:
+    """The level of each of the cube's columns in these columns of its sheet."""
+    return dict(_factor(cube, name) for name in names)
 
 
 def _with_estimated_errors(
     cube: Cube, rows: Array, factors: Sequence[str]
 ) -> tuple[Array, Array | None, list[str]]:
-    columns, condition = cube.columns[rows], cube.condition_of_column
-    means, notes = _means(cube, columns), []
+    condition, means, notes = cube.condition_of_column, _means(cube, rows), []
+    has_replicates = len(condition) > means.shape[1]
     if factors:
         n_missing = np.isnan(means).sum()
-        means, errors = adjust(columns, condition, dict(_factor(cube, name) for name in factors))
+        means, errors = adjust(cube.columns[rows], condition, nuisance_factors(cube, factors))
         notes.append(f"Removed the effects of {listed(factors)} from each gene, by least squares.")
         if cut_off := np.isnan(means).sum() - n_missing:
             notes.append(
@@ -65,33 +100,35 @@ def _with_estimated_errors(
             )
         source = "that fit's residuals"
     else:
-        errors, source = standard_errors(columns, condition, means), "the replicates"
+        errors = standard_errors(cube.columns[rows], condition, means) if has_replicates else None
+        source = "the replicates"
     if errors is None:
-        cause = "no replicates" if len(condition) == means.shape[1] else f"no spread in {source}"
+        cause = f"no spread in {source}" if has_replicates else "no replicates"
         notes.append(f"There is nothing to estimate errors from ({cause}), so weights are equal.")
     else:
         notes.append(f"Errors come from {source}, moderated by empirical Bayes.")
     return means, errors, notes
 
 
-def _means(cube: Cube, columns: Array) -> Array:
-    averaged = replace(cube, columns=columns, genes=("",) * len(columns)).values
-    return averaged.reshape(len(columns), -1)[:, cube.condition_slots]
+def _means(cube: Cube, rows: Array | slice) -> Array:
+    means = cube.values.reshape(len(cube.genes), -1)[rows]
+    return means if len(cube.conditions) == means.shape[1] else means[:, cube.condition_slots]
 
 
 def _with_given_errors(
-    raw: Cube, prepared: Prepared, rows: Array, given: Array
+    data: Transformed, rows: Array, given: Array
 ) -> tuple[Array, Array, list[str]]:
-    columns, slopes = prepared.cube.columns[rows], prepared.slopes(raw.columns[rows])
+    cube, columns, slopes = data.cube, data.cube.columns[rows], data.slopes(rows)
     notes = ["Errors are the ones given, as standard errors of the values in the data."]
-    if prepared.is_logged:
+    if data.is_logged:
         notes.append("They are carried to the log scale by its slope at each value.")
-    if given.shape[1] > len(raw.conditions):
+    if given.shape[1] > len(cube.conditions):
         errors, n_unknown = without_unknown_errors(columns, given * slopes)
-        means, errors = _pool(columns, errors, raw.condition_of_column)
+        means, errors = _pool(columns, errors, cube.condition_of_column)
     else:
-        means = _means(raw, columns)
-        errors, n_unknown = without_unknown_errors(means, given * _means(raw, slopes))
+        means = _means(cube, rows)
+        stretch = _means(replace(cube, columns=slopes, genes=("",) * len(rows)), slice(None))
+        errors, n_unknown = without_unknown_errors(means, given * stretch)
     if n_unknown:
         notes.append(
             f"For {counted(n_unknown, 'value')} the error is 0 or missing: "

@@ -1,68 +1,90 @@
-"""Differences between whole columns: sequencing depth, and the offsets of array channels."""
+"""Differences between whole columns: sequencing depth, and the offsets of arrays and channels."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from gpulag.errors import InputError
+from gpulag.preparation import tuning
+from gpulag.preparation.scale import evenly_spaced_genes
+from gpulag.stats.means import mean_of_present
 from gpulag_backends import Array
 
-_LEAST_SHARE_WITHOUT_ZEROS = 0.05
-# As a standard deviation of natural logs. Replicates of normalised data differ by less.
-_UNEQUAL_DEPTH = 0.15
-_FEWEST_DF = 3
-_FAR_BEYOND_REPLICATES = 5
+# For normal values: the standard deviation over the median deviation, and the standard error of
+# a median over that of a mean.
+_SD_PER_MAD, _MEDIAN_OVER_MEAN = 1.4826, 1.2533
 
 
-def size_factors(counts: Array) -> tuple[Array, str]:
-    """Each column's sequencing depth, and the name of the method that was used."""
-    if (counts < 0).any():
-        raise InputError("`transform` is counts, but the data has negative values")
-    counted_at_all = (counts > 0).any(axis=0)
-    usable = counts[:, counted_at_all]
+class Levels(NamedTuple):
+    """What the replicates show about the levels of whole columns."""
+
+    replicate_offset: float = 0.0
+    """The standard deviation of replicates' levels in log2 units, or 0 if noise explains it."""
+    conditions_differ: bool = False
+    """Whether the conditions' levels differ beyond their replicates'."""
+
+
+def size_factors(linear: Array) -> tuple[Array, str]:
+    """Each column's depth (Anders and Huber 2010), and the name of the method that was used."""
+    counted_at_all = (linear > 0).any(axis=0)
+    usable = linear[:, counted_at_all]
     detected = (usable > 0).any(axis=1)
-    logs, method = np.log(usable[detected & ~(usable == 0).any(axis=1)]), "the median of ratios"
-    # One failed library leaves few genes without a zero, and their median means nothing.
-    if len(logs) <= _LEAST_SHARE_WITHOUT_ZEROS * detected.sum() or np.isnan(logs).all(axis=0).any():
-        logs = np.log(np.nansum(usable, axis=0, keepdims=True))
+    logs, method = np.log(usable[detected & ~(usable <= 0).any(axis=1)]), "the median of ratios"
+    if (
+        len(logs) <= tuning.LEAST_SHARE_WITHOUT_ZEROS * detected.sum()
+        or np.isnan(logs).all(axis=0).any()
+    ):
+        logs = np.log(np.nansum(np.maximum(usable, 0), axis=0, keepdims=True))
         method = "column totals, since nearly every gene has a zero (is a library almost empty?)"
-    factors = np.ones(counts.shape[1])
+    factors = np.ones(linear.shape[1])
     if logs.size:
-        ratios = logs - np.nanmean(logs, axis=1, keepdims=True)
-        factors[counted_at_all] = np.exp(np.nanmedian(ratios, axis=0))
+        factors[counted_at_all] = np.exp(column_offsets(logs))
     return factors, method
 
 
-def replicates_differ_in_depth(abundances: Array, condition: Array) -> bool:
-    """Whether values that are not whole numbers are, all the same, counts as sequenced."""
-    if len(condition) - condition.max() - 1 < _FEWEST_DF:
+def column_offsets(logs: Array) -> Array:
+    """The median distance of each column from the genes' own means. An empty column has 0."""
+    return _column_medians(logs - mean_of_present(logs, axis=1, keepdims=True))
+
+
+def compare_levels(columns: Array, condition: Array, *, is_linear: bool) -> Levels:
+    n_replicates = np.bincount(condition)
+    if n_replicates.max() == 1:
+        return Levels()
+    logs = evenly_spaced_genes(columns)
+    if is_linear:
+        logs = np.log2(logs[~(logs <= 0).any(axis=1)])
+    filled = ~np.isnan(logs).all(axis=0)
+    logs, group = logs[:, filled], np.unique(condition[filled], return_inverse=True)[1]
+    sizes = np.bincount(group)
+    if not (df := len(group) - len(sizes)):
+        return Levels()
+
+    means = np.stack([mean_of_present(logs[:, group == at], 1) for at in range(len(sizes))], 1)
+    residuals = (logs - means[:, group])[:, sizes[group] > 1]
+    shifts = _column_medians(residuals)
+    noise = _SD_PER_MAD * np.median(_column_medians(np.abs(residuals - shifts)))
+    error = _MEDIAN_OVER_MEAN / np.sqrt(np.count_nonzero(~np.isnan(logs)) / len(group))
+    least = noise * max(tuning.ERRORS_FOR_AN_OFFSET * error, tuning.LEAST_OFFSET)
+
+    offsets = column_offsets(logs)
+    levels = np.bincount(group, offsets) / sizes
+    within = np.sum(shifts**2) / df
+    between = sizes @ (levels - offsets.mean()) ** 2 / max(len(sizes) - 1, 1)
+    is_offset = np.sqrt(np.mean(shifts**2)) > least
+    differ = _differ(between, within, len(sizes) - 1, df)
+    if len(columns) >= tuning.FEWEST_GENES_IN_A_GENOME:
+        differ &= bool(levels.var() > tuning.BIOLOGY_IN_A_GENOME**2 * within)
+    return Levels(float(np.sqrt(within) * is_offset), differ)
+
+
+def _differ(between: float, within: float, df_between: int, df_within: int) -> bool:
+    if between <= within or not df_between:
         return False
-    return _spreads(np.log(size_factors(abundances)[0]), condition)[1] > _UNEQUAL_DEPTH
+    from scipy.special import fdtri
+
+    return bool(between > within * fdtri(df_between, df_within, 1 - tuning.P_FOR_BIOLOGY))
 
 
-def median_offsets(columns: Array, condition: Array) -> tuple[Array, bool]:
-    """What to subtract from each column, and whether the conditions keep their own medians.
-
-    They do if they differ far more than their replicates, as in a list of selected genes.
-    """
-    filled = ~np.isnan(columns).all(axis=0)
-    medians = np.nanmedian(columns[:, filled], axis=0)
-    group = np.unique(condition[filled], return_inverse=True)[1]
-    between, within = _spreads(medians, group)
-    is_biology = (
-        len(group) - group.max() - 1 >= _FEWEST_DF and between > _FAR_BEYOND_REPLICATES * within
-    )
-    offsets = np.zeros(columns.shape[1])
-    offsets[filled] = medians - (
-        _means(medians, group)[group] if is_biology else np.median(medians)
-    )
-    return offsets, bool(is_biology)
-
-
-def _means(values: Array, group: Array) -> Array:
-    return np.bincount(group, values) / np.bincount(group)
-
-
-def _spreads(values: Array, group: Array) -> tuple[float, float]:
-    """Standard deviations between the groups, and within them."""
-    means = _means(values, group)
-    squares = np.sum((values - means[group]) ** 2)
-    return float(means.std()), float(np.sqrt(squares / max(len(values) - len(means), 1)))
+def _column_medians(values: Array) -> Array:
+    columns = (column[~np.isnan(column)] for column in np.ascontiguousarray(values.T))
+    return np.array([np.median(column) if len(column) else 0.0 for column in columns])

@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gpulag.preparation.measured import Measured
 from gpulag.report.style import (
     COLOURS,
     WIDTH,
@@ -18,10 +19,7 @@ from gpulag.report.style import (
     short,
     spread,
     styled,
-    value_label,
 )
-from gpulag.results.lagged import Result, split_samples
-from gpulag.results.measured import Measured
 from gpulag.stats.means import mean_of_present
 from gpulag.wording import counted
 from gpulag_backends import Array
@@ -82,18 +80,13 @@ class _Shown:
         return (values - levels) / np.where(scales != 0, scales, np.inf) * np.sqrt(windows[0].size)
 
 
-def draw_cluster(result: Result, number: int, measured: Measured) -> Figure:
-    cluster = result.clusters.set_index("cluster").loc[number].to_dict()
-    members = result.members[result.members.cluster == number].sort_values(
-        ["lag", "scale"], ascending=[True, False]
-    )
-    names = split_samples(cluster["samples"])
-    shown = _Shown.of(members, names, int(cluster["length"]), measured)
-    options = result.run["parameters"]
-    time, value = (
-        short(options.get("time_label") or options.get("time") or "time"),
-        value_label(result.run),
-    )
+def draw_cluster(
+    name: str, members: pd.DataFrame, names: list[str], length: int, measured: Measured, time: str
+) -> Figure:
+    """`names` are the cluster's samples, and `time` is what the time axis is called."""
+    members = members.sort_values(["lag", "scale"], ascending=[True, False])
+    shown = _Shown.of(members, names, length, measured)
+    time, value = short(time), measured.label
     with styled():
         figure = Figure((WIDTH, 10))
         grid = figure.add_gridspec(
@@ -117,7 +110,7 @@ def draw_cluster(result: Result, number: int, measured: Measured) -> Figure:
             counted(len(names), "sample"),
             counted(shown.length, "time"),
         )
-        title = f"{result.noun.capitalize()} {number}: {' × '.join(sizes)}"
+        title = f"{name}: {' × '.join(sizes)}"
         drawn = [f"{_MOST_CURVES} genes"] * (len(members) > _MOST_CURVES)
         drawn += [f"{_MOST_SAMPLES} samples"] * (len(names) > _MOST_SAMPLES)
         title += f" (curves of {' in '.join(drawn)})" if drawn else ""

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from gpulag.preparation.measured import Measured
 from gpulag.report.style import (
     COLOURS,
     WIDTH,
@@ -18,8 +19,9 @@ from gpulag.report.style import (
     spread,
     styled,
 )
-from gpulag.results.clustering import Clustering
+from gpulag.stats.means import mean_of_present
 from gpulag.wording import counted
+from gpulag_backends import Array
 
 _MOST_MEMBERS = 60
 _POINTS_IN_ALL = 40_000
@@ -27,8 +29,16 @@ _LABELS_ACROSS = 72
 _PANEL_HEIGHT, _INCHES_PER_LETTER = 1.9, 0.065
 
 
-def draw_profiles(result: Clustering, numbers: Sequence[int]) -> Figure:
-    labels = [short(name, 24) for name in result.profiles.columns[1:]]
+def draw_profiles(
+    profiles: pd.DataFrame,
+    genes: pd.DataFrame,
+    numbers: Sequence[int],
+    measured: Measured | None,
+    *,
+    by_sign: bool,
+) -> Figure:
+    """`by_sign` turns over the members that have a negative scale."""
+    labels = [short(name, 24) for name in profiles.columns[1:]]
     n_columns = min(len(numbers), 4 if len(labels) <= 12 else 3 if len(labels) <= 24 else 2)
     n_rows = -(-len(numbers) // n_columns)
     margin = 0.5 + _INCHES_PER_LETTER * max(map(len, labels))
@@ -48,7 +58,10 @@ def draw_profiles(result: Clustering, numbers: Sequence[int]) -> Figure:
         )
         for at, number in enumerate(numbers):
             axes = figure.add_subplot(grid[at])
-            _panel(axes, result, number, most)
+            members = genes[(genes.cluster == number).fillna(False)]
+            if measured is not None:
+                _draw_members(axes, members, measured, most, by_sign=by_sign)
+            _draw_profile(axes, profiles.iloc[:, 1:].to_numpy(float), number, len(members))
             some = every_few(len(labels), _LABELS_ACROSS // n_columns)
             if at + n_columns >= len(numbers):
                 label_ticks(axes, some, [labels[each] for each in some], rotation=90)
@@ -60,34 +73,24 @@ def draw_profiles(result: Clustering, numbers: Sequence[int]) -> Figure:
     return figure
 
 
-def _panel(axes: Axes, result: Clustering, number: int, most: int) -> None:
-    profile = result.profiles.iloc[number - 1, 1:].to_numpy(float)
-    x = np.arange(len(profile))
-    members = result.genes[(result.genes.cluster == number).fillna(False)]
-    if result.measured is not None:
-        drawn = members.sort_values("margin").take(spread(len(members), most))
-        values = result.measured.values[np.searchsorted(result.measured.rows, drawn.row)]
-        scores = (values - np.nanmean(values, axis=1, keepdims=True)) / np.nanstd(
-            values, axis=1, keepdims=True
-        )
-        is_core = result.run["parameters"]["method"] == "core"
-        draw_lines(
-            axes,
-            x,
-            scores * (np.sign(drawn.scale.to_numpy())[:, None] if is_core else 1),
-            "0.55",
-            alpha=0.3,
-        )
-    axes.plot(
-        x,
-        profile * np.sqrt(len(x)),
-        color=COLOURS[0],
-        linewidth=2.2,
-        marker="o" * (len(x) <= 30),
-        markersize=3.5,
-    )
-    limit = max(3, 1.1 * np.sqrt(len(x)) * np.abs(result.profiles.iloc[:, 1:].to_numpy()).max())
-    axes.set(title=f"Cluster {number}: {counted(len(members), 'gene')}", ylim=(-limit, limit))
+def _draw_members(
+    axes: Axes, members: pd.DataFrame, measured: Measured, most: int, *, by_sign: bool
+) -> None:
+    drawn = members.sort_values("margin").take(spread(len(members), most))
+    values = measured.values[np.searchsorted(measured.rows, drawn.row)]
+    scores = values - mean_of_present(values, axis=1, keepdims=True)
+    scores /= np.nanstd(values, axis=1, keepdims=True)
+    if by_sign:
+        scores *= np.sign(drawn.scale.to_numpy())[:, None]
+    draw_lines(axes, np.arange(values.shape[1]), scores, "0.55", alpha=0.3)
+
+
+def _draw_profile(axes: Axes, profiles: Array, number: int, n_genes: int) -> None:
+    scores = profiles * np.sqrt(profiles.shape[1])
+    marker = "o" * (profiles.shape[1] <= 30)
+    axes.plot(scores[number - 1], color=COLOURS[0], linewidth=2.2, marker=marker, markersize=3.5)
+    limit = max(3, 1.1 * np.abs(scores).max())
+    axes.set(title=f"Cluster {number}: {counted(n_genes, 'gene')}", ylim=(-limit, limit))
 
 
 def draw_gap(gap: pd.DataFrame, chosen: int) -> Figure:

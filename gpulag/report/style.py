@@ -60,10 +60,3 @@ def draw_lines(axes: Axes, x: Array, y: Array, colours: Any, **options: Any) -> 
 
 def label_ticks(axes: Axes, positions: Array, labels: Sequence[str], **options: Any) -> None:
     axes.set_xticks(positions, labels, parse_math=False, **options)
-
-
-def value_label(run: dict[str, Any]) -> str:
-    transform = run["parameters"].get("transform")
-    if transform == "log2" or (transform == "counts" and run["command"] != "mine"):
-        return "log2 expression"
-    return "normalised count" if transform == "counts" else "expression"

@@ -2,23 +2,49 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from gpulag.cube import Cube
 from gpulag.errors import ParameterError
-from gpulag.results.measured import Measured, measure_again
-from gpulag.results.tables import FORMAT, Tables
+from gpulag.preparation.genes import describe_reasons
+from gpulag.preparation.measured import Measured
+from gpulag.preparation.prepare import Prepared
+from gpulag.preparation.steps import value_label
+from gpulag.results import scverse
+from gpulag.results.base import Tables, new_record
+from gpulag.results.record import RunRecord
 from gpulag.wording import counted
 from gpulag_backends import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from gpulag.report.page import Contents
+
 FIRM_MARGIN = 6
 """Odds of 20 to 1, since a margin is twice the log of a likelihood ratio."""
+
+_MOST_PANELS = 24
+_METHOD = (
+    "It groups the genes by their shape over all conditions, whatever their level and amplitude."
+)
+
+
+class ChoiceOfK(TypedDict):
+    k: int
+    verdict: str
+    explanation: str
+    references: str
+
+
+class ClusterRecord(RunRecord, total=False):
+    conditions: list[str]
+    choice_of_k: ChoiceOfK
+    """Only if the gap statistic chose it."""
+    misfit: float
+    total_distance: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,11 +55,9 @@ class Clustering(Tables):
     """One row for each cluster, as in profiles.tsv."""
     gap: pd.DataFrame | None = None
     """One row for each k, as in gap.tsv, if k was chosen by the gap statistic."""
-    run: dict[str, Any] = field(default_factory=lambda: {"format": FORMAT})
-    """What was done, as in run.json."""
-    enrichment: pd.DataFrame | None = None
-    """With gene sets: as in enrichment.tsv."""
-    measured: Measured | None = None
+    run: ClusterRecord = field(default_factory=new_record, kw_only=True)
+
+    gene_table = "genes"
     _CLUSTERS_SHOWN = 30
 
     @property
@@ -54,15 +78,11 @@ class Clustering(Tables):
         lines = [f"{counted(len(self.profiles), 'cluster')} of {genes} in {conditions}."]
         if "choice_of_k" in self.run:
             lines.append(self.run["choice_of_k"]["explanation"])
-        reasons = self.genes.note[self.genes.cluster.isna()].value_counts()
-        return lines + [
-            f"Set aside {counted(count, 'gene')}: {why}." for why, count in reasons.items()
-        ]
+        return lines + describe_reasons(self.genes.note[self.genes.cluster.isna()].to_numpy())
 
-    def with_data(self, cube: Cube) -> Self:
-        """A loaded result, joined again to its data so that the members can be drawn."""
-        rows = np.flatnonzero(self.genes.cluster.notna())
-        return replace(self, measured=measure_again(cube, self.run, self.genes, rows))
+    def with_values(self, prepared: Prepared) -> Self:
+        means, label = prepared.conditions.means, value_label(prepared.steps)
+        return replace(self, measured=Measured(prepared.cube, means, prepared.rows, label))
 
     def figure(self, clusters: int | Iterable[int] | None = None) -> "Figure":
         """A panel for each of these clusters, or for all: its profile over some of its members."""
@@ -78,7 +98,8 @@ class Clustering(Tables):
         )
         if not numbers or not set(numbers) <= set(known):
             raise ParameterError(f"the clusters go from 1 to {len(known)}")
-        return draw_profiles(self, numbers)
+        is_core = self.run["parameters"].get("method") == "core"
+        return draw_profiles(self.profiles, self.genes, numbers, self.measured, by_sign=is_core)
 
     def gap_figure(self) -> "Figure":
         from gpulag.report.profiles import draw_gap
@@ -86,6 +107,21 @@ class Clustering(Tables):
         if self.gap is None:
             raise ParameterError("there is no gap curve, since `k` was given")
         return draw_gap(self.gap, self.run["choice_of_k"]["k"])
+
+    def _report_contents(self) -> "Contents":
+        from gpulag.report.page import Contents, on_figures_left_out
+
+        count = len(self.profiles)
+        figures = {"profiles": self.figure(range(1, min(count, _MOST_PANELS) + 1))}
+        figures |= {} if self.gap is None else {"gap": self.gap_figure()}
+        note = "Each profile is in blue, over a sample of its members in grey. "
+        note += on_figures_left_out(count, _MOST_PANELS)
+        genes = self.genes.filter(["gene", "cluster", "correlation", "margin", "note"])
+        return Contents(_METHOD, self.clusters, genes, figures, note)
+
+    def _for_varm(self, genes: pd.Index) -> Any:
+        columns = self.genes.set_index("row").drop(columns=["gene", "cluster"])
+        return scverse.writable(columns.reindex(range(len(genes)))).set_axis(genes)
 
 
 def tabulate_partition(

@@ -2,52 +2,53 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
-from gpulag.results.measured import Measured, measure_again
-from gpulag.results.tables import FORMAT, Tables
+from gpulag.preparation.measured import Measured
+from gpulag.preparation.prepare import Prepared
+from gpulag.preparation.steps import value_label
+from gpulag.results.base import Tables
 from gpulag.wording import counted
 from gpulag_backends import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from gpulag.report.page import Contents
+
+_MOST_FIGURES = 6
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Tables):
+    """What `mine` and `find_modules` have in common with a simulation's truth."""
+
     clusters: pd.DataFrame
     """One row for each cluster, as in clusters.tsv."""
     members: pd.DataFrame
     """One row for each gene of each cluster, as in members.tsv."""
-    run: dict[str, Any] = field(default_factory=lambda: {"format": FORMAT})
-    """What was done, as in run.json."""
     profiles: pd.DataFrame | None = None
     """From `find_modules`: each module's template, as in profiles.tsv."""
-    enrichment: pd.DataFrame | None = None
-    """With gene sets: as in enrichment.tsv."""
-    measured: Measured | None = None
+
+    gene_table = "members"
+    method: ClassVar[str] = ""
+    """The analysis in a sentence."""
 
     def findings(self) -> list[str]:
         if self.clusters.empty:
-            lines = [f"No {self.noun}s."]
-        else:
-            genes = counted(self.members["row"].nunique(), "gene")
-            lines = [f"{counted(len(self.clusters), self.noun)}, with {genes} in all."]
-        if self.run.get("exhaustive"):
-            lines.append("The search was exhaustive.")
-        elif "exhaustive" in self.run:
-            lines.append("The search was not exhaustive: crowded parts were searched greedily.")
-        return lines
+            return [f"No {self.noun}s."]
+        genes = counted(self.members["row"].nunique(), "gene")
+        return [f"{counted(len(self.clusters), self.noun)}, with {genes} in all."]
 
-    def with_data(self, cube: Cube) -> Self:
-        """A loaded result, joined again to its data so that it can be drawn."""
-        return replace(self, measured=measure_again(cube, self.run, self.members, None))
+    def with_values(self, prepared: Prepared) -> Self:
+        cube, label = prepared.cube, value_label(prepared.steps)
+        return replace(self, measured=Measured(cube, cube.values, prepared.rows, label))
 
     def figure(self, cluster: int = 1) -> "Figure":
         """One cluster's curves, heat map, leaders and slices, as in the report."""
@@ -57,7 +58,36 @@ class Result(Tables):
             raise ParameterError(f"there is no {self.noun} {cluster!r}")
         if self.measured is None:
             raise InputError("a loaded result has no data to draw: use result.with_data(cube)")
-        return draw_cluster(self, cluster, self.measured)
+        about = self.clusters.set_index("cluster").loc[cluster].to_dict()
+        options = self.run["parameters"]
+        return draw_cluster(
+            f"{self.noun.capitalize()} {cluster}",
+            self.members[self.members.cluster == cluster],
+            split_samples(about["samples"]),
+            int(about["length"]),
+            self.measured,
+            options.get("time_label") or options.get("time") or "time",
+        )
+
+    def _report_contents(self) -> "Contents":
+        from gpulag.report.page import Contents, on_figures_left_out
+
+        figures, note = {}, "This result was saved without its data, so it has no figures."
+        if self.measured is not None:
+            numbers = self.clusters.cluster[:_MOST_FIGURES]
+            figures = {f"cluster-{number}": self.figure(number) for number in numbers}
+            note = "A lag is a similarity in timing, not proof of regulation. "
+            note += on_figures_left_out(len(self.clusters), _MOST_FIGURES)
+        samples = [", ".join(split_samples(each)) for each in self.clusters.samples]
+        genes = self.members.filter(["gene", "cluster", "lag", "start_time", "scale", "q_value"])
+        return Contents(self.method, self.clusters.assign(samples=samples), genes, figures, note)
+
+    def _for_varm(self, genes: pd.Index) -> Any:
+        from scipy.sparse import csr_matrix
+
+        cells = self.members.row.to_numpy(), self.members.cluster.to_numpy() - 1
+        shape = len(genes), len(self.clusters)
+        return csr_matrix((np.ones(len(self.members), dtype=bool), cells), shape)
 
 
 def split_samples(joined: str) -> list[str]:

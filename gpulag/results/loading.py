@@ -7,10 +7,18 @@ from typing import Any
 
 from gpulag.errors import InputError
 from gpulag.results.clustering import Clustering
+from gpulag.results.exact import ExactClusters
 from gpulag.results.folder import RECORD
 from gpulag.results.lagged import Result
-from gpulag.results.tables import FORMAT
+from gpulag.results.modules import Modules
+from gpulag.results.record import FORMAT
 from gpulag.results.tsv import read_tsv
+
+_KINDS: dict[str, type[Result | Clustering]] = {
+    "mine": ExactClusters,
+    "modules": Modules,
+    "cluster": Clustering,
+}
 
 
 def load_result(folder: str | PathLike[str]) -> Result | Clustering:
@@ -24,7 +32,8 @@ def load_result(folder: str | PathLike[str]) -> Result | Clustering:
                 name: read_tsv(folder / f"{Path(name).name}.tsv", types)
                 for name, types in run.pop("columns").items()
             }
-            return (Clustering if "genes" in tables else Result)(**tables, run=run)
+            truth = Clustering if "genes" in tables else Result  # of a simulation
+            return _KINDS.get(run["command"], truth)(**tables, run=run)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder} is not a readable gpulag result: {error}") from error
     raise InputError(f"{folder} has format {version}, newer than this gpulag reads: upgrade gpulag")

@@ -100,7 +100,7 @@ def simulate(
         samples=(f"s{at}" for at in range(samples)),
     )
     truth = tabulate(cube, placements, np.concatenate(scales), np.concatenate(shifts))
-    truth.run.update(version=__version__, command="simulate", parameters=parameters)
+    truth.run.update({"version": __version__, "command": "simulate", "parameters": parameters})
     return Simulation(cube, truth)
 
 

@@ -6,12 +6,12 @@ import pandas as pd
 from gpulag import __version__
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
-from gpulag.icore.observations import FEWEST_CONDITIONS
 from gpulag.icore.shapes import standardise
 from gpulag.limits import require_size
 from gpulag.parameters import real_number, whole_number
 from gpulag.results.clustering import Clustering, tabulate_partition
 from gpulag.simulation.files import Simulation
+from gpulag.stats.fit import FEWEST_CONDITIONS
 from gpulag_backends import Array
 
 _PROFILES_DRAWN = 10
@@ -58,7 +58,7 @@ def simulate_profiles(
     cube = Cube(columns, slots, names, tuple(f"s{at}" for at in range(samples)), ("0",))
     fit = {"scale": scales, "shift": shifts, "note": pd.Series([""] * genes, dtype=str)}
     truth = tabulate_partition(names, cube.conditions, labels, profiles, fit)
-    truth.run.update(version=__version__, command="simulate", parameters=parameters)
+    truth.run.update({"version": __version__, "command": "simulate", "parameters": parameters})
     return Simulation(cube, truth)
 
 

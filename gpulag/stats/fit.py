@@ -10,6 +10,9 @@ import numpy as np
 
 from gpulag_backends import Array
 
+FEWEST_CONDITIONS = 3
+"""A scale and a shift fit any two points."""
+
 
 class Fit(NamedTuple):
     scale: Array

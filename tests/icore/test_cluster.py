@@ -65,7 +65,7 @@ def test_every_gene_is_accounted_for_and_survives_saving(read, tmp_path):
     counts[0], counts[1], counts[2, 4:], counts[3], counts[4] = 50, 0, np.nan, np.nan, np.eye(16)[0]
     genes = ["=x", "007", "NA", "a", "a", *map(str, range(295))]
     conditions = np.repeat(["cluster", "=b", "-1", "c", "d", "e", "f", "'g"], 2)
-    found = gpulag.cluster(read(counts, genes, condition=conditions), max_k=5)
+    found = gpulag.cluster(read(counts, genes, condition=conditions), max_k=5, transform="counts")
     assert found.genes.gene.tolist() == genes
     assert found.genes.note[:6].tolist() == [
         "constant",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpulag
-from gpulag.lagminer.diagnose import trials
+from gpulag.lagminer import tuning
 from gpulag.lagminer.permutations import p_values, shuffle
 from support.checks import assert_same_tables
 
@@ -69,7 +69,7 @@ def test_rows_count_the_genes_that_were_set_aside(planted):
     flat = np.broadcast_to(2.0 ** np.arange(6)[:, None], (15, 6, 9))
     result = gpulag.mine(np.concatenate([flat, planted.cube.values]))
     assert sorted(result.members.row - 15) == sorted(planted.truth.members.row)
-    assert "Set aside 15 genes with no change over time." in result.run["notes"]
+    assert "Set aside 15 genes: no change over time." in result.run["notes"]
 
 
 def test_one_time_point_is_fitted_across_the_samples():
@@ -164,7 +164,7 @@ def test_threads_do_not_change_suggestions_when_the_work_runs_out(planted, monke
         return result.run["diagnosis"]["suggestions"]
 
     with_enough_work = suggested(1)
-    monkeypatch.setattr(trials, "_STEPS", 20_000)
+    monkeypatch.setattr(tuning, "STEPS_FOR_ALL_TRIALS", 20_000)
     assert suggested(1) == suggested(3) != with_enough_work
 
 

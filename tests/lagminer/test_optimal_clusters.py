@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpulag
-from gpulag.lagminer.extend import sample_extension
+from gpulag.lagminer import tuning
 from gpulag.lagminer.work_limits import Budget, WorkLimits
 from support.checks import as_tuples
 from support.cubes import one_cluster, small_case
@@ -105,8 +105,8 @@ def test_jumping_and_batching_change_nothing(seed, monkeypatch):
     values = one_cluster(14, 8, noise=0.004 * (seed % 3), seed=seed).cube.values.copy()
     values[np.random.default_rng(seed).random(values.shape) < 0.004] = np.nan
     jumped = as_tuples(gpulag.mine(values, min_genes=5, all=True))
-    monkeypatch.setattr(sample_extension, "_FEWEST_SIBLINGS_TO_JUMP", 99)
-    monkeypatch.setattr(sample_extension, "_JOINS_AT_ONCE", 200)
+    monkeypatch.setattr(tuning, "FEWEST_SIBLINGS_TO_JUMP", 99)
+    monkeypatch.setattr(tuning, "JOINS_AT_ONCE", 200)
     assert jumped
     assert jumped == as_tuples(gpulag.mine(values, min_genes=5, all=True))
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import gpulag
+from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.keys import Key, combine, renumber
 from gpulag.lagminer.rules.thresholds import Thresholds
 from gpulag.lagminer.rules.tord import tord_key
 from gpulag.lagminer.rules.windows import Windows
-from gpulag.lagminer.scan import triplets
 from gpulag.lagminer.scan.screen import Screen
 from gpulag.stats.fit import fit_scale_and_shift
 from gpulag_backends import NumpyBackend
@@ -97,7 +97,7 @@ def test_tiles_of_one_window():
 @pytest.mark.parametrize("rows", [1, 40, 10**9])
 @pytest.mark.parametrize("seed", range(3100, 3110))
 def test_batches_of_pairs_change_no_cluster(monkeypatch, rows, seed):
-    monkeypatch.setattr(triplets, "_ROWS_IN_BATCH", rows)
+    monkeypatch.setattr(tuning, "ROWS_IN_BATCH", rows)
     values, thresholds = small_case(seed)
     found = as_tuples(gpulag.mine(values, all=True, **thresholds))
     assert found == Reference(values, **thresholds).optimal()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gpulag
-from gpulag.results import tables, tsv
+from gpulag.results import base, tsv
 from support.checks import assert_same_tables
 
 AWKWARD = [
@@ -143,7 +143,7 @@ def test_a_failed_write_leaves_everything_as_it_was(result, tmp_path, monkeypatc
         path.write_text("half")
         raise failure
 
-    monkeypatch.setattr(tables, "write_tsv", fail)
+    monkeypatch.setattr(base, "write_tsv", fail)
     for name in ("old", "new"):
         with pytest.raises(raised):
             result.save(tmp_path / name, force=True)

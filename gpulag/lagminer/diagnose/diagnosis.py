@@ -1,16 +1,15 @@
 """What to tell the user when there are no clusters."""
 
-from typing import Any
-
 import numpy as np
 
 from gpulag.lagminer.diagnose.suggestions import changes, suggest
 from gpulag.lagminer.diagnose.trials import Trials
 from gpulag.lagminer.scan.funnel import RULES
 from gpulag.lagminer.search import Search
+from gpulag.results.exact import Diagnosis
 
 
-def diagnose(search: Search, n_set_aside: int) -> dict[str, Any]:
+def diagnose(search: Search, n_set_aside: int) -> Diagnosis:
     """Count the windows that each rule removed, and look for settings that find something."""
     data = search.data
     passed = search.array_stage.funnel.stages_passed(data)

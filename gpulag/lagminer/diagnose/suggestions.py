@@ -4,13 +4,9 @@ from dataclasses import asdict, dataclass, replace
 from math import log
 from typing import Any
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.diagnose.trials import Trials
 from gpulag.lagminer.rules.thresholds import Thresholds
-
-_EPSILONS = (0.001, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
-_JOINT_RUNGS = 8
-_LAST_RESORTS = (("min_times", 2), ("min_samples", 2), ("min_genes", 1), ("min_samples", 1))
-_SHOWN = 3
 
 
 @dataclass
@@ -48,7 +44,7 @@ def suggest(limits: Thresholds, trials: Trials) -> list[Thresholds]:
     for setting in sorted(confirmed, key=lambda each: _distance(limits, each)):
         if not any(_is_looser(setting, than=nearer) for nearer in nearest):
             nearest.append(setting)
-    return nearest[:_SHOWN]
+    return nearest[: tuning.SUGGESTIONS_SHOWN]
 
 
 def changes(start: Thresholds, end: Thresholds) -> dict[str, Any]:
@@ -59,7 +55,7 @@ def _ladders(limits: Thresholds) -> list[_Ladder]:
     """One that loosens all thresholds together, and one for each alone."""
     genes = {max(2, int(limits.min_genes * 0.8**step)) for step in range(1, 40)}
     alone: dict[str, list[Any]] = {
-        "epsilon": [value for value in _EPSILONS if value > limits.epsilon],
+        "epsilon": [value for value in tuning.SUGGESTED_EPSILONS if value > limits.epsilon],
         "min_genes": sorted((count for count in genes if count < limits.min_genes), reverse=True),
         "min_samples": list(range(limits.min_samples - 1, 2, -1)),
         "min_times": list(range(limits.min_times - 1, 2, -1)),
@@ -69,10 +65,12 @@ def _ladders(limits: Thresholds) -> list[_Ladder]:
             alone[name] = [float(f"{value * share:.2g}") for share in (0.5, 0.2, 0)]
 
     together = []
-    for rung in range(1, _JOINT_RUNGS + 1):
-        steps = {name: round(len(values) * rung / _JOINT_RUNGS) for name, values in alone.items()}
+    for rung in range(1, tuning.JOINT_RUNGS + 1):
+        steps = {
+            name: round(len(values) * rung / tuning.JOINT_RUNGS) for name, values in alone.items()
+        }
         together.append(replace(limits, **{k: alone[k][n - 1] for k, n in steps.items() if n}))
-    for name, least in _LAST_RESORTS:
+    for name, least in tuning.LAST_RESORTS:
         together.append(replace(together[-1], **{name: min(least, getattr(together[-1], name))}))
     return [
         _Ladder([rung for rung in dict.fromkeys(together) if rung != limits]),

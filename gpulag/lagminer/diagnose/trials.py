@@ -4,6 +4,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.extend.sample_extension import SampleExtension
 from gpulag.lagminer.rules.boxes import Boxes
 from gpulag.lagminer.rules.thresholds import Thresholds
@@ -15,23 +16,16 @@ from gpulag.lagminer.select.greedy import fill
 from gpulag.lagminer.work_limits import Budget
 from gpulag_backends import Array, NumpyBackend
 
-_STEPS = 2.5e6
-_STEPS_PER_TRIAL = 4.5e5
-_MOST_TRIPLET_CELLS = 5e7
-_GROUPS_TRIED = 3
-# Each holds its own copy of the search.
-_MOST_AT_ONCE = 3
-
 
 class Trials:
     def __init__(self, by_sample: Array, promise: Array, min_genes: int, threads: int) -> None:
         """A large cube is cut down to the genes of most `promise`: their clusters are its own."""
         n_samples, _, n_times = by_sample.shape
-        room = int(_MOST_TRIPLET_CELLS / triplet_cells((1, n_samples, n_times)))
+        room = int(tuning.MOST_TRIPLET_CELLS_IN_TRIAL / triplet_cells((1, n_samples, n_times)))
         genes = np.argsort(-promise, kind="stable")[: max(room, 2 * min_genes)]
         self._by_sample = np.take(by_sample, np.sort(genes), axis=1)
-        self._steps_left = _STEPS
-        self._host = NumpyBackend.open(min(threads, _MOST_AT_ONCE))
+        self._steps_left = tuning.STEPS_FOR_ALL_TRIALS
+        self._host = NumpyBackend.open(min(threads, tuning.MOST_TRIALS_AT_ONCE))
 
     def find(self, settings: list[Thresholds]) -> list[bool]:
         """True proves that a cluster exists. False only means that none turned up in time."""
@@ -48,18 +42,21 @@ class Trials:
     def _try(self, limits: Thresholds) -> tuple[bool, float]:
         # On one thread nothing runs ahead, so the count of steps is the same in every run.
         data = Windows(NumpyBackend.open(threads=1), self._by_sample, limits)
-        stage, budget = ArrayStage(data), Budget(_STEPS_PER_TRIAL, part=_STEPS_PER_TRIAL / 10)
+        stage, budget = (
+            ArrayStage(data),
+            Budget(tuning.STEPS_PER_TRIAL, part=tuning.STEPS_PER_TRIAL / 10),
+        )
         extension = SampleExtension(data, budget, deepest=limits.min_samples)
         found = False
         for seeds in stage:
             found = any(_holds_cluster(data, level, budget) for level in extension.extend(seeds))
-            if found or stage.steps + budget.spent > _STEPS_PER_TRIAL:
+            if found or stage.steps + budget.spent > tuning.STEPS_PER_TRIAL:
                 break
         return found, stage.steps + budget.spent
 
 
 def _holds_cluster(data: Windows, level: Level, budget: Budget) -> bool:
-    for at in np.argsort(-level.bound, kind="stable")[:_GROUPS_TRIED]:
+    for at in np.argsort(-level.bound, kind="stable")[: tuning.GROUPS_TRIED]:
         windows = level.windows_of(at)
         budget.spend(2 * measuring_steps(len(windows), level.depth, level.length))
         boxes = Boxes.measure(data, level.samples[at], windows, level.length)

@@ -11,18 +11,13 @@ from math import inf
 
 import numpy as np
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.extend.closure import Closure
 from gpulag.lagminer.extend.siblings import Siblings
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.groups import Group, Level, measuring_steps
 from gpulag.lagminer.work_limits import Budget
 from gpulag_backends import Array
-
-_JOINS_AT_ONCE = 2_000_000
-_STEPS_PER_JOINED_VALUE = 0.008
-_STEPS_PER_SEED = 0.5
-_FEWEST_SIBLINGS_TO_JUMP = 4
-_DIVES = 3
 
 
 class SampleExtension:
@@ -39,7 +34,7 @@ class SampleExtension:
         _, roots = np.unique(start.root, return_inverse=True)
         seeds = self._without_dived(replace(start, root=roots))
         # Any root may take as much work as a dive would.
-        credit = _STEPS_PER_SEED * np.bincount(seeds.root, seeds.sizes)
+        credit = tuning.STEPS_PER_SEED * np.bincount(seeds.root, seeds.sizes)
         spent, crowded = np.zeros_like(credit), np.zeros(len(credit), dtype=bool)
         found, pending = [], [seeds]
         while pending:
@@ -52,7 +47,7 @@ class SampleExtension:
                 self.data, level, level.sizes - obstructed, first_only=False
             )
             joins = siblings.joins_per_group()
-            steps = joins * level.depth * (level.length + 4) * _STEPS_PER_JOINED_VALUE
+            steps = joins * level.depth * (level.length + 4) * tuning.STEPS_PER_JOINED_VALUE
             if level.depth > max(3, self.data.limits.min_samples):
                 # Each group is searched later. That is the larger cost of many near-copies.
                 steps += measuring_steps(level.sizes, level.depth, level.length)
@@ -73,7 +68,7 @@ class SampleExtension:
         """Replace each family that is one cluster by that cluster, and count what stops others."""
         closed = []
         keep, obstructed = np.ones(len(level.family), bool), np.zeros(len(level.family), int)
-        for members, windows in level.uniform_families(_FEWEST_SIBLINGS_TO_JUMP):
+        for members, windows in level.uniform_families(tuning.FEWEST_SIBLINGS_TO_JUMP):
             added = level.samples[members, -1].tolist()
             samples = level.samples[members[0], :-1].tolist() + added
             if obstacles := self.closure.obstacles(samples, windows, level.length):
@@ -84,7 +79,7 @@ class SampleExtension:
         return level.with_groups(keep), closed, obstructed[keep]
 
     def _dive(self, seeds: Level) -> Iterator[Level]:
-        for _ in range(_DIVES):
+        for _ in range(tuning.DIVES):
             if not seeds:
                 return
             best: dict[int, Group] = {}
@@ -115,7 +110,7 @@ class SampleExtension:
 
 
 def _join_in_batches(data: Windows, siblings: Siblings, joins: Array) -> Iterator[Level]:
-    batch = np.cumsum(joins) // _JOINS_AT_ONCE
+    batch = np.cumsum(joins) // tuning.JOINS_AT_ONCE
     for number in np.unique(batch[joins > 0]):
         if level := siblings.join(data, (batch == number) & (joins > 0)):
             yield level

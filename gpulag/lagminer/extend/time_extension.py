@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.extend.sample_extension import SampleExtension
 from gpulag.lagminer.rules.keys import Key, combine, renumber, select
 from gpulag.lagminer.rules.s2score import is_coherent
@@ -15,9 +16,6 @@ from gpulag.lagminer.rules.tord import rank_steps
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.compactness import prune
 from gpulag.lagminer.scan.groups import Level
-
-_FREE_LENGTHS = 4
-_ALLOWANCES = 3
 
 
 def at_every_length(extension: SampleExtension, seeds: Level) -> Iterator[Level]:
@@ -27,10 +25,10 @@ def at_every_length(extension: SampleExtension, seeds: Level) -> Iterator[Level]
     are left to the growth of the default list's entries.
     """
     data, budget = extension.data, extension.budget
-    limit = budget.spent + _ALLOWANCES * budget.allowance
+    limit = budget.spent + tuning.ALLOWANCES_FOR_LENGTHS * budget.allowance
     while found := extension.extend(seeds):
         yield from found
-        if seeds.length >= data.limits.min_times + _FREE_LENGTHS and budget.spent > limit:
+        if seeds.length >= data.limits.min_times + tuning.FREE_LENGTHS and budget.spent > limit:
             budget.give_up(after_trying=True)
             return
         seeds = _lengthen(data, seeds, found)

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
+from gpulag.lagminer import tuning
 from gpulag_backends import Array, Backend
 
-# A table of counts beats a sort until it is about this much larger than the rows it counts.
-_TABLE_ENTRIES_PER_ROW = 16
 _LARGEST_KEY = 1 << 62
 
 
@@ -52,4 +51,4 @@ def select(backend: Backend, keep: Array, *columns: Array) -> list[Array]:
 
 
 def _is_sparse(key: Key) -> bool:
-    return bool(key.size > _TABLE_ENTRIES_PER_ROW * key.values.shape[0] + 4096)
+    return bool(key.size > tuning.TABLE_ENTRIES_PER_ROW * key.values.shape[0] + 4096)

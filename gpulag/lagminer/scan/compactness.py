@@ -7,12 +7,11 @@ others, so the tests repeat.
 
 from typing import NamedTuple
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.keys import Key, is_shared, renumber, select
 from gpulag.lagminer.rules.thresholds import Thresholds
 from gpulag.lagminer.scan.sliding import slide
 from gpulag_backends import Array, Backend
-
-_WORTH_ANOTHER_ROUND = 0.9
 
 
 class Compact(NamedTuple):
@@ -52,5 +51,5 @@ def prune(
         low, high = (xp.take(ends, rows) for ends in ranges)
         dense, peaks = slide(backend, kept, low, high, limits)
         rows, numbers = select(backend, dense, rows, kept.values)
-        if rows.shape[0] == 0 or rows.shape[0] > _WORTH_ANOTHER_ROUND * before:
+        if rows.shape[0] == 0 or rows.shape[0] > tuning.WORTH_ANOTHER_ROUND * before:
             return Compact(rows, Key(numbers, kept.size), xp.take(peaks, numbers))

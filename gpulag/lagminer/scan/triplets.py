@@ -9,15 +9,13 @@ from itertools import chain, combinations
 
 import numpy as np
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.keys import Key, combine, is_shared, renumber, select
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.funnel import Funnel, Stage
 from gpulag.lagminer.scan.grouping import group_triplets
 from gpulag.lagminer.scan.groups import Level
 from gpulag.lagminer.scan.screen import Candidates, Gaps, Screen
-
-# The same on every back end, since a batch's make-up can change how much pruning leaves.
-_ROWS_IN_BATCH = 30_000
 
 Grouped = tuple[Level, float]
 """With the steps of work that it took."""
@@ -62,7 +60,7 @@ class ArrayStage:
 
         def scan(job: tuple[Gaps, int]) -> Candidates | list[Grouped]:
             found = screen.candidates(*job)
-            return found if found.window.shape[0] < _ROWS_IN_BATCH else self._group([found])
+            return found if found.window.shape[0] < tuning.ROWS_IN_BATCH else self._group([found])
 
         waiting: list[Candidates] = []
         rows = 0
@@ -70,7 +68,7 @@ class ArrayStage:
             if isinstance(found, Candidates):
                 waiting.append(found)
                 rows += found.window.shape[0]
-                if rows < _ROWS_IN_BATCH:
+                if rows < tuning.ROWS_IN_BATCH:
                     continue
                 found = []
             yield from self._group(waiting) + found

@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.boxes import Boxes
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.groups import Group, measuring_steps
@@ -15,9 +16,6 @@ from gpulag.lagminer.select.coverage import Coverage
 from gpulag.lagminer.select.greedy import fill
 from gpulag.lagminer.select.growth import grow, trade_time_for_genes
 from gpulag.lagminer.select.recovery import Recovery
-
-_PATIENT_SHARE = 0.1
-_STEPS_PER_ADDED_SAMPLE = 250
 
 
 def without_near_copies(
@@ -82,7 +80,9 @@ class GreedyList:
                 self.coverage.add(grown)
                 self.kept.append(grown)
                 return []
-            self.spent += _STEPS_PER_ADDED_SAMPLE * (len(grown.samples) - len(cluster.samples))
+            self.spent += tuning.STEPS_PER_ADDED_SAMPLE * (
+                len(grown.samples) - len(cluster.samples)
+            )
         # Only growth that adds no entry is charged: the cube's size limits the entries.
         self.spent += 500 + data.n_cells / data.tords.size / 5
         return [shorter] if shorter else []
@@ -108,6 +108,6 @@ class GreedyList:
                 return
             if covered[members].mean() <= 0.5:
                 yield Cluster(samples, length, windows[members])
-            elif self.spent > _PATIENT_SHARE * self.steps:
+            elif self.spent > tuning.THOROUGH_SHARE * self.steps:
                 self.explored.add(Cluster(samples, length, windows[core]))
             fresh[members] = False

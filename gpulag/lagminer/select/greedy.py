@@ -2,13 +2,10 @@
 
 import numpy as np
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.boxes import Boxes
 from gpulag.lagminer.rules.thresholds import Thresholds
 from gpulag_backends import Array
-
-_MOST_COMPARED = 1500
-"""Comparing all pairs takes quadratic time, so larger sets are narrowed first."""
-_MOST_SWAPS = 40
 
 
 def fill(
@@ -46,7 +43,7 @@ def fill(
 def _narrow(boxes: Boxes, windows: Array, limits: Thresholds) -> Array:
     """Keep the fullest interval of one triplet after another, until few windows are left."""
     for low, high in zip(*boxes, strict=True):
-        if len(windows) <= _MOST_COMPARED:
+        if len(windows) <= tuning.MOST_COMPARED:
             break
         opens, closes = high[windows], low[windows] + limits.max_span
         points = np.sort(opens)
@@ -80,7 +77,7 @@ def _improve(conflicts: Array, start: Array) -> Array:
     picked[start] = True
     blockers = conflicts[picked].sum(axis=0, dtype=np.int16)
     untried = ~picked
-    for _ in range(min(_MOST_SWAPS, len(start) + 4)):
+    for _ in range(min(tuning.MOST_SWAPS, len(start) + 4)):
         (outsiders,) = np.nonzero(untried & ~picked)
         if len(outsiders) == 0:
             break

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.boxes import Boxes
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.groups import Group, Level, measuring_steps
@@ -10,14 +11,10 @@ from gpulag.lagminer.select.cluster import Cluster, one_window_per_gene
 from gpulag.lagminer.work_limits import Budget
 from gpulag_backends import Array
 
-# Sorting, recovery and output, for each set that is listed.
-_STEPS_PER_SET = 30
-_STEPS_PER_MEMBER = 0.3
-
 
 def sweep_level(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], Level]:
     """List the sets of groups that have at most one triplet to decide. Return the crowded rest."""
-    crowded = level.sizes * _STEPS_PER_MEMBER > budget.allowance
+    crowded = level.sizes * tuning.STEPS_PER_MEMBER > budget.allowance
     clusters, passed_over = _sweep(data, level.with_groups(~crowded), budget)
     crowded[~crowded] = passed_over
     if crowded.any():
@@ -45,7 +42,7 @@ def _sweep(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], 
     crowded = steps > budget.allowance
     # Under a fading allowance, many cheap groups must not add up without limit either.
     crowded |= np.cumsum(steps * ~crowded) > budget.total - budget.spent
-    budget.spend(steps[~crowded].sum() + n_rows * _STEPS_PER_MEMBER)
+    budget.spend(steps[~crowded].sum() + n_rows * tuning.STEPS_PER_MEMBER)
     peak &= ~crowded[owner[events]]
 
     peaks_before = np.empty_like(events)
@@ -91,4 +88,4 @@ def search_group(data: Windows, group: Group, budget: Budget) -> list[Cluster] |
 
 
 def _listing_steps(members: Array) -> Array:
-    return _STEPS_PER_SET + members * _STEPS_PER_MEMBER
+    return tuning.STEPS_PER_SET + members * tuning.STEPS_PER_MEMBER

@@ -1,0 +1,112 @@
+"""The steps of every run: limits, back end, preparation, search, enrichment and the record."""
+
+from dataclasses import replace
+from hashlib import sha256
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from gpulag import __version__
+from gpulag.cube import Cube
+from gpulag.limits import require_memory
+from gpulag.pipeline.analysis import Analysis, Found, Run, Timings
+from gpulag.pipeline.dask_cluster import Scheduler
+from gpulag.pipeline.enrichment import Enrichment
+from gpulag.pipeline.options import Options
+from gpulag.pipeline.workers import Workers
+from gpulag.preparation.genes import describe_reasons
+from gpulag.preparation.prepare import Prepared, prepare
+from gpulag.reading.gene_list import read_gene_list
+from gpulag.reading.loading import load_file
+from gpulag.results.record import RunRecord
+from gpulag_backends import Backend, choose_backend, within_memory
+
+
+def run_analysis(
+    analysis: Analysis[Found], cube: Cube, options: Options, scheduler: Scheduler = None
+) -> Found:
+    cost = analysis.cost(cube)
+    require_memory(f"{analysis.command} on this data", cost.n_bytes, "genes, samples or times")
+    chosen = choose_backend(options.backend, work=cost.work, threads=options.threads)
+    inputs = list(cube.source.get("inputs") or [_checksum(cube)])
+    timings = Timings(cube.source.get("timings", {}))
+
+    with timings.stage("prepare"), chosen.own_threads_only():
+        expressed = prepare(
+            cube,
+            options.steps,
+            analysis.needs,
+            genes=listed_genes(options, inputs),
+            factors=analysis.factors,
+            given_errors=analysis.given_errors(cube, inputs),
+        )
+        prepared = analysis.admit(expressed)
+    notes = cube.relevant_notes(over_time=analysis.needs.over_time) + prepared.notes
+    if analysis.needs.over_time:  # other results have a row, with its reason, for every gene
+        notes += describe_reasons(prepared.reasons)
+
+    # Before the search, so that sets with the wrong IDs waste no time.
+    enrichment = None
+    if options.gene_sets is not None:
+        background = (cube.genes[row] for row in expressed.rows)
+        enrichment = Enrichment.of(options.gene_sets, background, inputs)
+        notes.append(enrichment.note)
+
+    with Workers.open(scheduler, options.backend) as workers:
+
+        def attempt(backend: Backend) -> tuple[Run, Found, dict[str, Any]]:
+            run = Run(prepared, backend, workers, options.seed, options.progress, timings, [*notes])
+            return run, *analysis.search(run)
+
+        run, found, parameters = within_memory(chosen, attempt)
+
+    if enrichment is not None:
+        with timings.stage("enrichment"):
+            found = found.with_enrichment(enrichment.test)
+    record = _record(analysis.command, run, parameters, inputs)
+    found = replace(found, run=record | found.run).with_values(prepared)
+    return found if cube.annotations is None else found.with_annotations(cube.annotations)
+
+
+def listed_genes(options: Options, inputs: list[dict[str, str]]) -> list[str] | None:
+    if isinstance(options.genes, str | PathLike):
+        return read_gene_list(*load_file(options.genes, inputs))
+    return None if options.genes is None else list(map(str, options.genes))
+
+
+def _checksum(cube: Cube) -> dict[str, str]:
+    return {"name": "array", "sha256": sha256(np.ascontiguousarray(cube.columns).data).hexdigest()}
+
+
+def _record(command: str, run: Run, own: dict[str, Any], inputs: list[Any]) -> RunRecord:
+    cube, backend = run.prepared.cube, run.backend
+    shared = {"seed": run.seed} | _as_parameters(run.prepared) | cube.source.get("options", {})
+    return RunRecord(
+        version=__version__,
+        command=command,
+        parameters=own | shared | {"threads": backend.threads},
+        preparation=run.prepared.steps,
+        backend=backend.name,
+        backend_reason=backend.reason,
+        hardware=backend.hardware,
+        inputs=inputs,
+        shape=list(cube.shape),
+        samples=list(cube.samples),
+        times=list(cube.times),
+        notes=run.notes,
+        timings=dict(run.timings),
+    )
+
+
+def _as_parameters(prepared: Prepared) -> dict[str, Any]:
+    """The options that ask for these very steps."""
+    steps = prepared.steps
+    return {
+        "transform": "counts" if steps["depth"] else "log2" if steps["log"] else "none",
+        "zeros_missing": steps["zeros_missing"],
+        "centre": steps["centre"],
+        "median_centred": steps["centre"],
+        "log": steps["log"],
+        "min_expression": steps["min_expression"],
+    }

@@ -1,0 +1,137 @@
+"""What kind of measurement a table holds, judged by its values. Arrays are never judged."""
+
+from enum import StrEnum
+from typing import NoReturn
+
+import numpy as np
+
+from gpulag.cube import Cube
+from gpulag.errors import InputError
+from gpulag.preparation import tuning
+from gpulag_backends import Array
+
+
+class Scale(StrEnum):
+    COUNTS = "counts"
+    ABUNDANCES = "abundances"
+    """Linear, and running down to 0, such as FPKM."""
+    INTENSITIES = "intensities"
+    """Linear, with no small values, so that 0 means not quantified."""
+    SIGNED_INTENSITIES = "intensities less a background"
+    LINEAR = "linear values"
+    """Known to be so only because the user asks for logarithms."""
+    LOG_INTENSITIES = "log intensities"
+    """With no small values, as for the intensities."""
+    LOGS = "log values"
+    """Or any others that are small enough to need no logarithm."""
+    UNKNOWN = "unknown"
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.is_log and self is not Scale.UNKNOWN
+
+    @property
+    def is_log(self) -> bool:
+        return self in (Scale.LOGS, Scale.LOG_INTENSITIES)
+
+
+class UnclearScaleError(InputError):
+    """The values could be on either of two scales."""
+
+
+def evenly_spaced_genes(columns: Array) -> Array:
+    return columns[:: 1 + (len(columns) - 1) // tuning.GENES_JUDGED]
+
+
+def judge_scale(cube: Cube) -> Scale:
+    """Raise `UnclearScaleError` where a guess could give a wrong result."""
+    values = evenly_spaced_genes(cube.columns)
+    positive = values[values > 0]
+    if not cube.is_table or not len(positive):
+        return Scale.UNKNOWN
+    n_large = np.count_nonzero(positive > tuning.LARGEST_LOG_VALUE)
+    strays, doubtful = np.maximum([1, 2], np.multiply(tuning.SHARES_LARGE, values.size))
+    negative = values[values < 0]
+    # One negative number that comes again and again is a code, such as -1 for missing.
+    is_signed = not _is_rare(len(negative), values.size) and np.ptp(negative) > 0
+    whole = _least_share_whole(values)
+
+    if n_large <= doubtful and whole == 1:
+        return Scale.UNKNOWN if is_signed else _counts_or(Scale.UNKNOWN, cube, values)
+    if n_large <= strays:
+        is_high = not is_signed and _lacks_values_below(np.log2(tuning.LARGEST_LOG_VALUE), positive)
+        return Scale.LOG_INTENSITIES if is_high else Scale.LOGS
+    if n_large <= doubtful:
+        cell = _name_cell(cube, cube.columns > tuning.LARGEST_LOG_VALUE)
+        _doubt(f"most values look like logarithms, but a few are too large for that: {cell}")
+    if is_signed:
+        return _judge_signed(values)
+
+    is_high = _lacks_values_below(tuning.LARGEST_LOG_VALUE, positive)
+    with_gaps = ((values > 0).any(axis=1) & ~(values > 0).all(axis=1)).mean()
+    if is_high and (
+        whole < tuning.SHARES_WHOLE[0]
+        or np.median(positive) > tuning.MOST_TYPICAL_COUNT
+        or with_gaps >= tuning.SHARE_WITH_GAPS
+    ):
+        return Scale.INTENSITIES
+    if whole < tuning.SHARES_WHOLE[0]:
+        return Scale.ABUNDANCES
+    if whole < tuning.SHARES_WHOLE[1] and len(values) >= tuning.FEWEST_GENES_FOR_DEPTH:
+        _doubt(f"{whole:.0%} of the values are whole numbers, so they may or may not be counts")
+    return _counts_or(Scale.ABUNDANCES, cube, values)
+
+
+def _is_rare(count: int, total: int) -> bool:
+    return count <= max(1, tuning.RARE * total)
+
+
+def _lacks_values_below(limit: float, positive: Array) -> bool:
+    return _is_rare(int(np.count_nonzero(positive <= limit)), len(positive))
+
+
+def _least_share_whole(values: Array) -> float:
+    """In the column that has fewest: a scanner's table mixes whole numbers with ratios."""
+    positive = values > 0
+    counts = np.count_nonzero(positive, axis=0)
+    n_whole = np.count_nonzero(positive & (values == np.floor(values)), axis=0)
+    if _is_rare(counts.sum() - n_whole.sum(), counts.sum()):
+        return 1.0
+    # An almost empty library shows nothing.
+    full = counts >= counts.max() / 10
+    return float((n_whole[full] / counts[full]).min())
+
+
+def _counts_or(otherwise: Scale, cube: Cube, values: Array) -> Scale:
+    if np.median(np.nansum(np.abs(values), axis=0)) < tuning.FEWEST_READS:
+        return otherwise
+    if (negative := cube.columns < 0).any():
+        raise UnclearScaleError(
+            f"the values look like counts, but {_name_cell(cube, negative)}. Correct it, or empty "
+            "the cell if it is missing. If they are not counts, give `transform` log2 or none."
+        )
+    return Scale.COUNTS
+
+
+def _judge_signed(values: Array) -> Scale:
+    ordered = np.sort(values[~np.isnan(values)])
+    tail = max(1, int(tuning.RARE * len(ordered)))
+    low, middle, high = ordered[[tail, len(ordered) // 2, -1 - tail]]
+    if high - middle > tuning.SKEWS[1] * (middle - low):
+        return Scale.SIGNED_INTENSITIES
+    if high - middle > tuning.SKEWS[0] * (middle - low):
+        _doubt("the values are large and have both signs, so they may or may not need a logarithm")
+    return Scale.UNKNOWN
+
+
+def _name_cell(cube: Cube, flagged: Array) -> str:
+    row, column = np.unravel_index(np.argmax(flagged), flagged.shape)
+    name, value = cube.column_names[column], cube.columns[row, column]
+    return f"{cube.genes[row]!r} has {value:g} in column {name!r}"
+
+
+def _doubt(what: str) -> NoReturn:
+    raise UnclearScaleError(
+        f"{what}. Give `transform`: counts for raw counts, log2 for other linear values, or none "
+        "to use them as they are."
+    )

@@ -1,0 +1,164 @@
+"""What all results share: named tables beside a record, to summarise and to save."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import pandas as pd
+
+from gpulag.cube import Cube
+from gpulag.errors import InputError
+from gpulag.preparation.measured import Measured
+from gpulag.preparation.prepare import Prepared, prepare_again
+from gpulag.results import scverse
+from gpulag.results.folder import Writer, publish
+from gpulag.results.record import FORMAT, RunRecord, recorded_steps
+from gpulag.results.tsv import column_types, write_tsv
+
+if TYPE_CHECKING:
+    from gpulag.report.page import Contents
+
+EnrichmentTest = Callable[[pd.DataFrame], pd.DataFrame]
+"""From the columns `cluster` and `gene` to a table of terms."""
+
+
+def new_record() -> Any:
+    return {"format": FORMAT}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Tables(ABC):
+    """The base of every kind of result. Each field that is a DataFrame is saved as <field>.tsv."""
+
+    run: RunRecord = field(default_factory=new_record)
+    """What was done, as in run.json."""
+    enrichment: pd.DataFrame | None = None
+    """With gene sets: as in enrichment.tsv."""
+    measured: Measured | None = None
+    if TYPE_CHECKING:
+
+        @property
+        def clusters(self) -> pd.DataFrame: ...
+
+    noun: ClassVar[str] = "cluster"
+    gene_table: ClassVar[str]
+    """The field whose table has the columns `gene`, `row` and `cluster`."""
+    _CLUSTERS_SHOWN: ClassVar[int] = 10
+
+    @abstractmethod
+    def findings(self) -> list[str]:
+        """What was found, in a few sentences."""
+
+    @abstractmethod
+    def with_values(self, prepared: Prepared) -> Self:
+        """Keep what the figures need."""
+
+    @abstractmethod
+    def _report_contents(self) -> "Contents": ...
+
+    @abstractmethod
+    def _for_varm(self, genes: pd.Index) -> Any:
+        """What AnnData is to hold for each of its genes."""
+
+    def advice(self) -> str:
+        """If nothing was found: why not, and what to try."""
+        return ""
+
+    def summary(self) -> str:
+        """The findings, and the first clusters or, if there are none, why not."""
+        clusters, most = self.clusters, self._CLUSTERS_SHOWN
+        table = clusters.head(most).to_string(
+            index=False, float_format="{:.3g}".format, max_colwidth=60
+        )
+        more = [f"... and {len(clusters) - most:,} more"] * (len(clusters) > most)
+        return "\n".join(
+            [*self.findings(), "", self.advice() if clusters.empty else table, *more]
+        ).rstrip()
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: each for name, each in vars(self).items() if isinstance(each, pd.DataFrame)}
+
+    @property
+    def by_gene(self) -> pd.DataFrame:
+        return self.tables()[self.gene_table]
+
+    def with_enrichment(self, test: EnrichmentTest) -> Self:
+        return replace(self, enrichment=test(self.by_gene))
+
+    def with_annotations(self, annotations: pd.DataFrame) -> Self:
+        """Add the input's columns of text, such as symbols, at the end of each gene's rows."""
+        table = self.by_gene
+        names: list[str] = []
+        for heading in map(str, annotations.columns):
+            while heading in (*table.columns, *names):
+                heading += "_"
+            names.append(heading)
+        added = (
+            annotations.take(table.row.to_numpy()).fillna("").astype(str).set_axis(names, axis=1)
+        )
+        changes: dict[str, Any] = {
+            self.gene_table: pd.concat([table, added.set_axis(table.index)], axis=1),
+            "run": self.run | {"annotations": names},
+        }
+        return replace(self, **changes)
+
+    def with_data(self, cube: Cube) -> Self:
+        """A loaded result, joined again to its data so that it can be drawn."""
+        run, genes = self.run, self.by_gene
+        if not isinstance(cube, Cube):
+            raise InputError("with_data takes a Cube, from read_cube or Cube.from_array")
+        if "shape" not in run:
+            raise InputError("this is a simulation's truth, which was not made from data")
+        if (
+            (len(cube.genes), list(cube.times)) != (run["shape"][0], run["times"])
+            or not set(run["samples"]) <= set(cube.samples)
+            or [cube.genes[row] for row in genes.row] != genes.gene.tolist()
+        ):
+            raise InputError("this is not the data that the result was made from")
+        rows = genes.row[genes.cluster.notna()].to_numpy()
+        factors = run["parameters"].get("adjust", ())
+        return self.with_values(prepare_again(cube, recorded_steps(run), rows, factors))
+
+    def annotate(self, adata: Any, key: str = "gpulag") -> None:
+        """Write the result into `var`, `varm` and `uns` of the AnnData that it came from."""
+        scverse.require_genes(adata, self.by_gene)
+        adata.var[key] = scverse.best_clusters(self.by_gene, len(self.clusters), adata.n_vars)
+        adata.varm[key] = self._for_varm(adata.var_names)
+        tables = {name: each for name, each in self.tables().items() if name != "genes"}
+        adata.uns[key] = scverse.for_uns(self.run, tables)
+
+    def save(
+        self, folder: str | PathLike[str], *, force: bool = False, report: bool = True
+    ) -> None:
+        """Write the folder, whole or not at all. `force` replaces an earlier result."""
+        self.save_with(folder, {"report.html": self._write_report} if report else {}, force=force)
+
+    def save_with(
+        self, folder: str | PathLike[str], extras: dict[str, Writer], *, force: bool
+    ) -> None:
+        tables = self.tables()
+        files: dict[str, Writer] = {
+            f"{name}.tsv": partial(write_tsv, table) for name, table in tables.items()
+        }
+        columns = {name: column_types(table) for name, table in tables.items()}
+        publish(Path(folder), files | extras, {**self.run, "columns": columns}, force=force)
+
+    def _write_report(self, path: Path) -> None:
+        from gpulag.report.page import Page, write_report
+
+        advice = self.advice() if self.clusters.empty else ""
+        page = Page(self.run, self.noun, self.findings(), advice, self.enrichment)
+        write_report(page, self._report_contents(), path)
+
+    def _repr_html_(self) -> str:
+        table = self.clusters.to_html(index=False, max_rows=30, float_format="{:.3g}".format)
+        text = "".join(f"<p>{escape(line)}</p>" for line in self.findings())
+        return text + (f"<pre>{escape(self.advice())}</pre>" if self.clusters.empty else table)
+
+    def __repr__(self) -> str:
+        return self.summary()
