@@ -13,6 +13,7 @@ Array: TypeAlias = Any
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Formula = TypeVar("Formula", bound=Callable[..., Any])
 
 _FEWEST_TILES_FOR_THREADS = 6
 
@@ -40,6 +41,10 @@ class Backend(ABC):
 
     def to_device(self, array: Array) -> Array:
         return self.xp.asarray(array, device=self.device)
+
+    def fuse(self, formula: Formula) -> Formula:
+        """Make one kernel of an element-wise formula, which may use operators and `self.xp`."""
+        return formula
 
     def arange(self, stop: int) -> Array:
         return self.xp.arange(stop, dtype=self.xp.int64, device=self.device)

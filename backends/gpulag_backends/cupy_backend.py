@@ -1,10 +1,10 @@
 """The GPU back end. CuPy is imported only when it is opened."""
 
-from typing import Self
+from typing import Self, cast
 
 from array_api_compat import is_cupy_array
 
-from gpulag_backends.base import Array, Backend
+from gpulag_backends.base import Array, Backend, Formula
 
 # A formula holds a few dozen temporaries at once, beside the cube and the memory pool's slack.
 _TILES_IN_MEMORY = 128
@@ -37,6 +37,11 @@ class CupyBackend(Backend):
 
     def to_host(self, array: Array) -> Array:
         return array.get()
+
+    def fuse(self, formula: Formula) -> Formula:
+        import cupy
+
+        return cast(Formula, cupy.fuse(formula))
 
     def is_own_memory_error(self, error: Exception) -> bool:
         is_from_pool = type(error).__name__ == "OutOfMemoryError"
