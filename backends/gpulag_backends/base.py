@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
+from gpulag_backends.heap import keep_room
+
 # The Array API has no static type that NumPy and CuPy arrays both satisfy.
 Array: TypeAlias = Any
 
@@ -102,7 +104,7 @@ class Backend(ABC):
         if self.threads == 1:
             yield from map(task, items)
             return
-        pool = ThreadPoolExecutor(self.threads)
+        pool = ThreadPoolExecutor(self.threads, initializer=keep_room)
         running: deque[Future[Outcome]] = deque()
         try:
             for item in items:

@@ -1,28 +1,26 @@
 """The CPU back end."""
 
-import ctypes
 import os
-import sys
-from contextlib import AbstractContextManager, ExitStack
-from functools import cache, cached_property
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from threading import Lock
 from typing import Any, Self
 
 import numpy as np
 
 from gpulag_backends.base import Array, Backend
+from gpulag_backends.heap import room_for_temporaries
 
 # Smaller tiles would sit in the cache, but leave the threads queueing for the GIL. The size is
 # the same on every machine, since it decides the order of sums.
 _TILE_BYTES = 2 << 20
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class NumpyBackend(Backend):
     @classmethod
     def open(cls, threads: int | None = None) -> Self:
         threads = threads or _usable_cores()
-        _reuse_freed_memory()
         return cls(
             name="numpy",
             # NumPy 2 follows the standard itself, and its compat wrapper is slow to import.
@@ -43,8 +41,11 @@ class NumpyBackend(Backend):
         marks = (values == values.min(axis=0)) * countdown[:, None]
         return len(values) - marks.max(axis=0, initial=1).astype(np.int64)
 
-    def own_threads_only(self) -> AbstractContextManager[object]:
-        return _ONE_BLAS_THREAD
+    @contextmanager
+    def own_threads_only(self) -> Iterator[None]:
+        # All heavy work runs in here, so this is also where it gets its room.
+        with _ONE_BLAS_THREAD, room_for_temporaries():
+            yield
 
 
 class _OneBlasThread:
@@ -73,17 +74,6 @@ class _OneBlasThread:
 
 
 _ONE_BLAS_THREAD = _OneBlasThread()
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """Else glibc maps fresh pages for every temporary, which costs more than the arithmetic.
-
-    It can reach these settings by itself, but not in a Dask worker, which starts with others.
-    """
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _usable_cores() -> int:

@@ -1,5 +1,8 @@
 """Choosing a back end, and CuPy against NumPy."""
 
+import os
+import platform
+import subprocess
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
@@ -73,6 +76,51 @@ def test_map_keeps_order_and_runs_only_a_little_ahead():
     assert next(squares) == 0
     assert len(taken) <= 5
     assert list(squares) == [number**2 for number in range(1, 100)]
+
+
+# With these settings, glibc maps each array of 2 MB afresh, and returns it at once.
+THRIFTY = {"MALLOC_MMAP_THRESHOLD_": "131072", "MALLOC_TRIM_THRESHOLD_": "131072"}
+COUNT_FAULTS = """
+import resource, numpy as np, gpulag
+from gpulag_backends import NumpyBackend
+
+def reuses_memory(_=None):
+    before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+    for _ in range(50):
+        np.ones(1 << 17), np.ones(1 << 17)
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before < 2000
+"""
+glibc_only = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it tests glibc")
+
+
+def printed_by(code):
+    command = [sys.executable, "-c", COUNT_FAULTS + code]
+    return subprocess.check_output(command, text=True, env=os.environ | THRIFTY).split()
+
+
+@glibc_only
+def test_memory_is_reused_during_work_and_the_hosts_settings_hold_after_it():
+    code = """
+backend = NumpyBackend.open(2)
+with backend.own_threads_only():
+    print(reuses_memory(), all(backend.map(reuses_memory, range(4))))
+print(reuses_memory())
+gpulag.mine(gpulag.simulate(genes=120).cube, permutations=2)
+kept = [np.empty(1 << 17) for _ in range(64)]  # fills any gap that is left
+print(reuses_memory())
+"""
+    assert printed_by(code) == ["True", "True", "False", "False"]
+
+
+@glibc_only
+def test_the_command_tunes_its_own_allocator():
+    code = """
+from gpulag_cli.main import app
+print(reuses_memory())
+app.command("probe")(lambda: print(reuses_memory()))
+app(["probe"])
+"""
+    assert printed_by(code) == ["False", "True"]
 
 
 def test_self_check_passes(backend):
