@@ -1,12 +1,15 @@
 """The command-line application. Commands import NumPy and pandas only once they run."""
 
 import io
+import signal
 import sys
 from typing import Annotated
 
 import typer
 
 import gpulag
+from gpulag.pipeline.allocator import reuse_freed_memory
+from gpulag.results.interrupts import handled_by
 from gpulag_cli.backends import backends
 from gpulag_cli.cluster import cluster
 from gpulag_cli.compare import compare
@@ -34,12 +37,16 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def main(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Find co-regulated genes, with time lags, in expression data."""
+    reuse_freed_memory()
+    # A KeyboardInterrupt would wait for the jobs that threads have begun. Saving tidies up itself.
+    context.with_resource(handled_by(signal.SIG_DFL, in_place_of=signal.default_int_handler))
     # A sample name that the console cannot show must not fail a finished run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
