@@ -1,37 +1,54 @@
-"""`gpulag.ICORE` and `gpulag.CORE`: scikit-learn's conventions, without needing scikit-learn."""
+"""`gpulag.ICORE` and `gpulag.CORE`. No other module imports scikit-learn, which is slow to load."""
 
-import inspect
-import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from gpulag.errors import InputError, ParameterError
+from gpulag.cube import real_numbers
+from gpulag.errors import InputError
 from gpulag.icore.assignment import Assignment, all_distances, assign
-from gpulag.icore.matrices import as_matrix, column_names, errors_like
-from gpulag.icore.observations import Observations, require_conditions
+from gpulag.icore.matrices import as_matrix, errors_like
+from gpulag.icore.observations import FEWEST_CONDITIONS, Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import FitSettings
 from gpulag.limits import require_memory
-from gpulag.parameters import one_of, optional_count, whole_number
+from gpulag.parameters import optional_count, whole_number
 from gpulag.stats.replicates import without_unknown_errors
-from gpulag.wording import counted, listed
-from gpulag_backends import Array, Backend, choose_backend, within_memory
+from gpulag.wording import counted
+from gpulag_backends import Array, Backend, choose_backend, to_numpy, within_memory
 
 Outcome = TypeVar("Outcome")
 
 _BYTES_PER_VALUE = 16
 
 
-class NotFittedError(ValueError, AttributeError):
-    """Stands in for scikit-learn's class of this name, unless that is in use."""
+class _InputTypeError(InputError, TypeError):
+    """scikit-learn expects a `TypeError` for values that are not numbers."""
 
 
-class _ScaleAndShiftClusters:
+class _ScaleAndShiftClusters(
+    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    ClusterMixin,  # type: ignore[misc]
+    BaseEstimator,  # type: ignore[misc]
+):
     _positive: ClassVar[bool]
+
+    # Errors that were given are always wanted, so routing needs no `set_fit_request`.
+    __metadata_request__fit: ClassVar = {"errors": True}
+    __metadata_request__predict: ClassVar = {"errors": True}
+    __metadata_request__transform: ClassVar = {"errors": True}
+    __metadata_request__score: ClassVar = {"errors": True}
 
     def __init__(
         self,
@@ -62,7 +79,7 @@ class _ScaleAndShiftClusters:
         """
         n_clusters = whole_number("n_clusters", self.n_clusters, least=1)
         settings = FitSettings(self.init, self.n_init, self.max_iter, self.tol)
-        data = self._observe(X, errors, n_clusters)
+        data = self._observe(X, _as_means(X, to_fit=True), errors, n_clusters)
         if getattr(y, "shape", None) == data.means.shape:
             raise InputError("the second argument, y, is ignored: give errors as errors=...")
         require_memory("this fit", _BYTES_PER_VALUE * data.means.size, "genes or conditions")
@@ -76,10 +93,7 @@ class _ScaleAndShiftClusters:
         self.labels_, self.distances_ = found.genes.label, found.genes.distance
         self.scales_, self.shifts_ = found.genes.scale, found.genes.shift
         self.inertia_ = float(np.nansum(self.distances_))
-        self.n_features_in_ = data.means.shape[1]
-        vars(self).pop("feature_names_in_", None)
-        if (names := column_names(X)) is not None:
-            self.feature_names_in_ = names
+        self._match_columns(X, data.means, reset=True)
         return self
 
     def predict(self, X: Array, errors: Array | None = None) -> Array:
@@ -89,62 +103,41 @@ class _ScaleAndShiftClusters:
     def transform(self, X: Array, errors: Array | None = None) -> Array:
         """[gene, cluster]: all distances, with NaN for a gene that is set aside."""
         data = self._observe_more(X, errors)
-        distances = self._run(all_distances, data, profiles=self.cluster_centers_)
-        if getattr(self, "_sklearn_output_config", {}).get("transform") != "pandas":
-            return distances
-        import pandas as pd
+        return self._run(all_distances, data, profiles=self.cluster_centers_)
 
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(distances, index, self.get_feature_names_out())
+    # With routing on, `Pipeline.score` fails unless its last step takes `sample_weight`.
+    def score(
+        self,
+        X: Array,
+        y: object = None,
+        errors: Array | None = None,
+        *,
+        sample_weight: Array | None = None,
+    ) -> float:
+        """Minus the total distance, so that more is better. `sample_weight` weighs the genes."""
+        distances = self._assign(X, errors).distance
+        if sample_weight is not None:
+            weights = real_numbers(sample_weight, "`sample_weight`")
+            if weights.shape != distances.shape or not (weights >= 0).all():
+                raise InputError("`sample_weight` must be one number of at least 0 for each gene")
+            distances = distances * weights
+        return -float(np.nansum(distances))
 
-    def set_output(self, *, transform: str | None = None) -> Self:
-        if transform is not None:
-            # Under this name, scikit-learn's `clone` keeps the setting.
-            self._sklearn_output_config = {
-                "transform": one_of("transform", transform, ("default", "pandas"))
-            }
-        return self
-
-    def get_feature_names_out(self, input_features: object = None) -> Array:
-        names = (f"{type(self).__name__.lower()}{at}" for at in range(len(self.cluster_centers_)))
-        return np.array(list(names), dtype=object)
-
-    def score(self, X: Array, y: object = None, errors: Array | None = None) -> float:
-        """Minus the total distance, so that more is better."""
-        return -float(np.nansum(self._assign(X, errors).distance))
-
+    # The inherited `fit_predict` drops y unseen, and `fit_transform` transforms without errors.
     def fit_predict(self, X: Array, y: object = None, errors: Array | None = None) -> Array:
         return self.fit(X, y, errors).labels_
 
     def fit_transform(self, X: Array, y: object = None, errors: Array | None = None) -> Array:
         return self.fit(X, y, errors).transform(X, errors)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
-    def set_params(self, **params: Any) -> Self:
-        if unknown := params.keys() - self.get_params().keys():
-            raise ParameterError(
-                f"{type(self).__name__} has no parameter {listed(sorted(unknown))}"
-            )
-        vars(self).update(params)
-        return self
-
-    def __repr__(self) -> str:
-        defaults = inspect.signature(type(self)).parameters
-        shown = {name: repr(value) for name, value in self.get_params().items()}
-        changed = [f"{n}={text}" for n, text in shown.items() if text != repr(defaults[n].default)]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
-        return Tags(
-            estimator_type="clusterer",
-            target_tags=TargetTags(required=False),
-            transformer_tags=TransformerTags(),
-            input_tags=InputTags(allow_nan=True),
-        )
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
 
     def _seed(self) -> int:
         state = self.random_state
@@ -152,9 +145,9 @@ class _ScaleAndShiftClusters:
             return int((state or np.random.default_rng()).random() * 2**53)
         return whole_number("random_state", state, least=0)
 
-    def _observe(self, X: Array, errors: Array | None, n_profiles: int) -> Observations:
-        means = as_matrix(X)
-        require_conditions(means.shape[1])
+    def _observe(
+        self, X: Array, means: Array, errors: Array | None, n_profiles: int
+    ) -> Observations:
         if errors is not None:
             errors, _ = without_unknown_errors(means, errors_like(X, errors, means.shape))
         threads = optional_count("threads", self.threads)
@@ -162,18 +155,20 @@ class _ScaleAndShiftClusters:
         return Observations(choose_backend(self.backend, work=work, threads=threads), means, errors)
 
     def _observe_more(self, X: Array, errors: Array | None) -> Observations:
-        if not hasattr(self, "cluster_centers_"):
-            error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
-            raise error(f"this {type(self).__name__} is not fitted yet: call fit first")
-        data = self._observe(X, errors, n_profiles=1)
-        if data.means.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {data.means.shape[1]} conditions, but the fit had {self.n_features_in_}"
-            )
-        names, fitted = column_names(X), getattr(self, "feature_names_in_", None)
-        if names is not None and fitted is not None and not np.array_equal(names, fitted):
-            raise InputError(f"X must have the fit's columns, in their order: {listed(fitted)}")
-        return data
+        check_is_fitted(self)
+        means = _as_means(X, to_fit=False)
+        self._match_columns(X, means, reset=False)
+        return self._observe(X, means, errors, n_profiles=1)
+
+    def _match_columns(self, X: Array, means: Array, *, reset: bool) -> None:
+        """Record the columns of a fit, or compare others with them."""
+        names = list(getattr(X, "columns", ()))
+        # scikit-learn refuses names that repeat or are partly numbers, which suit conditions well.
+        is_named = len({name for name in names if type(name) is str}) == means.shape[1]
+        try:
+            validate_data(self, X if is_named else means, reset=reset, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from error
 
     def _assign(self, X: Array, errors: Array | None) -> Assignment:
         return self._run(assign, self._observe_more(X, errors), profiles=self.cluster_centers_)
@@ -184,6 +179,27 @@ class _ScaleAndShiftClusters:
                 return step(replace(data, backend=device), positive=self._positive, **options)
 
         return within_memory(data.backend, attempt)
+
+
+def _as_means(X: Array, *, to_fit: bool) -> Array:
+    try:
+        means = as_matrix(X)
+        if to_fit:
+            require_conditions(means.shape[1])
+    except InputError as refusal:
+        # Programs that use estimators know a fault by scikit-learn's words for it, so add them.
+        try:
+            check_array(
+                to_numpy(X),
+                dtype=float,
+                ensure_all_finite=False,
+                ensure_min_features=FEWEST_CONDITIONS,
+            )
+        except (TypeError, ValueError) as error:
+            kind = _InputTypeError if isinstance(error, TypeError) else InputError
+            raise kind(f"{refusal}. {error}") from error
+        raise
+    return means
 
 
 class ICORE(_ScaleAndShiftClusters):

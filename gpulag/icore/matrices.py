@@ -16,12 +16,6 @@ def as_matrix(values: Array) -> Array:
     return numbers
 
 
-def column_names(values: Array) -> Array | None:
-    names = getattr(values, "columns", None)
-    is_named = names is not None and all(isinstance(name, str) for name in names)
-    return np.array(names, dtype=object) if is_named else None
-
-
 def errors_like(values: Array, errors: Array, shape: tuple[int, ...]) -> Array:
     """`errors` in the `shape` of `values`. pandas objects are matched by their labels."""
     if hasattr(values, "reindex") and hasattr(errors, "reindex") and errors.ndim == 1:

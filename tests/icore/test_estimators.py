@@ -8,16 +8,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone, is_clusterer
 from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score as ari
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import estimator_checks
 
 import gpulag
 from gpulag import CORE, ICORE
+from gpulag.icore import estimators
 from gpulag.icore.alternation import alternate
 from gpulag.icore.observations import Observations
 from gpulag.icore.seeding import partition_means
@@ -219,9 +222,119 @@ def test_scikit_learn_conventions():
         assert ari(ICORE(4, random_state=state).fit_predict(means, errors=errors), labels) == 1
 
 
-def test_scikit_learn_is_not_needed():
-    code = "import sys, gpulag; gpulag.ICORE(1).fit([[1, 2, 4]]); print('sklearn' in sys.modules)"
+NEED_TWO_CONDITIONS = dict.fromkeys(
+    [
+        "check_clustering",
+        "check_estimators_fit_returns_self",
+        "check_estimators_overwrite_params",
+        "check_fit_check_is_fitted",
+        "check_fit_idempotent",
+        "check_n_features_in",
+        "check_readonly_memmap_input",
+    ],
+    "it fits two conditions, and every gene fits every profile of two",
+)
+
+
+@pytest.mark.filterwarnings("ignore:the genes' shapes fill only")
+@pytest.mark.parametrize("estimator", [ICORE, CORE])
+def test_scikit_learns_own_checks(estimator):
+    outcomes = estimator_checks.check_estimator(
+        estimator(n_init=2), expected_failed_checks=NEED_TWO_CONDITIONS, on_skip=None
+    )
+    failed = [each for each in outcomes if each["status"] == "xfail"]
+    assert {each["check_name"] for each in failed} == set(NEED_TWO_CONDITIONS)
+    assert all("has 2 conditions" in str(each["exception"]) for each in failed)
+
+
+@pytest.mark.parametrize("estimator", [ICORE, CORE])
+@pytest.mark.parametrize("name", NEED_TWO_CONDITIONS)
+def test_the_other_checks_pass_with_more_conditions(monkeypatch, estimator, name):
+    def widened(X, **options):
+        """Each point of the plane becomes its own shape."""
+        x, y = as_means(X, **options | {"to_fit": False}).T
+        return np.column_stack([x, y, 0 * x + 3, 0 * x - 3])
+
+    as_means, match = estimators._as_means, estimator._match_columns
+    monkeypatch.setattr(estimators, "_as_means", widened)
+    monkeypatch.setattr(
+        estimator,
+        "_match_columns",
+        lambda self, X, _, reset: match(self, X, np.asarray(X), reset=reset),
+    )
+    getattr(estimator_checks, name)(estimator.__name__, estimator(n_init=2))
+
+
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "check_dataframe_column_names_consistency",
+        "check_get_feature_names_out_error",
+        "check_global_output_transform_pandas",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+    ],
+)
+def test_scikit_learns_checks_of_names_and_output(name):
+    getattr(estimator_checks, name)("ICORE", ICORE(2, n_init=2))
+
+
+def test_a_pipeline_routes_errors_to_every_method_and_returns_tables():
+    means, errors, _ = planted(noise=1, unevenness=1)
+    table = pd.DataFrame(means, columns=list("abcdefgh")).rename(index="gene{}".format)
+    alone = ICORE(4).fit(means, errors=errors)
+    expected = pd.DataFrame(alone.transform(means, errors), table.index).add_prefix("icore")
+    pipeline = make_pipeline(FunctionTransformer(), ICORE(4))
+    with config_context(enable_metadata_routing=True, transform_output="pandas"):
+        pd.testing.assert_frame_equal(pipeline.fit_transform(table, errors=errors), expected)
+        pd.testing.assert_frame_equal(pipeline.transform(table, errors=errors), expected)
+        np.testing.assert_array_equal(pipeline.fit_predict(table, errors=errors), alone.labels_)
+        np.testing.assert_array_equal(pipeline.predict(table, errors=errors), alone.labels_)
+        assert pipeline.score(table, errors=errors) == pytest.approx(-alone.inertia_)
+    pipeline.set_output(transform="pandas")
+    pd.testing.assert_frame_equal(pipeline.fit_transform(table, icore__errors=errors), expected)
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_grid_search_fits_and_scores_each_fold_with_its_errors(in_pipeline):
+    means, errors, _ = planted(noise=1, unevenness=1)
+    model, name = ICORE(), "n_clusters"
+    if in_pipeline:
+        model, name = make_pipeline(FunctionTransformer(), model), "icore__n_clusters"
+    with config_context(enable_metadata_routing=True):
+        search = GridSearchCV(model, {name: [1, 4]}, cv=2).fit(means, errors=errors)
+    scores = [
+        ICORE(4).fit(means[fit], errors=errors[fit]).score(means[rest], errors=errors[rest])
+        for fit, rest in KFold(2).split(means)
+    ]
+    assert search.best_score_ == pytest.approx(np.mean(scores))
+
+
+@pytest.mark.parametrize("columns", [list("aabbccdd"), ["control", *range(7)], range(8)])
+def test_conditions_may_have_any_names(columns):
+    means, _, _ = planted()
+    table = pd.DataFrame(means, columns=columns)
+    np.testing.assert_array_equal(ICORE(4).fit(table).predict(table), ICORE(4).fit_predict(means))
+
+
+def test_only_the_estimators_import_scikit_learn():
+    code = (
+        "import sys, gpulag, gpulag_cli.main;"
+        "gpulag.cluster(gpulag.simulate_profiles(genes=100).cube, k=2);"
+        "print('sklearn' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_genes_weight_in_the_score_is_like_repeating_it():
+    means, _, _ = planted()
+    model, counts = ICORE(4).fit(means), np.arange(len(means)) % 3
+    assert model.score(means, sample_weight=counts) == pytest.approx(
+        model.score(means.repeat(counts, axis=0))
+    )
 
 
 def test_data_frames_are_matched_by_label():
@@ -235,7 +348,7 @@ def test_data_frames_are_matched_by_label():
     np.testing.assert_array_equal(by_series, by_array)
     output = clone(model.set_output(transform="pandas")).fit_transform(table)
     assert list(output) == ["icore0", "icore1", "icore2", "icore3"]
-    with pytest.raises(gpulag.InputError, match="columns, in their order"):
+    with pytest.raises(gpulag.InputError, match="same order"):
         model.predict(table.iloc[:, ::-1])
 
 
@@ -243,15 +356,17 @@ def test_data_frames_are_matched_by_label():
     ("call", "message"),
     [
         (lambda x: ICORE(2).fit(x[:, :2]), "any two points"),
+        (lambda x: ICORE(2).fit([[1, 2, {}]]), "real numbers"),
         (lambda x: ICORE(2).fit(x[0]), "two non-empty axes"),
         (lambda x: ICORE(2).fit(x * 0), "2 clusters cannot be made from 0 genes"),
         (lambda x: ICORE(2).fit(x, x), "errors="),
         (lambda x: ICORE(2).fit(x, errors=x), "negative"),
         (lambda x: ICORE(2).fit(x, errors=np.ones((3, 3))), "has shape"),
-        (lambda x: ICORE(2).fit(x).predict(x[:, :4]), "4 conditions"),
+        (lambda x: ICORE(2).fit(x).predict(x[:, :4]), "4 features"),
+        (lambda x: ICORE(2).fit(x).score(x, sample_weight=[1, 2]), "for each gene"),
         (lambda x: ICORE(2.5).fit(x), "n_clusters"),
         (lambda x: ICORE(2, init="best").fit(x), "init"),
-        (lambda x: ICORE(2).set_params(k=3), "no parameter 'k'"),
+        (lambda x: ICORE(2).set_params(k=3), "Invalid parameter 'k'"),
     ],
 )
 def test_mistakes(call, message):
