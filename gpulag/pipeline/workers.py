@@ -1,5 +1,7 @@
 """Running independent jobs: on this machine's threads, an executor, or a Dask cluster."""
 
+import os
+import platform
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
@@ -10,6 +12,7 @@ from typing import Any, Self, TypeVar
 
 import gpulag
 from gpulag.errors import SchedulerError
+from gpulag.pipeline.allocator import reuse_freed_memory
 from gpulag.pipeline.dask_cluster import Scheduler, connected, run_on_cluster
 from gpulag.wording import counted
 from gpulag_backends import Backend, choose_backend, within_memory
@@ -48,7 +51,8 @@ class Workers:
         if not jobs:
             return
         request = replace(backend, threads=1) if self.scheduler is None else self.request
-        run = partial(_run_job, gpulag.__version__, request, work, task, jobs)
+        run_job = partial(_run_job, gpulag.__version__, request, work, task, jobs)
+        run = partial(_run_for_caller, _this_process(), run_job)
         if self.scheduler is None:
             done = backend.map(run, range(len(jobs)))
         elif isinstance(self.scheduler, Executor):
@@ -74,6 +78,17 @@ class Workers:
             return [f"The `scheduler` runs only {what}, and this run needed none."]
         shares = (f"{counted(count, 'job')} on {used}" for used, count in self._used.most_common())
         return [f"The scheduler's workers ran the {what}: {'; '.join(shares)}."]
+
+
+def _this_process() -> tuple[str, int]:
+    return platform.node(), os.getpid()
+
+
+def _run_for_caller(caller: tuple[str, int], run: Callable[[int], Outcome], number: int) -> Outcome:
+    # A worker may be a thread of the caller's process, whose allocator is not ours to tune.
+    if _this_process() != caller:
+        reuse_freed_memory()
+    return run(number)
 
 
 def _run_job(

@@ -2,6 +2,8 @@
 
 import os
 import platform
+import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -13,14 +15,16 @@ from multiprocessing import get_context
 from pathlib import Path
 from types import SimpleNamespace
 
+import dask.config
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gpulag
-from gpulag.pipeline import dask_cluster
+from gpulag.pipeline import dask_cluster, workers
 from gpulag.pipeline.workers import Workers
 from gpulag_backends import NumpyBackend
 from support.checks import assert_same_tables
@@ -34,9 +38,13 @@ LOOSE = {"min_genes": 2, "min_times": 2, "epsilon": 0.2, "permutations": 40, "se
 CUBE = gpulag.simulate(genes=200, samples=5, times=8, clusters=1, cluster_genes=8).cube
 
 
-def local_cluster(n_workers):
+def local_cluster(n_workers, **options):
     return LocalCluster(
-        n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        n_workers=n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        **options,
     )
 
 
@@ -167,11 +175,86 @@ def _page_faults(backend, job):
     return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
 
 
-def test_a_cluster_may_get_its_workers_late(mined):
+def test_workers_that_are_our_own_threads_leave_the_allocator_alone(monkeypatch):
+    monkeypatch.setattr(workers, "reuse_freed_memory", lambda: pytest.fail("it was tuned"))
+    with (
+        ThreadPoolExecutor(1) as pool,
+        local_cluster(1, processes=False) as threads,
+        Client(threads, set_as_default=False) as client,
+    ):
+        for scheduler in (None, pool, client):
+            assert run_jobs(scheduler, partial(_pid_after_a_pause, None)) == [os.getpid()]
+
+
+@pytest.fixture
+def short_wait(monkeypatch):
+    monkeypatch.setattr(dask_cluster, "_SECONDS_BETWEEN_LOOKS", 0.05)
+    with dask.config.set({"gpulag.worker-wait": "200ms"}):
+        yield
+
+
+def test_losing_every_worker_is_an_error_after_the_wait(short_wait):
+    with (
+        local_cluster(1) as doomed,
+        dask_cluster.connected(doomed) as client,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        (nanny,) = doomed.workers.values()
+        waiting = pool.submit(run_jobs, client, partial(_pid_after_a_pause, None), count=600)
+        while not (doomed.scheduler.tasks or waiting.done()):
+            time.sleep(0.05)
+        doomed.sync(nanny.close)
+        with pytest.raises(gpulag.SchedulerError, match=r"none joined within 0\.2 s"):
+            waiting.result(60)
+
+
+def test_workers_lost_before_the_first_job_count_too(short_wait):
+    with local_cluster(1, processes=False) as doomed, dask_cluster.connected(doomed) as client:
+        doomed.sync(next(iter(doomed.workers.values())).close)
+        with pytest.raises(gpulag.SchedulerError, match="all the Dask workers stopped"):
+            run_jobs(client, _open_nothing)
+
+
+def test_a_closed_cluster_or_client_is_a_clear_error():
+    with local_cluster(0) as closed, Client(closed, set_as_default=False) as client:
+        pass
+    for scheduler in (closed, client):
+        with pytest.raises(gpulag.SchedulerError, match="closed"):
+            gpulag.mine(CUBE, scheduler=scheduler, **LOOSE)
+
+
+def test_the_documented_commands_listen_only_on_loopback(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "workers.md").read_text(encoding="utf-8")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    page = page.replace(":8786", f":{port}").replace(":8787", ":0")
+    page = page.replace("--nworkers 8", "--nworkers 1").replace(
+        "dask scheduler", f"dask scheduler --port {port}"
+    )
+    commands = re.findall(r"dask (?:scheduler|worker) [^&\n]*", page)
+    started = [
+        psutil.Popen([sys.executable, "-m", *shlex.split(command)], cwd=tmp_path)
+        for command in commands
+    ]
+    try:
+        with Client(f"tcp://127.0.0.1:{port}", timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        family = [each for parent in started for each in (parent, *parent.children(recursive=True))]
+        sockets = [each for process in family for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+    finally:
+        for process in reversed(started):
+            process.terminate()
+            process.wait(60)
+
+
+def test_a_cluster_may_get_its_workers_late(mined, short_wait):
     with local_cluster(0) as empty, ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(gpulag.mine, CUBE, scheduler=empty.scheduler_address, **LOOSE)
         while not (empty.scheduler.tasks or waiting.done()):
             time.sleep(0.05)
+        time.sleep(0.5)  # longer than the wait for workers that have died
         empty.scale(1)
         assert_same_tables(waiting.result(60), mined)
 
