@@ -18,11 +18,12 @@ from gpulag.cube import real_numbers
 from gpulag.errors import InputError
 from gpulag.icore.assignment import Assignment, all_distances, assign
 from gpulag.icore.matrices import as_matrix, errors_like
-from gpulag.icore.observations import FEWEST_CONDITIONS, Observations, require_conditions
+from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import FitSettings
 from gpulag.limits import require_memory
 from gpulag.parameters import optional_count, whole_number
+from gpulag.stats.fit import FEWEST_CONDITIONS
 from gpulag.stats.replicates import without_unknown_errors
 from gpulag.wording import counted
 from gpulag_backends import Array, Backend, choose_backend, to_numpy, within_memory

@@ -179,7 +179,7 @@ def test_workers_that_are_our_own_threads_leave_the_allocator_alone(monkeypatch)
     monkeypatch.setattr(workers, "reuse_freed_memory", lambda: pytest.fail("it was tuned"))
     with (
         ThreadPoolExecutor(1) as pool,
-        local_cluster(1, processes=False) as threads,
+        local_cluster(1, processes=False, protocol="tcp") as threads,
         Client(threads, set_as_default=False) as client,
     ):
         for scheduler in (None, pool, client):
@@ -209,7 +209,10 @@ def test_losing_every_worker_is_an_error_after_the_wait(short_wait):
 
 
 def test_workers_lost_before_the_first_job_count_too(short_wait):
-    with local_cluster(1, processes=False) as doomed, dask_cluster.connected(doomed) as client:
+    with (
+        local_cluster(1, processes=False, protocol="tcp") as doomed,
+        dask_cluster.connected(doomed) as client,
+    ):
         doomed.sync(next(iter(doomed.workers.values())).close)
         with pytest.raises(gpulag.SchedulerError, match="all the Dask workers stopped"):
             run_jobs(client, _open_nothing)
