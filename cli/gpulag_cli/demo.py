@@ -1,7 +1,6 @@
 """`gpulag demo`."""
 
 from pathlib import Path
-from typing import Any
 
 import typer
 
@@ -10,34 +9,24 @@ from gpulag.results.folder import check_destination
 from gpulag_cli import options
 from gpulag_cli.messages import short_errors
 
-_COMMANDS = ("modules", "cluster", "mine")
+_ANALYSES = {"modules": "find_modules", "cluster": "cluster"}
 
 
 def demo(
     context: typer.Context, out: options.Out = Path("gpulag-demo"), force: options.Force = False
 ) -> None:
-    """Simulate data, run all three analyses on it, and write their reports."""
+    """Invent an RNA-seq experiment, analyse it, and write the reports."""
+    data = out / "data"
     with short_errors(context):
-        for command in _COMMANDS:
-            check_destination(out / "data" / command, "simulate", force=force)
+        check_destination(data, "simulate", force=force)
+        for command in _ANALYSES:
             check_destination(out / command, command, force=force)
-        cases: dict[str, tuple[Any, Any]] = {
-            "modules": (
-                gpulag.simulate(pattern="smooth", noise=0.3, cluster_times=7),
-                gpulag.find_modules,
-            ),
-            "cluster": (
-                gpulag.simulate_profiles(clusters=6),
-                lambda cube: gpulag.cluster(cube, max_k=10),
-            ),
-            "mine": (gpulag.simulate(), gpulag.mine),
-        }
-        for command, (simulation, analyse) in cases.items():
-            data = out / "data" / command
-            simulation.save(data, force=force)
-            result = analyse(gpulag.read_cube(data / "expression.tsv", data / "design.tsv"))
+        gpulag.simulate_experiment().save(data, force=force)
+        cube = gpulag.read_cube(data / "counts.tsv", data / "design.tsv")
+        typer.echo(f"An invented experiment is in {data}.")
+        typer.echo("\n".join(cube.describe(over_time=True)))
+        for command, function in _ANALYSES.items():
+            result = getattr(gpulag, function)(cube, gene_sets=data / "gene_sets.gmt")
             result.save(out / command, force=force)
-            score = gpulag.compare(result, simulation.truth).summary()
-            typer.echo(f"gpulag {command}: {result.findings()[0]}\n{score}")
-            typer.echo(f"Report: {out / command / 'report.html'}\n")
-    typer.echo(f"The input files in {out / 'data'} show the form for your own data.")
+            typer.echo(f"\ngpulag {command}: {result.findings()[0]}")
+            typer.echo(f"Open {out / command / 'report.html'}")
