@@ -19,14 +19,18 @@ if TYPE_CHECKING:
     from gpulag.icore.estimators import CORE, ICORE
     from gpulag.lagminer.mine import mine
     from gpulag.modules.find import find_modules
+    from gpulag.pipeline.apply import apply
     from gpulag.reading.files import read_cube
+    from gpulag.results.activity import Activity
     from gpulag.results.clustering import Clustering
     from gpulag.results.comparison import Agreement, compare
     from gpulag.results.exact import ExactClusters
+    from gpulag.results.export import export
     from gpulag.results.lagged import Result
     from gpulag.results.loading import load_result
     from gpulag.results.modules import Modules
     from gpulag.results.overlap import Overlap
+    from gpulag.simulation.experiment import simulate_experiment
     from gpulag.simulation.files import Simulation
     from gpulag.simulation.lagged import simulate
     from gpulag.simulation.profiles import simulate_profiles
@@ -36,6 +40,7 @@ __version__ = "0.3.0"
 __all__ = [
     "CORE",
     "ICORE",
+    "Activity",
     "Agreement",
     "BackendError",
     "Clustering",
@@ -52,18 +57,22 @@ __all__ = [
     "SearchLimitError",
     "Simulation",
     "TooLargeError",
+    "apply",
     "cluster",
     "compare",
+    "export",
     "find_modules",
     "load_result",
     "mine",
     "read_cube",
     "simulate",
+    "simulate_experiment",
     "simulate_profiles",
 ]
 
 # Loaded on first use, so that `gpulag --help` does not wait for NumPy and pandas.
 _HOMES = {
+    "Activity": "gpulag.results.activity",
     "Agreement": "gpulag.results.comparison",
     "BackendError": "gpulag_backends",
     "CORE": "gpulag.icore.estimators",
@@ -75,13 +84,16 @@ _HOMES = {
     "Overlap": "gpulag.results.overlap",
     "Result": "gpulag.results.lagged",
     "Simulation": "gpulag.simulation.files",
+    "apply": "gpulag.pipeline.apply",
     "cluster": "gpulag.icore.cluster",
     "compare": "gpulag.results.comparison",
+    "export": "gpulag.results.export",
     "find_modules": "gpulag.modules.find",
     "load_result": "gpulag.results.loading",
     "mine": "gpulag.lagminer.mine",
     "read_cube": "gpulag.reading.files",
     "simulate": "gpulag.simulation.lagged",
+    "simulate_experiment": "gpulag.simulation.experiment",
     "simulate_profiles": "gpulag.simulation.profiles",
 }
 

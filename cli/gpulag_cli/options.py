@@ -35,6 +35,8 @@ def _step(flags: str, meaning: str) -> Any:
 
 Out = Annotated[Path, Option(help="The folder to write.", metavar="DIR")]
 Force = Annotated[bool, Option("--force", help="Replace an earlier result in the folder.")]
+Quiet = Annotated[bool, Option("--quiet", help="Print only the summary and errors.")]
+SavedResult = Annotated[Path, Argument(help="The folder of a result.", readable=False)]
 Seed = Annotated[int, Option(help="Seed for random numbers.")]
 Threads = Annotated[int | None, Option(help="CPU threads.  [default: all cores]")]
 Errors = Annotated[
@@ -120,7 +122,7 @@ class Writing:
     out: Out
     no_report: Annotated[bool, Option("--no-report", help="Write no report.html.")] = False
     force: Force = False
-    quiet: Annotated[bool, Option("--quiet", help="Print only the summary and errors.")] = False
+    quiet: Quiet = False
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

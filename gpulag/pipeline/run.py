@@ -16,7 +16,8 @@ from gpulag.pipeline.enrichment import Enrichment
 from gpulag.pipeline.options import Options
 from gpulag.pipeline.workers import Workers
 from gpulag.preparation.genes import describe_reasons
-from gpulag.preparation.prepare import Prepared, prepare
+from gpulag.preparation.prepare import prepare
+from gpulag.preparation.steps import Steps
 from gpulag.reading.gene_list import read_gene_list
 from gpulag.reading.loading import load_file
 from gpulag.results.record import RunRecord
@@ -29,7 +30,7 @@ def run_analysis(
     cost = analysis.cost(cube)
     require_memory(f"{analysis.command} on this data", cost.n_bytes, "genes, samples or times")
     chosen = choose_backend(options.backend, work=cost.work, threads=options.threads)
-    inputs = list(cube.source.get("inputs") or [_checksum(cube)])
+    inputs = inputs_of(cube)
     timings = Timings(cube.source.get("timings", {}))
 
     with timings.stage("prepare"), chosen.own_threads_only():
@@ -66,6 +67,7 @@ def run_analysis(
             found = found.with_enrichment(enrichment.test)
     record = _record(analysis.command, run, parameters, inputs)
     found = replace(found, run=record | found.run).with_values(prepared)
+    found = found.with_activity(prepared.cube)
     return found if cube.annotations is None else found.with_annotations(cube.annotations)
 
 
@@ -75,13 +77,18 @@ def listed_genes(options: Options, inputs: list[dict[str, str]]) -> list[str] | 
     return None if options.genes is None else list(map(str, options.genes))
 
 
-def _checksum(cube: Cube) -> dict[str, str]:
-    return {"name": "array", "sha256": sha256(np.ascontiguousarray(cube.columns).data).hexdigest()}
+def inputs_of(cube: Cube) -> list[Any]:
+    """The name and checksum of each file that it was read from or, if none, of its values."""
+    if inputs := cube.source.get("inputs"):
+        return list(inputs)
+    return [
+        {"name": "array", "sha256": sha256(np.ascontiguousarray(cube.columns).data).hexdigest()}
+    ]
 
 
 def _record(command: str, run: Run, own: dict[str, Any], inputs: list[Any]) -> RunRecord:
     cube, backend = run.prepared.cube, run.backend
-    shared = {"seed": run.seed} | _as_parameters(run.prepared) | cube.source.get("options", {})
+    shared = {"seed": run.seed} | as_parameters(run.prepared.steps) | cube.source.get("options", {})
     return RunRecord(
         version=__version__,
         command=command,
@@ -99,9 +106,8 @@ def _record(command: str, run: Run, own: dict[str, Any], inputs: list[Any]) -> R
     )
 
 
-def _as_parameters(prepared: Prepared) -> dict[str, Any]:
+def as_parameters(steps: Steps) -> dict[str, Any]:
     """The options that ask for these very steps."""
-    steps = prepared.steps
     return {
         "transform": "counts" if steps["depth"] else "log2" if steps["log"] else "none",
         "zeros_missing": steps["zeros_missing"],

@@ -60,33 +60,42 @@ def changes_over_time(values: Array) -> Array:
 
 
 def find_listed(cube: Cube, wanted: Sequence[str]) -> tuple[Array, str]:
-    """Flag the genes that a list names, by their names or by a column such as symbols."""
-    sources = {"": list(cube.genes)}
-    if cube.annotations is not None:
-        for heading, cells in cube.annotations.items():
-            sources[f", in the column {heading!r}"] = cells.astype(str).tolist()
-    where = max(sources, key=lambda each: len(_spellings(wanted, sources[each])))
-    spellings = _spellings(wanted, sources[where])
-    if not spellings:
+    """Flag the genes that a list names."""
+    matches, where = match_names(cube, wanted)
+    if not matches:
         raise InputError(
             f"`genes` names no gene of the data. It has {listed(wanted[:3]) or 'no names'}, and "
             f"the data {listed(cube.genes[:3])}: use the same kind of ID."
         )
-    names = set().union(*spellings.values())
-    flags = np.array([name in names for name in sources[where]])
+    flags = np.zeros(len(cube.genes), dtype=bool)
+    flags[[row for rows in matches.values() for row in rows]] = True
     note = f"The list of genes names {counted(int(flags.sum()), 'row')} of the data{where}."
-    if absent := [name for name in dict.fromkeys(wanted) if name not in spellings]:
+    if absent := [name for name in dict.fromkeys(wanted) if name not in matches]:
         note += f" The data lacks {len(absent):,} of its names: {listed(absent)}."
     return flags, note
 
 
-def _spellings(wanted: Sequence[str], names: list[str]) -> dict[str, set[str]]:
-    """The data's own for each wanted name that it has. Case can tell genes apart, as in flies."""
-    folded: dict[str, set[str]] = {name.casefold(): set() for name in wanted}
-    for name in names:
-        folded.get(name.casefold(), set()).add(name)
-    alike = ((name, folded[name.casefold()]) for name in wanted)
-    return {name: {name} & found or found for name, found in alike if found}
+def match_names(cube: Cube, wanted: Sequence[str]) -> tuple[dict[str, list[int]], str]:
+    """The rows of each name that the data has: among its genes, or in a column such as symbols."""
+    found = {"": _rows_by_name(wanted, cube.genes)}
+    if cube.annotations is not None:
+        for heading, cells in cube.annotations.items():
+            found[f", in the column {heading!r}"] = _rows_by_name(
+                wanted, cells.astype(str).tolist()
+            )
+    where = max(found, key=lambda each: len(found[each]))
+    return found[where], where
+
+
+def _rows_by_name(wanted: Sequence[str], names: Sequence[str]) -> dict[str, list[int]]:
+    """Case is ignored only where nothing matches exactly, since it can tell fly genes apart."""
+    folded: dict[str, list[int]] = {name.casefold(): [] for name in wanted if name}
+    for row, name in enumerate(names):
+        folded.get(name.casefold(), []).append(row)
+    alike = ((name, folded.get(name.casefold())) for name in wanted)
+    return {
+        name: [row for row in rows if names[row] == name] or rows for name, rows in alike if rows
+    }
 
 
 def without_steady_samples(data: Transformed) -> Transformed:

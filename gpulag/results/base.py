@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
@@ -16,15 +16,19 @@ from gpulag.errors import InputError
 from gpulag.preparation.measured import Measured
 from gpulag.preparation.prepare import Prepared, prepare_again
 from gpulag.results import scverse
-from gpulag.results.folder import Writer, publish
+from gpulag.results.activity import activity_name, activity_table
+from gpulag.results.folder import Writer
 from gpulag.results.record import FORMAT, RunRecord, recorded_steps
-from gpulag.results.tsv import column_types, write_tsv
+from gpulag.results.tsv import save_tables
 
 if TYPE_CHECKING:
     from gpulag.report.page import Contents
 
 EnrichmentTest = Callable[[pd.DataFrame], pd.DataFrame]
 """From the columns `cluster` and `gene` to a table of terms."""
+
+# Tens of thousands of near-copies from `mine` would take longer to write than to find.
+_MOST_ROWS_OF_ACTIVITY = 200_000
 
 
 def new_record() -> Any:
@@ -39,6 +43,8 @@ class Tables(ABC):
     """What was done, as in run.json."""
     enrichment: pd.DataFrame | None = None
     """With gene sets: as in enrichment.tsv."""
+    activity: pd.DataFrame | None = None
+    """Each cluster in each column of the input, as in activity.tsv."""
     measured: Measured | None = None
     if TYPE_CHECKING:
 
@@ -86,6 +92,24 @@ class Tables(ABC):
     @property
     def by_gene(self) -> pd.DataFrame:
         return self.tables()[self.gene_table]
+
+    def memberships(self) -> dict[str, pd.DataFrame]:
+        """For each kind of cluster, its members' `cluster`, `gene`, `row` and `loading`."""
+        members = self.by_gene.dropna(subset="cluster").astype({"cluster": "int64"})
+        loadings = np.where(members.scale < 0, -1.0, 1.0)
+        return {"cluster": members[["cluster", "gene", "row"]].assign(loading=loadings)}
+
+    def with_activity(self, prepared: Cube) -> Self:
+        most = max(_MOST_ROWS_OF_ACTIVITY // len(prepared.slots), 1000)
+        changes: dict[str, Any] = {}
+        for kind, members in self.memberships().items():
+            members = members[members.cluster <= most].assign(share=1.0)
+            numbers = pd.Series(np.unique(members.cluster), name=kind)
+            changes[activity_name(kind)] = activity_table(members, numbers, prepared)
+        if len(self.clusters) > most:
+            note = f"activity.tsv has the first {most:,} {self.noun}s. gpulag apply gives them all."
+            changes["run"] = self.run | {"notes": [*self.run["notes"], note]}
+        return replace(self, **changes)
 
     def with_enrichment(self, test: EnrichmentTest) -> Self:
         return replace(self, enrichment=test(self.by_gene))
@@ -141,12 +165,7 @@ class Tables(ABC):
     def save_with(
         self, folder: str | PathLike[str], extras: dict[str, Writer], *, force: bool
     ) -> None:
-        tables = self.tables()
-        files: dict[str, Writer] = {
-            f"{name}.tsv": partial(write_tsv, table) for name, table in tables.items()
-        }
-        columns = {name: column_types(table) for name, table in tables.items()}
-        publish(Path(folder), files | extras, {**self.run, "columns": columns}, force=force)
+        save_tables(Path(folder), self.tables(), self.run, extras, force=force)
 
     def _write_report(self, path: Path) -> None:
         from gpulag.report.page import Page, write_report

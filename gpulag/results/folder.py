@@ -52,6 +52,27 @@ def publish(folder: Path, files: dict[str, Writer], record: dict[str, Any], *, f
         raise destination.cannot_write(error) from error
 
 
+def publish_file(path: Path, write: Writer, *, force: bool) -> None:
+    """Write one file in a hidden folder beside `path`, then move it into place."""
+    taken = OutputError(f"{path} already exists. Name a new file, or use `force`.")
+    if path.exists() and not force:
+        raise taken
+    try:
+        target = path.resolve()
+        draft = target.with_name(f".{_beside(target, 'partial').name}")
+        with tidied_by(lambda: shutil.rmtree(draft, ignore_errors=True)):
+            draft.mkdir(parents=True)
+            write(draft / target.name)
+            with uninterrupted():
+                target.touch(exist_ok=force)  # of two runs, only one can make it
+                shutil.copymode(target, draft / target.name)
+                (draft / target.name).replace(target)
+    except FileExistsError as error:
+        raise taken from error
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}") from error
+
+
 @dataclass(frozen=True)
 class _Destination:
     folder: Path

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from gpulag.errors import InputError
+from gpulag.results.activity import Activity
+from gpulag.results.base import Tables
 from gpulag.results.clustering import Clustering
 from gpulag.results.exact import ExactClusters
 from gpulag.results.folder import RECORD
@@ -14,14 +16,15 @@ from gpulag.results.modules import Modules
 from gpulag.results.record import FORMAT
 from gpulag.results.tsv import read_tsv
 
-_KINDS: dict[str, type[Result | Clustering]] = {
+_KINDS: dict[str, type[Result | Clustering | Activity]] = {
     "mine": ExactClusters,
     "modules": Modules,
     "cluster": Clustering,
+    "apply": Activity,
 }
 
 
-def load_result(folder: str | PathLike[str]) -> Result | Clustering:
+def load_result(folder: str | PathLike[str]) -> Result | Clustering | Activity:
     """Read a folder that `save` or a command wrote."""
     folder = Path(folder)
     try:
@@ -37,3 +40,11 @@ def load_result(folder: str | PathLike[str]) -> Result | Clustering:
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder} is not a readable gpulag result: {error}") from error
     raise InputError(f"{folder} has format {version}, newer than this gpulag reads: upgrade gpulag")
+
+
+def as_analysis(result: Tables | Activity | str | PathLike[str]) -> Tables:
+    """A result that has clusters of genes, or the one in a folder."""
+    found = load_result(result) if isinstance(result, str | PathLike) else result
+    if not isinstance(found, Tables):
+        raise InputError("this needs the genes of a result from modules, cluster or mine")
+    return found

@@ -29,6 +29,8 @@ class RunRecord(TypedDict, total=False):
     samples: list[str]
     times: list[str]
     annotations: list[str]
+    applied: dict[str, Any]
+    """From `apply`: the command, version and inputs of the result that it applied."""
     notes: list[str]
     timings: dict[str, float]
 

@@ -1,10 +1,15 @@
 """Tables as TSV files that a spreadsheet shows as text, and that read back exactly."""
 
 import re
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from gpulag.results.folder import Writer, publish
 
 # What a spreadsheet would run as a formula, and the apostrophe that guards it.
 _NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -12,6 +17,22 @@ _GUARDED_START = re.compile(f"\0 *[{re.escape(''.join(_NEEDS_GUARD))}]")
 _NEEDS_QUOTES = frozenset('\t\r\n"')
 _TEXT = "text"
 _CELLS_AT_ONCE = 200_000
+
+
+def save_tables(
+    folder: Path,
+    tables: dict[str, pd.DataFrame],
+    run: Mapping[str, Any],
+    extras: dict[str, Writer],
+    *,
+    force: bool,
+) -> None:
+    """Write each table as <name>.tsv, beside a record that also holds its columns' types."""
+    files: dict[str, Writer] = {
+        f"{name}.tsv": partial(write_tsv, table) for name, table in tables.items()
+    }
+    columns = {name: column_types(table) for name, table in tables.items()}
+    publish(folder, files | extras, {**run, "columns": columns}, force=force)
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:

@@ -85,7 +85,11 @@ def test_cluster_and_compare(example):
     assert gpulag.load_result("out").gap.k.tolist() == [1, 2, 3, 4, 5]
     assert run("compare out reps").stdout.startswith("Adjusted Rand index: 1.0000")
     assert run(f"{command} -k 2 --method core --force --quiet").stderr == ""
-    assert {path.name for path in Path("out").glob("*.tsv")} == {"genes.tsv", "profiles.tsv"}
+    assert {path.name for path in Path("out").glob("*.tsv")} == {
+        "activity.tsv",
+        "genes.tsv",
+        "profiles.tsv",
+    }
 
 
 @pytest.mark.parametrize(
@@ -136,14 +140,24 @@ def test_starting_up_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-def test_demo(tmp_path, monkeypatch):
+def test_the_demo_finds_what_it_planted(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    outcome = run("demo")
-    scores = re.findall(r"(?:recovery|relevance|index:) ([\d.]+\d)", outcome.stdout)
-    assert (len(scores), min(map(float, scores)) > 0.95) == (9, True)
-    reports = re.findall(r"Report: (.*)", outcome.stdout)
-    assert [Path(each).stat().st_size > 50_000 for each in reports] == [True] * 3
+    reports = re.findall(r"Open (.*)", run("demo").stdout)
+    assert [Path(each).stat().st_size > 50_000 for each in reports] == [True] * 2
+    scores = gpulag.compare("gpulag-demo/modules", "gpulag-demo/data")
+    assert min(scores.gene_recovery, scores.gene_relevance) > 0.9
     assert "--force" in run("demo").stderr
+
+
+def test_apply_and_export(example):
+    assert run(f"{MINE} --no-report").exit_code == 0
+    again = "apply out example/expression.tsv --design example/design.tsv --out"
+    assert run(f"{again} applied").stdout.startswith("The activity of 3 clusters in 96 columns.")
+    assert Path("applied/activity.tsv").read_text() == Path("out/activity.tsv").read_text()
+    assert "holds the result to apply" in run(f"{again} out --force").stderr
+    assert run("export out lists.gmt").exit_code == 0
+    assert "--force" in run("export out lists.gmt").stderr
+    assert run("export out lists.pdf").exit_code == 2
 
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gpulag
-from gpulag.results import base, tsv
+from gpulag.results import tsv
 from support.checks import assert_same_tables
 
 AWKWARD = [
@@ -98,6 +98,7 @@ def test_a_result_is_replaced_only_by_force_and_other_files_stay(result, tmp_pat
         result.save(out)
     result.save(out, force=True)
     assert set(contents(tmp_path)) == {
+        "activity.tsv",
         ".notes",
         "mine.png",
         "clusters.tsv",
@@ -143,7 +144,7 @@ def test_a_failed_write_leaves_everything_as_it_was(result, tmp_path, monkeypatc
         path.write_text("half")
         raise failure
 
-    monkeypatch.setattr(base, "write_tsv", fail)
+    monkeypatch.setattr(tsv, "write_tsv", fail)
     for name in ("old", "new"):
         with pytest.raises(raised):
             result.save(tmp_path / name, force=True)
