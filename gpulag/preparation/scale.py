@@ -72,9 +72,15 @@ def judge_scale(cube: Cube) -> Scale:
     if is_high and (
         whole < tuning.SHARES_WHOLE[0]
         or np.median(positive) > tuning.MOST_TYPICAL_COUNT
-        or with_gaps >= tuning.SHARE_WITH_GAPS
+        or with_gaps >= tuning.SHARES_WITH_GAPS[1]
     ):
         return Scale.INTENSITIES
+    if is_high and with_gaps > max(tuning.SHARES_WITH_GAPS[0], 1 / len(values)):
+        raise UnclearScaleError(
+            "the values are whole numbers, with zeros but hardly any small values. If they are "
+            "intensities, give `transform` log2 and `zeros_missing`. If they are raw counts, give "
+            "`transform` counts."
+        )
     if whole < tuning.SHARES_WHOLE[0]:
         return Scale.ABUNDANCES
     if whole < tuning.SHARES_WHOLE[1] and len(values) >= tuning.FEWEST_GENES_FOR_DEPTH:

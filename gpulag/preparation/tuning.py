@@ -20,8 +20,9 @@ FEWEST_READS = 1000
 """A column that sums to less is no sequencing library, but scores or a worked example."""
 MOST_TYPICAL_COUNT = 1e5
 """The median gene never gets this many reads, but mass spectrometers give far more."""
-SHARE_WITH_GAPS = 0.1
-"""Counts reach 0 through small values. If this many genes skip them, 0 means not quantified."""
+SHARES_WITH_GAPS = 0.005, 0.1
+"""Counts reach 0 through small values. A few genes may be deleted, but if the second share skips
+those values, 0 means not quantified."""
 SKEWS = 2, 4
 """The upper tail over the lower: about 1 for log ratios, and 10 for intensities."""
 

@@ -149,6 +149,18 @@ def test_zeros_among_intensities_are_missing():
     assert zeros.clusters.n_genes.tolist() == [70, 70, 70]
 
 
+@pytest.mark.parametrize("n_zeros", [40, 300, 2000])
+def test_zeros_among_small_whole_intensities_are_never_taken_for_counts(n_zeros):
+    values = np.round(2 ** (logs(4000, np.zeros(6)) / 2 + 9))
+    values[:n_zeros, 2] = 0
+    assert "zeros_missing" in prepared(table(values / 7))[1]
+    if n_zeros < 400:
+        with pytest.raises(gpulag.InputError, match="`zeros_missing`"):
+            prepared(table(values))
+    else:
+        assert prepared(table(values))[1] == {"zeros_missing", "log"}
+
+
 def test_few_raw_counts_give_their_shapes_once_called_counts():
     cube = gpulag.read_cube(CASES / "few-genes-raw-counts" / "counts.tsv")
     with pytest.raises(gpulag.InputError, match="may be a selection"):
