@@ -19,14 +19,23 @@ def modules(
     ] = None,
     min_times: Annotated[int, Option(help="Fewest consecutive times.")] = 4,
     sign: Annotated[
-        str, Option(help="positive keeps repressed genes apart.", metavar="both|positive")
+        str, Option(help="positive keeps opposite genes apart.", metavar="both|positive")
     ] = "both",
     seeds: Annotated[
         int | None,
         Option(
-            help="Windows to try at each start; more find fainter modules.  [default: 1500-3000]"
+            help="Windows to try at each start; more find fainter modules.  [default: 750-1500]"
         ),
     ] = None,
+    period: Annotated[
+        float | None,
+        Option(help="Time is a circle of this length; 0 for none.  [default: 24 for ZT or CT]"),
+    ] = None,
+    reference: Annotated[
+        str | None,
+        Option(help="The sample to compare with.  [default: the first]", metavar="SAMPLE"),
+    ] = None,
+    adjust: options.Adjust = None,
 ) -> None:
     """Find time-lagged modules that survive noise, with no threshold to guess."""
     job.run(
@@ -39,4 +48,7 @@ def modules(
         min_times=min_times,
         sign=sign,
         seeds=seeds,
+        period=period,
+        reference=reference,
+        adjust=adjust or (),
     )

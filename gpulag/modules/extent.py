@@ -2,25 +2,20 @@
 
 import numpy as np
 
-from gpulag.modules.members import Members
+from gpulag.modules import tuning
+from gpulag.modules.aligned import Aligned
+from gpulag.modules.series import TINY
 from gpulag_backends import Array
 
-# A sample or time belongs if the pattern leaves less than this share of its variance there.
-_MOST_UNEXPLAINED = 0.8
-# In a sample that the pattern explains much less than the others, residuals must be no larger.
-_MOST_RESIDUAL = 1.3
-# For weaker signs, the bound lies two standard errors below this.
-_FAR_LESS = 0.75
 _LEAST_SHARE_SEEN = 0.2
 _FEWEST_FOR_SPREAD = 4
 # The mean square root of the size of a standard normal value.
 _ROOT_OF_NORMAL = 0.822
-_TINY = 1e-12
 
 ENDS = ("before", "after")
 
 
-def fit_extent(members: Members, min_samples: int, min_times: int) -> Members:
+def fit_extent(members: Aligned, min_samples: int, min_times: int) -> Aligned:
     members = members.changed(samples=_samples(members, min_samples))
     for _ in range(2):
         for end in ENDS:
@@ -38,11 +33,11 @@ def fit_extent(members: Members, min_samples: int, min_times: int) -> Members:
     return members
 
 
-def moved(members: Members, end: str, steps: int) -> Members:
+def moved(members: Aligned, end: str, steps: int) -> Aligned:
     return members.changed(before=steps) if end == "before" else members.changed(after=steps)
 
 
-def _samples(members: Members, min_samples: int) -> Array:
+def _samples(members: Aligned, min_samples: int) -> Array:
     n_samples = members.data.values.shape[1]
     values, weights = members.cut(np.arange(n_samples), np.arange(members.length))
     values = values - _mean(values, weights)[..., None]
@@ -50,39 +45,48 @@ def _samples(members: Members, min_samples: int) -> Array:
     residuals = _left_over(values, weights, scale, members.pattern.total)
     residuals -= _mean(residuals, weights)[..., None]
     after, before = ((weights * each * each).sum(axis=2) for each in (residuals, values))
-    unexplained = _ratio(after, before)
+    return samples_that_belong(after, before, members.samples, min_samples)
 
-    inside = members.samples
-    usual = after[:, inside].mean(axis=1, keepdims=True) * (before > 0)
-    is_strong = unexplained < np.sqrt(np.median(unexplained[inside]))
-    is_quiet = _ratio(after, usual) < _MOST_RESIDUAL
-    belongs = (unexplained < _MOST_UNEXPLAINED**0.5) & is_quiet | (
-        unexplained < _MOST_UNEXPLAINED
-    ) & is_strong
-    belongs[np.argsort(unexplained, kind="stable")[:min_samples]] = True
+
+def samples_that_belong(after: Array, before: Array, known: Array | None, fewest: int) -> Array:
+    """From the sums of squares `[member, sample]`, with and without the pattern.
+
+    The others are measured against the samples that are `known` to belong, or else the best.
+    """
+    unexplained = _ratio(after, before)
+    ranking = np.argsort(unexplained, kind="stable")
+    known = np.flatnonzero(unexplained <= np.sqrt(unexplained.min())) if known is None else known
+    known = known if len(known) else ranking[:1]
+    usual = after[:, known].mean(axis=1, keepdims=True) * (before > 0)
+    is_strong = unexplained < min(np.sqrt(np.median(unexplained[known])), tuning.MOST_UNEXPLAINED)
+    is_quiet = _ratio(after, usual) < tuning.MOST_RESIDUAL
+    belongs = is_strong | is_quiet & (unexplained < tuning.MOST_UNEXPLAINED**0.5)
+    belongs[ranking[:fewest]] = True
     return np.flatnonzero(belongs)
 
 
-def _has_room(members: Members, end: str) -> bool:
+def _has_room(members: Aligned, end: str) -> bool:
     """One more step adds about 1 / length to the evidence, which must pay for the members lost."""
     last = members.data.values.shape[2] - members.length
     lost = np.mean(members.starts == (0 if end == "before" else last))
     return bool(lost < 1 / members.length)
 
 
-def step_belongs(members: Members, end: str) -> bool:
+def step_belongs(members: Aligned, end: str) -> bool:
     """Whether the module goes on for another step at that end."""
     by_level, by_neighbour, by_spread = _unexplained(members, end, 1)
-    far_less = _FAR_LESS - 2 * np.sqrt(2 / (len(members.genes) * len(members.samples)))
-    if by_neighbour < _MOST_UNEXPLAINED and (by_level < _MOST_UNEXPLAINED or by_spread < far_less):
+    far_less = tuning.FAR_LESS - 2 * np.sqrt(2 / (len(members.genes) * len(members.samples)))
+    if by_neighbour < tuning.MOST_UNEXPLAINED and (
+        by_level < tuning.MOST_UNEXPLAINED or by_spread < far_less
+    ):
         return True
     # A step where the pattern crosses its baseline shows nothing, but those beyond it do.
-    return bool(max(by_level, by_neighbour) < _MOST_RESIDUAL) and any(
+    return bool(max(by_level, by_neighbour) < tuning.MOST_RESIDUAL) and any(
         max(_unexplained(members, end, distance)[:2]) < far_less for distance in (2, 3)
     )
 
 
-def _unexplained(members: Members, end: str, distance: int) -> list[float]:
+def _unexplained(members: Aligned, end: str, distance: int) -> list[float]:
     """The fit's squared error at a step beyond the end, over that of three other predictions.
 
     They are the series' level outside the window, its next value, and its usual spread out there.
@@ -112,10 +116,10 @@ def _unexplained(members: Members, end: str, distance: int) -> list[float]:
 
     def ratio(squares: Array, cap: Array) -> float:
         before = (weight * squares).sum(axis=1)
-        size = cap + before + 2 * noise + _TINY
+        size = cap + before + 2 * noise + TINY
         # Part of a residual is the error in the shift, which was fitted to so few values.
         above, below = (
-            np.sum(each / size) + _TINY for each in (after - noise / members.length, before)
+            np.sum(each / size) + TINY for each in (after - noise / members.length, before)
         )
         return float(above / below)
 
@@ -128,14 +132,14 @@ def _left_over(values: Array, weights: Array, scale: Array, total: Array) -> Arr
     scale = scale[:, None, None]
     scaled = weights * scale / total[:, None, None]
     pulls, masses = scaled * values, scaled * scale
-    return values - scale * (pulls.sum(axis=0) - pulls) / (masses.sum(axis=0) - masses + _TINY)
+    return values - scale * (pulls.sum(axis=0) - pulls) / (masses.sum(axis=0) - masses + TINY)
 
 
 def _mean(values: Array, weights: Array) -> Array:
-    return (weights * values).sum(axis=-1) / (weights.sum(axis=-1) + _TINY)
+    return (weights * values).sum(axis=-1) / (weights.sum(axis=-1) + TINY)
 
 
 def _ratio(after: Array, before: Array) -> Array:
     """Over the members, each counting alike. With nothing to compare, it is 1."""
-    size = after + before + _TINY
-    return ((after / size).sum(axis=0) + _TINY) / ((before / size).sum(axis=0) + _TINY)
+    size = after + before + TINY
+    return ((after / size).sum(axis=0) + TINY) / ((before / size).sum(axis=0) + TINY)

@@ -1,6 +1,7 @@
 """`gpulag.find_modules`."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 from typing import Any, Unpack
 
@@ -9,25 +10,25 @@ import numpy as np
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
 from gpulag.limits import require_at_most
+from gpulag.modules import tuning
+from gpulag.modules.competition import Module
 from gpulag.modules.description import describe
 from gpulag.modules.discovery import Discovery
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Rules
+from gpulag.modules.replicates import Replicates
 from gpulag.modules.surrogates import FEWEST_SAMPLES_TO_SHUFFLE
-from gpulag.parameters import one_of, optional_count, real_number, whole_number
+from gpulag.modules.timeline import Timeline
+from gpulag.parameters import names_once, one_of, optional_count, real_number, whole_number
 from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.options import Options, SharedOptions
 from gpulag.pipeline.run import run_analysis
 from gpulag.preparation.prepare import Needs, Prepared
 from gpulag.reading.files import as_cube
-from gpulag.results.modules import Modules
-from gpulag.stats.means import mean_of_present
-from gpulag.stats.replicates import widen
-from gpulag.wording import counted
+from gpulag.results.modules import Modules, ModulesRecord
+from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
-# About what `cluster` estimates on real data.
-_MISFIT = 0.1
 _STEPS_PER_COMPARISON = 4
 _MOST_TIMES = 500
 _BYTES_PER_VALUE = 170
@@ -44,6 +45,9 @@ def find_modules(
     min_times: int = 4,
     sign: str = "both",
     seeds: int | None = None,
+    period: float | None = None,
+    reference: str | None = None,
+    adjust: str | Sequence[str] = (),
     **options: Unpack[SharedOptions],
 ) -> Modules:
     """Find genes that follow one pattern in some samples, each with its own delay, scale and sign.
@@ -53,15 +57,19 @@ def find_modules(
         fdr: The false discovery rate among each module's members.
         min_genes, min_samples, min_times: The least size of a module. By default it has two
             samples, or one if the data has fewer than three.
-        sign: "both", or "positive" to keep repressed genes in modules of their own.
-        seeds: How many windows to try at each start, by default from 1,500 to 3,000. More find
-            smaller and noisier modules.
+        sign: "both", or "positive" to keep genes with opposite courses in separate modules.
+        seeds: How many windows to try at each start, by default 1,500, and fewer in a large
+            table. More find smaller and noisier modules.
+        period: Time is a circle of this length, in the unit of the times, and delays are phases.
+            Times labelled ZT or CT imply 24. 0 means no period.
+        reference: The sample that the others are compared with, by default the first.
+        adjust: Columns of the design sheet, such as a batch, whose effects to remove.
         options: Those of every analysis: `transform`, `zeros_missing`, `centre`, `log`,
             `min_expression`, `genes`, `gene_sets`, `seed`, `backend`, `threads` and `progress`.
 
     Returns:
-        A `Result` with the tables `clusters`, `members` and `profiles` (the templates), and the
-        record `run`.
+        A `Result` with the tables `clusters`, `members`, `profiles` (the templates) and `samples`
+        (each module's delay and amplitude in each sample), and the record `run`.
 
     Raises:
         ParameterError: An option is out of range.
@@ -77,6 +85,9 @@ def find_modules(
         whole_number("min_times", min_times, least=3),
         one_of("sign", sign, ("both", "positive")),
         optional_count("seeds", seeds),
+        None if period is None else real_number("period", period),
+        None if reference is None else str(reference),
+        names_once(adjust),
     )
     shared = Options.of(options)
     return run_analysis(analysis, as_cube(cube), shared)
@@ -90,6 +101,9 @@ class FindModules(Analysis[Modules]):
     min_times: int
     sign: str
     seeds: int | None
+    period: float | None
+    reference: str | None
+    factors: Sequence[str] = ()
 
     command = "modules"
     needs = Needs(logs=True, over_time=True, changing_samples=True)
@@ -97,6 +111,7 @@ class FindModules(Analysis[Modules]):
     def cost(self, cube: Cube) -> Cost:
         cube.require_room(self.min_genes, self.min_samples or 1, self.min_times)
         require_at_most("modules", cube.shape[2], _MOST_TIMES, "time points")
+        self._reference(cube)
         n_bytes = _BYTES_PER_VALUE * max(cube.shape[0], _GENES_OF_SURROGATES) * prod(cube.shape[1:])
         return Cost(
             n_bytes,
@@ -113,28 +128,75 @@ class FindModules(Analysis[Modules]):
         return prepared
 
     def search(self, run: Run) -> tuple[Modules, dict[str, Any]]:
-        cube, backend, seeds = run.prepared.cube, run.backend, self._n_seeds(run.prepared.cube)
+        prepared, cube, seeds = run.prepared, run.prepared.cube, self._n_seeds(run.prepared.cube)
+        timeline, reference = Timeline.of(cube, self.period, run.notes), self._reference(cube)
         is_shuffled = cube.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE
-        min_samples, sign = self.min_samples or 1 + is_shuffled, int(self.sign == "positive")
-        rules = Rules(self.fdr, self.min_genes, min_samples, self.min_times, sign)
-        with run.timings.stage("search"), backend.own_threads_only():
-            # In a random order, so that neighbours in the file do not share a block.
-            order = np.random.default_rng([run.seed, 0]).permutation(len(run.prepared.rows))
-            means, errors = run.prepared.conditions.take(order).over_time(cube)
-            data = Measurements.of(means, None if errors is None else _widened(means, errors))
-            modules = Discovery(backend, data, rules, run.seed).run(seeds, progress=run.progress)
-        with run.timings.stage("describe"), backend.own_threads_only():
-            result = describe(backend, cube, run.prepared.rows[order], modules, means, data)
-        result.run["genes_searched"] = len(order)
-        result.run["surrogates"] = "shuffled" if is_shuffled else "autoregressive"
-        return result, asdict(rules) | {"sign": self.sign, "seeds": seeds}
+        # On a circle, a gene that does the opposite is half a period late.
+        sign = "positive" if timeline.period else self.sign
+        rules = Rules(
+            self.fdr,
+            self.min_genes,
+            self.min_samples or 1 + is_shuffled,
+            self.min_times,
+            sign == "positive",
+        )
+        with run.timings.stage("search"), run.backend.own_threads_only():
+            data = Measurements.of(prepared, timeline, np.random.default_rng([run.seed, 0]))
+            replicates = Replicates.of(prepared, data, list(self.factors))
+            modules = Discovery(run.backend, data, replicates, rules, run.seed).run(
+                seeds, progress=run.progress
+            )
+        with run.timings.stage("describe"), run.backend.own_threads_only():
+            result = describe(
+                modules,
+                prepared,
+                data,
+                reference,
+                positive=rules.positive,
+                has_replicates=bool(replicates),
+            )
+        if repeats := len(data.rows) - data.n_counted:
+            run.notes.append(
+                f"{counted(repeats, 'row')} with a repeated name can join a module, but each name counts once as evidence for it."
+            )
+        result.run.update(
+            ModulesRecord(
+                genes_searched=len(data.rows),
+                surrogates="shuffled" if is_shuffled else "autoregressive",
+                time_unit=timeline.unit,
+                time_values=timeline.times.tolist(),
+            )
+        )
+        if replicates:
+            result.run.update(self._coverage(modules, replicates))
+        return result, {
+            "fdr": self.fdr,
+            "min_genes": self.min_genes,
+            "min_samples": rules.min_samples,
+            "min_times": self.min_times,
+            "sign": sign,
+            "seeds": seeds,
+            "period": timeline.period,
+            "reference": cube.samples[reference],
+            "adjust": list(self.factors),
+        }
+
+    def _coverage(self, modules: list[Module], replicates: Replicates) -> ModulesRecord:
+        changing = np.flatnonzero(replicates.q_change <= self.fdr)
+        members = np.concatenate([changing[:0], *(each.members.genes for each in modules)])
+        return ModulesRecord(
+            genes_changing=len(changing),
+            genes_changing_in_modules=int(np.isin(changing, members).sum()),
+        )
+
+    def _reference(self, cube: Cube) -> int:
+        if self.reference is not None and self.reference not in cube.samples:
+            raise ParameterError(
+                f"`reference` is {self.reference!r}, but the samples are {listed(cube.samples, most=12)}"
+            )
+        return 0 if self.reference is None else cube.samples.index(self.reference)
 
     def _n_seeds(self, cube: Cube) -> int:
-        """More genes hide a small module better. Capped, so that time stays linear in them."""
-        return self.seeds or int(np.clip(24 * len(cube.genes) ** 0.5, 1500, 3000))
-
-
-def _widened(means: Array, errors: Array) -> Array:
-    """Against the change over time, since the samples' levels are no part of a pattern."""
-    changes = (means - mean_of_present(means, axis=2, keepdims=True)).reshape(len(means), -1)
-    return widen(changes, errors.reshape(changes.shape), _MISFIT).reshape(means.shape)
+        return self.seeds or int(
+            np.clip(tuning.SEEDS_TIMES_GENES // len(cube.genes), *tuning.SEEDS)
+        )

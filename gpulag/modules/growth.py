@@ -1,61 +1,89 @@
-"""From a candidate to a settled core: alternate its extent, its pattern and its members."""
+"""From a rough window to a settled one: alternate its extent, its pattern and its members."""
 
+from collections.abc import Callable, Generator
 from dataclasses import replace
 
 import numpy as np
 
+from gpulag.modules import tuning
+from gpulag.modules.aligned import Aligned
 from gpulag.modules.extent import ENDS, fit_extent, moved, step_belongs
-from gpulag.modules.members import Members
-from gpulag.modules.membership import Judged, Rules, as_close_as, judge
-from gpulag.modules.series import Series
-from gpulag.modules.surrogates import Surrogates
-from gpulag_backends import Array
+from gpulag.modules.membership import (
+    Core,
+    Rules,
+    Scored,
+    choose_members,
+    closest,
+    gene_log_p,
+    without_claimed,
+)
 
-_ROUNDS = 8
-_WORKING_FDR = 0.2
-_FEWEST_TO_FIT = 5
-_MOST_TO_FIT = 150
-_SETTLED = 0.8
+Growth = Generator[list[Aligned], list[Scored], Aligned | None]
+"""It asks for the scores of some windows, again and again, and ends with the settled one."""
 
 
-def grow(core: Members, series: Series, practice: Surrogates, rules: Rules) -> Members | None:
-    """The core that a candidate settles on, if it keeps enough members."""
-    working = replace(rules, fdr=_WORKING_FDR)
+def grow_all(
+    windows: list[Aligned], score: Callable[[list[Core]], list[Scored]], rules: Rules
+) -> list[Aligned | None]:
+    """In step, so that they share each scan. One that turns into a copy of an earlier one ends."""
+    grown: list[Aligned | None] = [None] * len(windows)
+    growths = [_grow(each, rules) for each in windows]
+    asked = {at: next(each) for at, each in enumerate(growths)}
+    while asked:
+        answers = iter(score([each.core for wanted in asked.values() for each in wanted]))
+        earlier, asked = asked, {}
+        for at, wanted in earlier.items():
+            try:
+                wanted = growths[at].send([next(answers) for _ in wanted])
+            except StopIteration as finished:
+                grown[at] = finished.value
+                continue
+            rivals = [*filter(None, grown), *(each[0] for each in asked.values())]
+            if not any(wanted[0].is_like(each) for each in rivals):
+                asked[at] = wanted
+    return grown
 
-    def rechosen(old: Members) -> Members | None:
-        judged = judge(old, series, practice, working)
-        genes, (_, starts, correlations) = (
-            closest_members(old, judged)[:_MOST_TO_FIT],
-            judged.matches,
-        )
-        if len(genes) < min(_FEWEST_TO_FIT, rules.min_genes):
+
+def _grow(window: Aligned, rules: Rules) -> Growth:
+    for _ in range(tuning.GROWTH_ROUNDS):
+        before, extended = window, fit_extent(window, rules.min_samples, rules.min_times)
+        (scored,) = yield [extended]
+        if (chosen := _with_new_members(extended, scored, rules)) is None:
             return None
-        return replace(old, genes=genes, starts=starts[genes], signs=np.sign(correlations[genes]))
-
-    def trimmed(old: Members) -> Members | None:
+        window = chosen
+        if not _is_settled(before, window):
+            continue
+        if window.length == rules.min_times:
+            break
         # Members that were chosen for fitting a step agree there even if it is only noise.
-        for end in ENDS if old.length > rules.min_times else ():
-            if (shorter := rechosen(moved(old, end, -1))) and not step_belongs(shorter, end):
-                return shorter
-        return None
-
-    for _ in range(_ROUNDS):
-        before, grown = core, rechosen(fit_extent(core, rules.min_samples, rules.min_times))
-        if grown is None:
-            return None
-        core = grown
-        if _is_settled(before, core):
-            if (shorter := trimmed(core)) is None:
+        shorter = [moved(window, end, -1) for end in ENDS]
+        for end, each, scored in zip(ENDS, shorter, (yield shorter), strict=True):
+            if (trimmed := _with_new_members(each, scored, rules)) and not step_belongs(
+                trimmed, end
+            ):
+                window = trimmed
                 break
-            core = shorter
-    return core
+        else:
+            break
+    return window
 
 
-def _is_settled(before: Members, after: Members) -> bool:
+def _with_new_members(window: Aligned, scored: Scored, rules: Rules) -> Aligned | None:
+    scored = without_claimed(scored, window.data)
+    members = choose_members(
+        scored, gene_log_p(scored)[: window.data.n_counted], tuning.WORKING_FDR
+    )
+    genes, (_, correlation, position) = (
+        closest(scored, members.genes)[: tuning.MOST_TO_FIT],
+        scored.matches,
+    )
+    if len(genes) < min(tuning.FEWEST_TO_FIT, rules.min_genes):
+        return None
+    starts = scored.core.template.delays[position[genes]]
+    return replace(window, genes=genes, starts=starts, signs=np.sign(correlation[genes]))
+
+
+def _is_settled(before: Aligned, after: Aligned) -> bool:
     kept = np.isin(after.genes, before.genes).sum() / max(len(after.genes), len(before.genes))
     is_alike = after.length == before.length and np.array_equal(after.samples, before.samples)
-    return bool(kept >= _SETTLED and is_alike)
-
-
-def closest_members(core: Members, judged: Judged) -> Array:
-    return judged.genes[as_close_as(core, judged.matches.correlation[judged.genes])]
+    return bool(kept >= tuning.SETTLED_SHARE and is_alike)

@@ -1,47 +1,69 @@
-"""The cube as the search uses it: without gaps, and on one scale."""
+"""The cube as the search uses it, on the host: without gaps, and on one scale."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
+from gpulag.modules import tuning
+from gpulag.modules.timeline import Timeline
+from gpulag.preparation.prepare import Prepared
 from gpulag_backends import Array
 
-# A value with less than this share of its gene's usual weight is eked out with its neighbours.
-_WEAK_WEIGHT = 0.25
 
-
-class Measurements(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Measurements:
     values: Array
     """[gene, sample, time], centred in each series, with variance 1 in each gene; 0 if missing."""
     weights: Array
     """Likewise, with mean 1 over a gene's observed values."""
+    is_weighted: bool
+    spread: Array
+    """[gene]: its standard deviation over time, as measured."""
+    rows: Array
+    """[gene]: its place among the genes that are analysed."""
+    n_counted: int
+    """These first genes have distinct names. The others repeat one, and are no evidence."""
+    timeline: Timeline
 
     @classmethod
-    def of(cls, means: Array, errors: Array | None) -> Self:
+    def of(cls, prepared: Prepared, timeline: Timeline, rng: np.random.Generator) -> Self:
+        means, errors = prepared.conditions.over_time(prepared.cube)
         present = np.isfinite(means)
-        counts = present.sum(axis=2, keepdims=True)
-        values = np.where(present, means - np.fmax.reduce(means, axis=2, keepdims=True), 0)
-        values /= np.abs(values).max(axis=(1, 2), keepdims=True)  # so that no square overflows
-        values -= present * (values.sum(axis=2, keepdims=True) / np.maximum(counts, 1))
-        observed = counts.sum(axis=1, keepdims=True)
-        values /= np.sqrt(np.einsum("gst,gst->g", values, values)[:, None, None] / observed)
-        weights = present.astype(np.float64)
+        values, spread = _standardised(means, present)
+        names = pd.Index([prepared.cube.genes[row] for row in prepared.rows])
+        # The row that varies most stands for its gene.
+        by_spread = np.argsort(-spread, kind="stable")
+        is_repeat = np.empty(len(names), dtype=bool)
+        is_repeat[by_spread] = names[by_spread].duplicated() & (names[by_spread] != "")
+        # In a random order, so that neighbours in the file do not share a block of the search.
+        rows = rng.permutation(len(names))
+        rows = rows[np.argsort(is_repeat[rows], kind="stable")]
+
+        is_weighted = errors is not None or not present.all()
+        weights = present[rows].astype(np.float32) if is_weighted else np.float32(1)
         if errors is not None:
-            weights[present] = errors[present] ** -2.0
-            weights *= observed / weights.sum(axis=(1, 2), keepdims=True)
-        return cls(values, weights)
+            variances = np.where(present, errors / spread[:, None, None], 1)[rows] ** 2
+            weights /= variances + tuning.MISFIT
+            weights /= (
+                weights.sum(axis=(1, 2), keepdims=True) / present.sum(axis=(1, 2))[rows, None, None]
+            )
+        weights = np.broadcast_to(weights, values.shape)
+        n_counted = int(np.count_nonzero(~is_repeat))
+        return cls(values[rows], weights, is_weighted, spread[rows], rows, n_counted, timeline)
 
-    @property
-    def compact_weights(self) -> Array:
-        """The weights, or those of one gene if all are 1."""
-        return self.weights[:1] if (self.weights == 1).all() else self.weights
 
-    def filled(self) -> Array:
-        """The values, with missing and very uncertain ones drawn towards their neighbours."""
-        trust = np.minimum(self.weights / _WEAK_WEIGHT, 1)
-        if trust.min() == 1:
-            return self.values
-        steps = np.arange(self.values.shape[2])
-        nearness = 0.5 ** np.abs(steps - steps[:, None])
-        nearby = (trust * self.values) @ nearness / (trust @ nearness + np.finfo(float).tiny)
-        return nearby + trust * (self.values - nearby)
+def _standardised(means: Array, present: Array) -> tuple[Array, Array]:
+    values = means - np.fmax.reduce(means, axis=2, keepdims=True)
+    values[~present] = 0
+    sizes = -values.min(axis=(1, 2))
+    values /= sizes[:, None, None]  # so that no square overflows
+    values, counts = values.astype(np.float32), np.count_nonzero(present, axis=2)
+    values -= (
+        present
+        * (np.einsum("gst->gs", values) / np.maximum(counts, 1, dtype=np.float32))[..., None]
+    )
+    spread = np.sqrt(np.einsum("gst,gst->g", values, values) / counts.sum(axis=1))
+    values /= spread.astype(np.float32)[:, None, None]
+    return values, sizes * spread

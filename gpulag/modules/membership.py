@@ -1,24 +1,18 @@
-"""Which genes follow a template, and which module keeps a window that several could claim."""
+"""Which genes follow a template."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from gpulag.modules.members import Members
-from gpulag.modules.series import RESOLUTION, Matches, Series, Template
-from gpulag.modules.significance import admit, log_p_values
+from gpulag.modules import tuning
+from gpulag.modules.measurements import Measurements
+from gpulag.modules.scoring import RESOLUTION, Matches, Scorer, Template
+from gpulag.modules.series import Series, floats
+from gpulag.modules.significance import N_BINS, admit, bin_of, log_p_values
 from gpulag.modules.surrogates import Surrogates
 from gpulag_backends import Array
-
-# In real data a faint likeness to the main response is significant for half the genome. So a
-# member needs this correlation or, in a noisy module, this share of the core's.
-_ENOUGH_CORRELATION = 0.7
-_SHARE_OF_CORE = 0.8
-_MOST_SHARED_CELLS = 0.25
-# A gene that leaves this many times more unexplained than the core may belong to a similar module.
-_LOOSEST = 2.5
-_MOST_SHARE_LEFT_OUT = 0.8
 
 
 @dataclass(frozen=True)
@@ -27,86 +21,130 @@ class Rules:
     min_genes: int
     min_samples: int
     min_times: int
-    sign: int
-    """1 if scales must be positive, else 0."""
+    positive: bool
 
 
-class Judged(NamedTuple):
-    genes: Array
-    """The members, best first."""
-    q_values: Array
-    matches: Matches
-    """For all genes."""
-    log_p: Array
-    null_scores: Array
+class Core(NamedTuple):
+    """A template, and the genes that it was fitted to."""
 
-    def only(self, kept: Array) -> "Judged":
-        return self._replace(genes=self.genes[kept], q_values=self.q_values[kept])
-
-
-class Module(NamedTuple):
     template: Template
-    members: Judged
-    log_p: float
+    genes: Array
+    positions: Array
+    """Of their delays, among the template's."""
+    correlations: Array
+    """With the template of the others."""
+    evidence: Array
+    """Likewise."""
+    free_values: float
+    """How many the template has in each sample."""
+    length: int | None
+    """Of its window. None if it spans the experiment."""
 
-    def cells(self, genes: Array) -> tuple[Array, Array, Array]:
+    def correlation_leaving(self, times_as_much: float) -> float:
+        """That of a gene which leaves so much more unexplained than the core's usually do."""
+        usual = np.median(1 - self.correlations**2) + 10 * RESOLUTION
+        return float(np.sqrt(max(0, 1 - times_as_much * usual)))
+
+    def cells(self, genes: Array, positions: Array) -> tuple[Array, Array, Array]:
         """An index into `[gene, sample, time]`."""
-        times = self.members.matches.start[genes, None, None] + np.arange(self.template.length)
+        times = np.arange(self.length or self.template.shown.shape[2])
+        if self.length:
+            times = times + self.template.delays[positions, None, None]
         return genes[:, None, None], self.template.samples[:, None], times
 
 
-def judge(core: Members, series: Series, null: Surrogates, rules: Rules) -> Judged:
-    """The members of the `core`'s template."""
-    template = core.template
-    matches = series.match(template, sign=rules.sign)
-    # A gene that helped to make the template is judged against the template of the others.
-    correlations, evidence = core.left_out
-    same = matches.start[core.genes] == core.starts
-    own, fair = core.genes[same], (evidence + template.log_prior[core.starts])[same]
-    matches.score[own] = np.minimum(matches.score[own], fair)
-    null_scores = null.series.match(template, sign=rules.sign).score
-    # With few samples, a shuffled member often still fits. It is no example of a false one.
-    fits = as_close_as(core, matches.correlation) & (
-        np.abs(matches.correlation) > _ENOUGH_CORRELATION
-    )
-    if fits.mean() < _MOST_SHARE_LEFT_OUT:
-        null_scores = null_scores[~fits[null.source]]
-    log_p = log_p_values(matches.score, null_scores)
-    judged = Judged(*admit(log_p, rules.fdr), matches, log_p, null_scores)
-    least = min(_ENOUGH_CORRELATION, _SHARE_OF_CORE * np.median(np.abs(correlations)))
-    return judged.only(np.abs(matches.correlation[judged.genes]) >= least)
+class NullCounts(NamedTuple):
+    """Surrogates' scores with one template, as counts `[sign, bin]`. Positive comes first."""
+
+    of_others: Array
+    of_members: Array
+    """Of those made from the genes that fit the template closely."""
 
 
-def as_close_as(core: Members, correlations: Array) -> Array:
-    """Which `correlations` are about as high as those of the core's members."""
-    usual = np.median(1 - core.left_out[0] ** 2) + 10 * RESOLUTION
-    return 1 - correlations**2 <= _LOOSEST * usual
+class Scored(NamedTuple):
+    core: Core
+    matches: Matches
+    """For all genes, on the host."""
+    nulls: list[NullCounts]
 
 
-def settle(modules: list[Module], shape: tuple[int, ...], min_genes: int) -> list[Module]:
-    """Give each window to the module that fits it best, and drop those left with too few genes."""
-    while True:
-        settled = _compete(modules, shape)
-        sizes = [len(each.members.genes) for each in settled]
-        if not sizes or min(sizes) >= min_genes:
-            return sorted(settled, key=lambda each: each.log_p)
-        modules = [each for at, each in enumerate(modules) if at != np.argmin(sizes)]
+class Members(NamedTuple):
+    genes: Array
+    """The best first."""
+    q_values: Array
+
+    def only(self, kept: Array) -> "Members":
+        return Members(self.genes[kept], self.q_values[kept])
 
 
-def _compete(modules: list[Module], shape: tuple[int, ...]) -> list[Module]:
-    scores = np.full((len(modules), shape[0]), -np.inf, dtype=np.float32)
-    for row, module in zip(scores, modules, strict=True):
-        row[module.members.genes] = module.members.matches.score[module.members.genes]
-    taken, kept = np.zeros(shape, dtype=bool), np.zeros(scores.shape, dtype=bool)
-    # Every gene's best module first, then every gene's second best, and so on.
-    while np.isfinite(scores).any():
-        choice = np.where(np.isfinite(scores).any(axis=0), scores.argmax(axis=0), -1)
-        for at, module in enumerate(modules):
-            genes = np.flatnonzero(choice == at)
-            scores[at, genes] = -np.inf
-            genes = genes[taken[module.cells(genes)].mean(axis=(1, 2)) <= _MOST_SHARED_CELLS]
-            taken[module.cells(genes)], kept[at, genes] = True, True
-    return [
-        each._replace(members=each.members.only(row[each.members.genes]))
-        for each, row in zip(modules, kept, strict=True)
+def score_cores(
+    cores: Sequence[Core], series: Series, nulls: Sequence[Surrogates], rules: Rules
+) -> list[Scored]:
+    """Match all genes and surrogates with each core's template. The host waits once."""
+    if not cores:
+        return []
+    backend, xp = series.backend, series.backend.xp
+    scorer = Scorer(series, [each.template for each in cores], positive=rules.positive)
+    real = scorer.match(series)
+    least = [
+        [max(each.correlation_leaving(tuning.CLOSE_FIT), tuning.ENOUGH_CORRELATION)]
+        for each in cores
     ]
+    is_member = xp.astype(xp.abs(real.correlation) >= floats(backend, least), xp.int64)
+    columns = [xp.astype(each, xp.float32) for each in real]
+    for null in nulls:
+        found = scorer.match(null.series)
+        kinds = 2 * backend.arange(len(cores))[:, None] + xp.take(is_member, null.source, axis=1)
+        kinds = 2 * kinds + xp.astype(found.correlation < 0, xp.int64)
+        keys = kinds * N_BINS + xp.astype(bin_of(xp, found.score), xp.int64)
+        counts = backend.bincount(xp.reshape(keys, (-1,)), 4 * len(cores) * N_BINS)
+        columns.append(xp.reshape(xp.astype(counts, xp.float32), (len(cores), -1)))
+
+    scored = []
+    for core, row in zip(cores, backend.to_host(xp.concat(columns, axis=1)), strict=True):
+        score, correlation, position = row[: 3 * series.n_genes].reshape(3, -1)
+        # A gene that helped to make the template is judged against the template of the others.
+        same = position[core.genes] == core.positions
+        own, fair = (
+            core.genes[same],
+            (core.evidence + core.template.log_prior[core.positions])[same],
+        )
+        score[own] = np.minimum(score[own], fair)
+        counts = row[3 * series.n_genes :].reshape(-1, 2, 2, N_BINS).astype(float)
+        matches = Matches(score, correlation, position.astype(np.int64))
+        scored.append(Scored(core, matches, [NullCounts(*each) for each in counts]))
+    return scored
+
+
+def gene_log_p(scored: Scored) -> Array:
+    """Against the first null. A member's surrogate often still fits, so it is no false example."""
+    others, members = (each.sum(axis=0) for each in scored.nulls[0])
+    is_enough = others.sum() > tuning.LEAST_SHARE_OF_NULL * (others + members).sum()
+    return log_p_values(scored.matches.score, others if is_enough else others + members)
+
+
+def choose_members(scored: Scored, log_p: Array, fdr: float) -> Members:
+    members = Members(*admit(log_p, fdr))
+    correlations = np.abs(scored.matches.correlation[members.genes])
+    return members.only(correlations >= least_correlation(scored.core.correlations))
+
+
+def least_correlation(of_core: Array) -> float:
+    return min(tuning.ENOUGH_CORRELATION, tuning.SHARE_OF_CORE * float(np.median(np.abs(of_core))))
+
+
+def closest(scored: Scored, genes: Array) -> Array:
+    return genes[
+        np.abs(scored.matches.correlation[genes])
+        >= scored.core.correlation_leaving(tuning.CLOSE_FIT)
+    ]
+
+
+def without_claimed(scored: Scored, unclaimed: Measurements) -> Scored:
+    """With no score for a gene whose match lies mostly in cells that a module has claimed."""
+    score, _, position = scored.matches
+    genes = np.flatnonzero(score > tuning.LEAST_EVIDENCE)
+    is_free = (unclaimed.weights[scored.core.cells(genes, position[genes])] > 0).mean(axis=(1, 2))
+    score = score.copy()
+    score[genes[is_free < tuning.LEAST_SHARE_SEEN]] = 0
+    return scored._replace(matches=scored.matches._replace(score=score))

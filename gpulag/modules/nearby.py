@@ -1,141 +1,136 @@
-"""The windows near one start: finding the closest to many templates, and averaging them."""
+"""The windows that start near a seed: finding the closest to many seeds, and averaging them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from gpulag.modules import tuning
 from gpulag.modules.windows import Windows
+from gpulag.stats.directions import highest, pick, take_rows
 from gpulag_backends import Array
 
-BLOCKS = 64
-"""Genes are in blocks, and the best window of each block stands in for a search's nearest."""
-
-_LEAST_RELATIVE_AGREEMENT = 0.55
-_MOST_AGREEMENT = 0.98
-_FEWEST_SEEDS_IN_TILE = 48
+_NEARBY_STARTS = 3
+BLOCKS = 21
+"""Genes are in blocks, and the best window of each block and start stands in for the nearest."""
 _TEMPORARIES = 3
+_FEWEST_SEEDS_IN_TILE = 32
 
 
-class Templates(NamedTuple):
-    """Each has a leading axis of templates."""
+class Averages(NamedTuple):
+    """Each has the leading axes [start, seed]."""
 
     direction: Array
-    """[template, sample * direction], each sample weighted by how well the members agree there."""
+    """[..., sample * direction], each sample weighted by how well the members agree there."""
     agreement: Array
     """The log likelihood ratio of an average member, against directions at random."""
     members: Array
-    """Positions among the nearby windows."""
+    """Their rows among the windows."""
 
 
 @dataclass(frozen=True)
 class Nearby:
-    """The windows at a few neighbouring starts, numbered `gene * starts + start`."""
-
     windows: Windows
-    columns: Array
-    """[sample, direction, window]"""
-    rows: Array
-    """[window, sample * direction]"""
+    """Their genes fill whole blocks, of which there are three times as many if there is one start."""
     positive: bool
 
-    @classmethod
-    def of(cls, windows: Windows, directions: Array, positive: bool) -> "Nearby":
-        xp = windows.backend.xp
-        n_samples, n_directions, n_genes, _ = directions.shape
-        padding = xp.zeros_like(directions[..., :1, :])
-        padded = xp.concat([directions, *[padding] * (-n_genes % BLOCKS)], axis=2)
-        columns = xp.reshape(padded, (n_samples, n_directions, -1))
-        flat = xp.reshape(xp.reshape(columns, (n_samples * n_directions, -1)).mT, (-1,))
-        return cls(windows, columns, xp.reshape(flat, (-1, n_samples * n_directions)), positive)
+    def closest(self, directions: Array, *, by_sample: bool = False) -> tuple[Array, Array]:
+        """[start, seed, candidate]: the rows of windows close to each direction, and how close.
 
-    @property
-    def n_samples(self) -> int:
-        return int(self.columns.shape[0])
-
-    def closest_by_sample(self, seeds: Array) -> tuple[Array, Array]:
-        """By the sum of r⁵, in which a few close samples outweigh the rest."""
-        xp = self.windows.backend.xp
-
-        def score(some: Array, part: slice) -> Array:
-            by_sample = xp.permute_dims(
-                xp.reshape(some, (some.shape[0], self.n_samples, -1)), (1, 0, 2)
-            )
-            correlations = by_sample @ self.columns[..., part]
-            powers = correlations * correlations
-            powers *= powers
-            powers *= correlations
-            return xp.sum(powers, axis=0)
-
-        return self._winners(seeds, score, self.n_samples)
-
-    def closest(self, directions: Array) -> Array:
-        return self._winners(directions, lambda some, part: some @ self.rows[part, :].mT, 1)[0]
-
-    def _winners(
-        self, queries: Array, score: Callable[[Array, slice], Array], depth: int
-    ) -> tuple[Array, Array]:
-        """[query, block]: the best window of each block, and its score."""
+        `by_sample` takes the sum of r⁵, in which a few close samples outweigh the rest.
+        """
         backend, xp = self.windows.backend, self.windows.backend.xp
-        block = self.rows.shape[0] // BLOCKS
-        bytes_each = 4 * _TEMPORARIES * depth * block
-        parts = backend.tiles(BLOCKS, bytes_each * _FEWEST_SEEDS_IN_TILE * max(1, 4 // depth))
-        groups = backend.tiles(
-            queries.shape[0],
-            min(bytes_each * parts[0].stop, backend.tile_bytes // _FEWEST_SEEDS_IN_TILE),
+        n_starts, n_samples, _, n_genes = self.windows.columns.shape
+        n_seeds, shifts = directions.shape[1], (0, 1, -1)[:n_starts]
+        n_blocks, depth = BLOCKS * (_NEARBY_STARTS // len(shifts)), n_samples if by_sample else 1
+        block = n_genes // n_blocks
+        # Each start meets its own seeds and those of its neighbours.
+        queries = xp.concat([xp.roll(directions, shift, axis=0) for shift in shifts], axis=1)
+        queries = xp.permute_dims(
+            xp.reshape(queries, (*queries.shape[:2], depth, -1)), (0, 2, 1, 3)
         )
-        winners, scores = [], []
-        for part in parts:
-            found = []
-            for group in groups:
-                values = score(queries[group, :], slice(part.start * block, part.stop * block))
-                values = xp.reshape(values if self.positive else xp.abs(values), (-1, block))
-                best = xp.argmax(values, axis=1)
-                at = backend.arange(best.shape[0]) * block + best
-                found.append((best, xp.take(xp.reshape(values, (-1,)), at)))
-            best, top = (
-                xp.reshape(xp.concat(each), (queries.shape[0], -1))
-                for each in zip(*found, strict=True)
+        columns = xp.reshape(self.windows.columns, (n_starts, depth, -1, n_genes))
+        n_queries, size = queries.shape[2], 4 * _TEMPORARIES * depth * block
+        parts = backend.tiles(
+            n_blocks, size * min(n_queries, _FEWEST_SEEDS_IN_TILE * max(1, 4 // depth))
+        )
+        groups = backend.tiles(n_queries, size * parts[0].stop)
+
+        def winners(starts: slice, group: slice, part: slice) -> tuple[Array, Array]:
+            products = (
+                queries[starts, :, group, :]
+                @ columns[starts, :, :, part.start * block : part.stop * block]
             )
-            winners.append(best)
-            scores.append(top)
-        return xp.concat(winners, axis=1) + backend.arange(BLOCKS) * block, xp.concat(
-            scores, axis=1
+            scores = _sum_of_fifth_powers(xp, products) if depth > 1 else products
+            scores = xp.reshape(scores if self.positive else xp.abs(scores), (-1, block))
+            best = xp.argmax(scores, axis=1)
+            shape = products.shape[0], products.shape[2], -1
+            return xp.reshape(best, shape), xp.reshape(pick(backend, scores, best[:, None]), shape)
+
+        def joined(pairs: Any, axis: int) -> tuple[Array, Array]:
+            first, second = (xp.concat(each, axis=axis) for each in zip(*pairs, strict=True))
+            return first, second
+
+        def at(starts: slice) -> tuple[Array, Array]:
+            return joined(
+                (joined((winners(starts, group, part) for group in groups), 1) for part in parts), 2
+            )
+
+        best, scores = joined(
+            backend.map(at, backend.tiles(n_starts, size * n_blocks * n_queries)), 0
+        )
+        best += backend.arange(n_starts)[:, None, None] * n_genes + backend.arange(n_blocks) * block
+        return joined(
+            (
+                [
+                    xp.roll(each[:, at * n_seeds : (at + 1) * n_seeds, :], -shift, axis=0)
+                    for each in (best, scores)
+                ]
+                for at, shift in enumerate(shifts)
+            ),
+            2,
         )
 
     def refine(
         self, directions: Array, pools: Array, size: int, closeness: Array | None = None
-    ) -> Templates:
-        """Twice: average the `size` windows of each pool that are closest to its template."""
-        backend, xp = self.windows.backend, self.windows.backend.xp
+    ) -> Averages:
+        """Twice: average the `size` windows of each pool that are closest to its direction."""
+        backend, xp, leading = self.windows.backend, self.windows.backend.xp, pools.shape[:2]
+        directions, pools = (xp.reshape(each, (-1, each.shape[2])) for each in (directions, pools))
+        closeness = None if closeness is None else xp.reshape(closeness, pools.shape)
 
-        def some(part: slice) -> Templates:
+        def some(part: slice) -> Averages:
             pool, direction = pools[part, :], directions[part, :]
-            shapes = xp.take(self.rows, xp.reshape(pool, (-1,)), axis=0)
-            shapes = xp.reshape(shapes, (*pool.shape, -1))
+            shapes = take_rows(backend, self.windows.rows, pool)
             for given in (closeness, None):
                 overlap = (shapes @ direction[..., None])[..., 0]
-                nearness = (
-                    (overlap if self.positive else xp.abs(overlap))
-                    if given is None
-                    else given[part, :]
-                )
+                nearness = overlap if self.positive else xp.abs(overlap)
+                nearness = nearness if given is None else given[part, :]
                 chosen = nearness >= xp.sort(nearness, axis=1, stable=False)[:, -size][:, None]
                 votes = xp.astype(chosen, xp.float32)
                 votes = votes if self.positive else xp.copysign(votes, overlap)
                 direction, agreement = self._weigh((votes[:, None, :] @ shapes)[:, 0, :] / size)
-            closest = xp.argsort(-nearness, axis=1, stable=False)[:, :size]
-            return Templates(direction, agreement, xp.take_along_axis(pool, closest, axis=1))
+            return Averages(
+                direction, agreement, pick(backend, pool, highest(backend, nearness, size))
+            )
 
-        parts = map(some, backend.tiles(pools.shape[0], 4 * BLOCKS * self.rows.shape[1]))
-        return Templates(*map(xp.concat, zip(*parts, strict=True)))
+        parts = backend.map_tiles(
+            some, backend.tiles(pools.shape[0], 4 * pools.shape[1] * directions.shape[1])
+        )
+        joined = map(xp.concat, zip(*parts, strict=True))
+        return Averages(*(xp.reshape(each, (*leading, *each.shape[1:])) for each in joined))
 
     def _weigh(self, means: Array) -> tuple[Array, Array]:
         """Fit a von Mises-Fisher distribution in each sample where the members agree well."""
-        xp = self.windows.backend.xp
-        by_sample = xp.reshape(means, (means.shape[0], self.n_samples, -1))
-        n_directions = by_sample.shape[2]
-        squares = xp.minimum(xp.vecdot(by_sample, by_sample), _MOST_AGREEMENT**2)
-        used = squares > _LEAST_RELATIVE_AGREEMENT**2 * xp.max(squares, axis=1, keepdims=True)
+        xp, (_, n_samples, n_directions, _) = self.windows.backend.xp, self.windows.columns.shape
+        by_sample = xp.reshape(means, (-1, n_samples, n_directions))
+        squares = xp.minimum(xp.vecdot(by_sample, by_sample), tuning.MOST_AGREEMENT**2)
+        used = squares > tuning.LEAST_RELATIVE_AGREEMENT**2 * xp.max(squares, axis=1, keepdims=True)
         concentration = xp.where(used, (n_directions - squares) / (1 - squares), 0.0)
         gains = xp.where(used, squares / 2 - (n_directions - 1) / 2 * xp.log(1 - squares), 0.0)
         return xp.reshape(by_sample * concentration[..., None], means.shape), xp.sum(gains, axis=1)
+
+
+def _sum_of_fifth_powers(xp: Any, correlations: Array) -> Array:
+    powers = correlations * correlations
+    powers *= powers
+    powers *= correlations
+    return xp.sum(powers, axis=1)

@@ -1,13 +1,15 @@
-"""Independent genes that are otherwise like the data: what a module must stand out from."""
+"""Independent genes that are otherwise like the data: what a module must stand out from.
+
+They are made on the device, and stay there.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gpulag.modules.autoregression import autoregressive
-from gpulag.modules.measurements import Measurements
-from gpulag.modules.series import Series
-from gpulag_backends import Array, Backend
+from gpulag.modules.series import TINY, Series, floats, laid_out
+from gpulag.stats.directions import unit
+from gpulag_backends import Array
 
 FEWEST_SAMPLES_TO_SHUFFLE = 3
 
@@ -17,52 +19,56 @@ class Surrogates(NamedTuple):
     source: Array
     """The gene that each was made from."""
 
-
-def surrogates(
-    backend: Backend, data: Measurements, count: int, rng: np.random.Generator
-) -> Surrogates:
-    """`count` genes, each made from one of the data's in turn."""
-    source = np.resize(rng.permutation(len(data.values)), count)
-    if data.values.shape[1] < FEWEST_SAMPLES_TO_SHUFFLE:
-        return Surrogates(Series.of(backend, *autoregressive(data, source, rng)), source)
-    return Surrogates(_shuffled(backend, data, source, rng), source)
+    def first(self, count: int) -> "Surrogates":
+        series = self.series.first(count)
+        return Surrogates(series, self.source[: series.n_genes])
 
 
-def flipped(series: Series, rng: np.random.Generator) -> Series:
-    """Only the signs changed, which keeps whatever is peculiar to a sample or a column."""
-    n_samples, _, n_genes = series.values.shape
-    signs = series.backend.to_device(_signs((n_samples, 1, n_genes), rng))
-    return Series(series.backend, series.values * signs, series.weights)
-
-
-def _shuffled(
-    backend: Backend, data: Measurements, source: Array, rng: np.random.Generator
-) -> Series:
-    """Permute each gene's samples, and turn each series over and around at random."""
-    xp = backend.xp
-    _, n_samples, n_times = data.values.shape
-    # A sample that varies more in every gene stays that way.
-    sizes = np.sqrt(np.einsum("gst,gst->s", data.values, data.values) / len(data.values))
-    sizes = np.where(sizes > 0, sizes, 1)[:, None]
-    order = rng.permuted(np.tile(np.arange(n_samples), (len(source), 1)), axis=1).T
-    rows = 2 * (source * n_samples + order) + rng.integers(2, size=order.shape)
-
-    def rearranged(array: Array, factors: Array) -> Array:
-        both_ways = np.stack([array, array[..., ::-1]], axis=2, dtype=np.float32)
-        series = backend.to_device(both_ways.reshape(-1, n_times))
-        moved = xp.empty((n_samples, n_times, len(source)), dtype=xp.float32, device=backend.device)
-        for sample, chosen in enumerate(rows):
-            moved[sample, ...] = xp.take(series, backend.to_device(chosen), axis=0).mT
-        moved *= backend.to_device(factors.astype(np.float32))
-        return moved
-
-    values = rearranged(
-        data.values / sizes, sizes[..., None] * _signs((n_samples, 1, len(source)), rng)
+def shuffled(series: Series, count: int, rng: np.random.Generator) -> Surrogates:
+    """Each gene in turn, with its samples permuted and each series turned over and around."""
+    backend, xp = series.backend, series.backend.xp
+    n_samples, n_times, n_genes = series.values.shape
+    source = np.arange(count) % n_genes
+    order = rng.permuted(np.tile(np.arange(n_samples), (count, 1)), axis=1).T
+    rows = backend.to_device(
+        (2 * (order * n_genes + source) + rng.integers(2, size=order.shape)).ravel()
     )
-    if len(data.compact_weights) == 1:
-        return Series(backend, values, xp.ones_like(values[..., :1]))
-    return Series(backend, values, rearranged(data.weights * sizes**2, sizes[..., None] ** -2))
+    # A sample that varies more in every gene stays that way.
+    sizes = xp.sqrt(xp.mean(series.values * series.values, axis=(1, 2), keepdims=True)) + 1e-6
+
+    def rearranged(array: Array) -> Array:
+        both_ways = xp.reshape(
+            xp.concat([array.mT, xp.flip(array, axis=1).mT], axis=2), (-1, n_times)
+        )
+        moved = xp.reshape(xp.take(both_ways, rows, axis=0), (n_samples, count, n_times))
+        return laid_out(backend, moved, (0, 2, 1))
+
+    values = rearranged(series.values / sizes)
+    values *= sizes * floats(backend, random_signs((n_samples, 1, count), rng))
+    weights = series.weights
+    if series.is_weighted:
+        weights = rearranged(weights * sizes**2) / sizes**2
+    return Surrogates(Series(backend, values, weights), backend.to_device(source))
 
 
-def _signs(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    return rng.integers(2, size=shape).astype(np.float32) * 2 - 1
+def without_clusters(series: Series, genes: Array, normals: Array) -> Surrogates:
+    """Normal values with the covariance that these `genes` have between all their cells.
+
+    They keep the experiment's broad responses and its noisy libraries. `normals[cell, surrogate]`
+    are independent.
+    """
+    backend, xp = series.backend, series.backend.xp
+    n_cells, count = normals.shape
+    shapes = xp.take(xp.reshape(series.filled, (n_cells, -1)), backend.to_device(genes), axis=1)
+    shapes = xp.astype(unit(xp, shapes, axis=0), xp.float64)
+    covariance = shapes @ shapes.mT * (n_cells / len(genes))
+    ridge = 1e-4 * xp.eye(n_cells, dtype=xp.float64, device=backend.device) + TINY
+    values = xp.astype(xp.linalg.cholesky(covariance + ridge), xp.float32) @ normals
+    source = np.resize(genes, count)
+    weights = series.take(source).weights if series.is_weighted else series.weights
+    values = xp.reshape(values, (*series.values.shape[:2], count))
+    return Surrogates(Series(backend, values, weights), backend.to_device(source))
+
+
+def random_signs(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    return rng.integers(2, size=shape, dtype=np.int8) * np.float32(2) - 1

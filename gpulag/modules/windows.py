@@ -5,51 +5,62 @@ from typing import Self
 
 import numpy as np
 
-from gpulag.modules.series import RESOLUTION
+from gpulag.modules import tuning
+from gpulag.modules.scoring import RESOLUTION
+from gpulag.modules.series import floats, laid_out
 from gpulag_backends import Array, Backend
 
-_GENES_FOR_COVARIANCE = 1000
-_RIDGE = 0.05
-# A sample's window counts a little more if it varies more than the gene's other samples.
-_AMPLITUDE_POWER = 0.25
-_LEAST_SHARE_FREE = 0.55
+_GENES_FOR_COVARIANCE = 500
 
 
 @dataclass(frozen=True, eq=False)
 class Windows:
     backend: Backend
-    values: Array
-    """[sample, time, gene], on the device."""
-    free: Array
-    """Likewise: 1 where a value is observed, and no module has claimed it."""
-    whitening: Array
-    """[sample, direction, step]: centres a window, and undoes the usual autocorrelation."""
+    columns: Array
+    """[start, sample, direction, gene]. A window that is mostly missing or claimed is 0."""
+    rows: Array
+    """[start * gene, sample * direction]: the same."""
+    prominence: Array
+    """[start, gene]: how much the window stands out in its gene."""
 
     @classmethod
     def of(cls, backend: Backend, values: Array, free: Array, length: int) -> Self:
-        some = backend.to_host(values[..., : min(values.shape[2], _GENES_FOR_COVARIANCE)])
-        contrasts = np.linalg.svd(np.eye(length) - 1 / length)[0][:, :-1]
-        shapes = np.lib.stride_tricks.sliding_window_view(some, length, axis=1) @ contrasts
-        shapes = shapes.reshape(len(some), -1, length - 1)
-        shapes /= np.linalg.norm(shapes, axis=2, keepdims=True) + RESOLUTION
-        sizes, axes = np.linalg.eigh(shapes.mT @ shapes * (length - 1) / shapes.shape[1])
-        whitening = (axes / np.sqrt(sizes + _RIDGE)[:, None, :]).mT @ contrasts.T
-        return cls(backend, values, free, backend.to_device(whitening.astype(np.float32)))
+        """From `values[sample, time, gene]`, and `free`, which is 1 where a value may be used."""
+        xp, (n_samples, n_times, n_genes) = backend.xp, values.shape
+        whitening = floats(
+            backend,
+            _whitening(backend.to_host(values[..., : min(n_genes, _GENES_FOR_COVARIANCE)]), length),
+        )
+        times = backend.arange(n_times - length + 1)[:, None] + backend.arange(length)
 
-    @property
-    def length(self) -> int:
-        return int(self.whitening.shape[2])
+        def at(starts: slice) -> tuple[Array, Array]:
+            def cut(array: Array) -> Array:
+                taken = xp.take(array, xp.reshape(times[starts, :], (-1,)), axis=1)
+                return xp.permute_dims(
+                    xp.reshape(taken, (n_samples, -1, length, n_genes)), (1, 0, 2, 3)
+                )
 
-    @property
-    def n_starts(self) -> int:
-        return int(self.values.shape[1]) - self.length + 1
+            is_free = xp.mean(cut(free), axis=2, keepdims=True) > tuning.LEAST_SHARE_FREE
+            shapes = whitening @ cut(values) * xp.astype(is_free, xp.float32)
+            energy = xp.mean(shapes * shapes, axis=2, keepdims=True) + RESOLUTION
+            relative = energy / xp.mean(energy, axis=1, keepdims=True)
+            shapes *= relative ** (tuning.AMPLITUDE_POWER / 2) / xp.sqrt(energy * (length - 1))
+            return shapes, xp.sum(energy * energy, axis=(1, 2))
 
-    def at(self, start: int) -> tuple[Array, Array]:
-        """Directions `[sample, direction, gene]`, and how much each gene's window stands out."""
-        xp, times = self.backend.xp, slice(start, start + self.length)
-        is_free = xp.mean(self.free[:, times, :], axis=1, keepdims=True) > _LEAST_SHARE_FREE
-        shapes = self.whitening @ self.values[:, times, :] * xp.astype(is_free, xp.float32)
-        energy = xp.mean(shapes * shapes, axis=1, keepdims=True) + RESOLUTION
-        relative = energy / xp.mean(energy, axis=0, keepdims=True)
-        size = xp.sqrt(energy * shapes.shape[1]) / relative ** (_AMPLITUDE_POWER / 2)
-        return shapes / size, xp.sum(energy * energy, axis=(0, 1))
+        tiles = backend.tiles(times.shape[0], 8 * n_samples * length * n_genes)
+        columns, prominence = map(xp.concat, zip(*backend.map_tiles(at, tiles), strict=True))
+        rows = xp.reshape(laid_out(backend, columns, (0, 3, 1, 2)), (-1, n_samples * (length - 1)))
+        return cls(backend, columns, rows, prominence)
+
+
+def _whitening(values: Array, length: int) -> Array:
+    """[sample, direction, step]: centres a window, and undoes the usual autocorrelation."""
+    contrasts = np.linalg.svd(np.eye(length) - 1 / length)[0][:, :-1].astype(np.float32)
+    shapes = (
+        np.lib.stride_tricks.sliding_window_view(values, length, axis=1)[:, :: 1 + length // 2]
+        @ contrasts
+    )
+    shapes = shapes.reshape(len(values), -1, length - 1)
+    shapes /= np.linalg.norm(shapes, axis=2, keepdims=True) + RESOLUTION
+    sizes, axes = np.linalg.eigh(shapes.mT @ shapes * (length - 1) / shapes.shape[1])
+    return (axes / np.sqrt(sizes + tuning.WINDOW_RIDGE)[:, None, :]).mT @ contrasts.T

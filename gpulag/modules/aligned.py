@@ -1,4 +1,4 @@
-"""A module's members, aligned by their starts, and the pattern that fits them."""
+"""Genes aligned by the starts of their windows, and the pattern that fits them there."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,14 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from gpulag.modules import tuning
 from gpulag.modules.measurements import Measurements
-from gpulag.modules.series import RESOLUTION, Template, evidence
+from gpulag.modules.membership import Core
+from gpulag.modules.scoring import RESOLUTION, Template, evidence
 from gpulag.stats.fit import Fit, fit_scale_and_shift
 from gpulag_backends import Array
 
 _ROUNDS = 2
-# The prior odds of a start that no member has, spread over all starts.
-_UNSEEN_STARTS = 0.05
 
 
 class Pattern(NamedTuple):
@@ -25,7 +25,7 @@ class Pattern(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Members:
+class Aligned:
     data: Measurements
     genes: Array
     starts: Array
@@ -67,25 +67,74 @@ class Members:
         return Pattern(pattern, fit, total)
 
     @cached_property
-    def template(self) -> Template:
-        n_starts = self.data.values.shape[2] - self.length + 1
-        shares = np.bincount(self.starts, minlength=n_starts) / len(self.starts)
-        # Members come from near the starts seen so far, so their neighbours must stay open.
-        padded = np.pad(shares, 1)
-        odds = shares + (padded[:-2] + padded[2:]) / 4 + _UNSEEN_STARTS / n_starts
-        return Template(self.samples, self.pattern.values, np.log(odds / odds.max()))
-
-    @cached_property
-    def left_out(self) -> tuple[Array, Array]:
-        """Each member's correlation with the pattern of the others, and its `evidence`."""
-        (values, weights), (_, fit, total) = self.cells, self.pattern
+    def core(self) -> Core:
+        (values, weights), (pattern, fit, total) = self.cells, self.pattern
         pulls, masses = _votes(values, weights, fit, total)
         others = _standardise(pulls.sum(axis=0) - pulls, masses.sum(axis=0) - masses)
         fit = fit_scale_and_shift(np, values, others, weights)
-        correlations = np.sign(fit.scale) * np.sqrt(np.maximum(1 - fit.distance / total, 0))
-        present = weights > 0
+        squared, present = np.maximum(1 - fit.distance / total, 0), weights > 0
         df = present.sum(axis=(1, 2)) - present.any(axis=2).sum(axis=1) - 1
-        return correlations, evidence(np, correlations, df)
+        template = self._slid(pattern)
+        positions, correlations = (
+            self.starts - template.delays[0],
+            np.sign(fit.scale) * np.sqrt(squared),
+        )
+        return Core(
+            template,
+            self.genes,
+            positions,
+            correlations,
+            evidence(np, squared, df),
+            self.length - 1,
+            self.length,
+        )
+
+    def _slid(self, pattern: Array) -> Template:
+        """At each start from somewhat before the members' to somewhat after."""
+        n_times = self.data.values.shape[2]
+        n_starts, margin = n_times - self.length + 1, tuning.STARTS_BEYOND
+        starts = np.arange(
+            max(self.starts.min() - margin, 0), min(self.starts.max() + margin + 1, n_starts)
+        )
+        shares = np.bincount(self.starts - starts[0], minlength=len(starts)) / len(self.starts)
+        # Members come from near the starts seen so far, so their neighbours must stay open.
+        padded = np.pad(shares, 1)
+        odds = shares + (padded[:-2] + padded[2:]) / 4 + tuning.UNSEEN_STARTS / len(starts)
+        steps = np.arange(n_times) - starts[:, None]
+        covered = (steps >= 0) & (steps < self.length)
+        shown = pattern[:, steps % self.length] * covered
+        return Template(self.samples, starts, shown, covered, np.log(odds / odds.max()))
+
+    @cached_property
+    def covered(self) -> Array:
+        """[member, time]: whether it lies in the member's window."""
+        steps = np.arange(self.data.values.shape[2]) - self.starts[:, None]
+        return (steps >= 0) & (steps < self.length)
+
+    def share_of_halves_that_keep(self, least_correlation: float) -> Array:
+        """For each member: how often the pattern of a half of the others fits it well enough."""
+        (values, weights), (_, fit, total) = self.cells, self.pattern
+        pulls, masses = _votes(values, weights, fit, total)
+        # The members are in no order that matters, so the bits of their ranks split them fairly.
+        ranks = np.arange(len(values)) * np.arange(1, 2 * tuning.HALVES, 2)[:, None]
+        halves = (ranks >> np.arange(tuning.HALVES)[:, None] % 3) % 2 == 0
+        kept = np.zeros(len(values))
+        for half in (*halves, *~halves):
+            pattern = _standardise(pulls[half].sum(axis=0), masses[half].sum(axis=0))
+            distance = fit_scale_and_shift(np, values[~half], pattern, weights[~half]).distance
+            kept[~half] += 1 - distance / total[~half] >= least_correlation**2
+        return kept / tuning.HALVES
+
+    def is_like(self, other: Self) -> bool:
+        """Whether it has mostly the same genes, at about the same time."""
+        if abs(self.starts.mean() - other.starts.mean()) >= max(self.length, other.length):
+            return False
+        shared = len(self._gene_set & other._gene_set)
+        return shared > tuning.LIKE_SHARE * min(len(self.genes), len(other.genes))
+
+    @cached_property
+    def _gene_set(self) -> set[int]:
+        return set(self.genes.tolist())
 
     def changed(self, *, samples: Array | None = None, before: int = 0, after: int = 0) -> Self:
         """With other samples, or more steps. Members that would pass the cube's ends leave."""
