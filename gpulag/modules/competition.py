@@ -7,7 +7,7 @@ import numpy as np
 from gpulag.modules import tuning
 from gpulag.modules.courses import Course
 from gpulag.modules.measurements import Measurements
-from gpulag.modules.membership import Members, Scored
+from gpulag.modules.membership import Members, Rules, Scored
 from gpulag_backends import Array
 
 
@@ -25,14 +25,18 @@ class Module(NamedTuple):
         return self.scored.core.cells(genes, self.scored.matches.position[genes])
 
 
-def settle(modules: list[Module], data: Measurements, min_genes: int) -> list[Module]:
+def settle(modules: list[Module], data: Measurements, rules: Rules) -> list[Module]:
     """Give each gene's cells to the module that fits best, and drop those left with too few."""
+
+    def support(module: Module) -> int:
+        """Its genes that would pass without the help of those that it lost."""
+        false = np.sort(module.members.false[module.members.genes < data.n_counted])
+        return int(np.max(np.flatnonzero(false <= rules.fdr * np.arange(1, len(false) + 1)) + 1, initial=0))
+
     while True:
         settled = _compete(modules, data.values.shape)
-        sizes = np.array(
-            [np.count_nonzero(each.members.genes < data.n_counted) for each in settled]
-        )
-        if (sizes >= min_genes).all():
+        sizes = np.array([support(each) for each in settled])
+        if (sizes >= rules.min_genes).all():
             return sorted(settled, key=lambda each: (each.log_p, -len(each.members.genes)))
         modules = [each for at, each in enumerate(modules) if at != np.argmin(sizes)]
 
@@ -43,6 +47,7 @@ def _compete(modules: list[Module], shape: tuple[int, ...]) -> list[Module]:
         genes = module.members.genes
         # Real responses shade into each other, and the graph knows better where they part.
         votes = module.course.votes[genes] if module.course else 1
+        votes = np.where((votes >= tuning.LEAST_VOTES) | (np.abs(module.scored.matches.correlation[genes]) >= module.scored.core.correlation_leaving(tuning.UNVOTED_FIT)), votes, -np.inf)
         row[genes] = module.scored.matches.score[genes] * (1 + tuning.WEIGHT_OF_VOTES * votes)
     taken, kept = np.zeros(shape, dtype=bool), np.zeros(claims.shape, dtype=bool)
     # Every gene's best module first, then every gene's second best, and so on.

@@ -1,4 +1,4 @@
-"""Modules that span the experiment: a curve for each group, and one for groups that share it."""
+"""Modules that span the experiment: a curve for each group of genes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,13 +8,13 @@ import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.aligned import Aligned
-from gpulag.modules.curves import Cells, Curve, DelayPrior, centred, fit_curve
+from gpulag.modules.curves import Cells, Curve, centred, fit_curve
 from gpulag.modules.extent import samples_that_belong
 from gpulag.modules.groups import Group
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Core, Rules, least_correlation
-from gpulag.modules.scoring import Scorer, evidence
-from gpulag.modules.series import TINY, Series
+from gpulag.modules.scoring import Template, evidence
+from gpulag.modules.series import TINY
 from gpulag_backends import Array
 
 
@@ -60,13 +60,32 @@ class Course:
 
     @cached_property
     def delays(self) -> Array:
-        return self.curve.prior.grid(self.data.timeline)[self.positions]
+        return self.template.delays[self.positions]
+
+    @cached_property
+    def middle(self) -> float:
+        return float(np.median(self.delays))
+
+    @property
+    def overfit(self) -> float:
+        """The evidence that each of its genes gains from having helped to make the curve."""
+        return self.curve.df * len(self.curve.samples) / (2 * len(self.genes))
+
+    def mean_evidence(self, genes: Array) -> float:
+        """Of these genes in all samples, each at its best delay."""
+        found = Cells.of(self.data, genes, self.curve.samples).compared_with(self.template.shown)
+        best = evidence(np, found.correlation(np) ** 2, found.df).max(axis=0)
+        return float(best.mean() + self.overfit * (1 - 2 * np.isin(genes, self.genes).mean()))
+
+    @cached_property
+    def template(self) -> Template:
+        return self.curve.template()
 
     @cached_property
     def _squares(self) -> tuple[Array, Array, Array]:
         """[gene, sample, time]: of the fit, what it leaves, and the values; all weighted."""
         values, weights = self.data.values[self.genes], self.data.weights[self.genes]
-        shown = self.curve.shown(self.curve.prior.grid(self.data.timeline)).astype(np.float32)
+        shown = self.template.shown.astype(np.float32)
         values, shown = (
             centred(values, weights),
             centred(shown[:, self.positions].transpose(1, 0, 2), weights),
@@ -90,13 +109,13 @@ class Course:
         """It is scored also in samples where the members lie still, since that tells them apart."""
         _, after, before = (each.sum(axis=2) for each in self._squares)
         usual = after[:, self.samples].mean(axis=1, keepdims=True)
-        is_scored = np.median(after / (usual + TINY), axis=0) < tuning.MOST_RESIDUAL
+        is_scored = np.median(after / (usual + TINY), axis=0) < tuning.LOUD_SAMPLE
         is_scored[self.samples] = True
         unexplained = after[:, is_scored].sum(axis=1) / (before[:, is_scored].sum(axis=1) + TINY)
         squared = np.maximum(1 - unexplained, 0)
         present = self.data.weights[self.genes][:, is_scored] > 0
         df = present.sum(axis=(1, 2)) - present.any(axis=2).sum(axis=1) - 1
-        whole = self.curve.template()
+        whole = self.template
         template = whole._replace(samples=np.flatnonzero(is_scored), shown=whole.shown[is_scored])
         free_values = min(self.curve.df, 1.5 * (self.data.timeline.n_times - 1))
         return Core(
@@ -111,7 +130,7 @@ class Course:
 
     @cached_property
     def steps_late(self) -> Array:
-        return np.round((self.delays - np.median(self.delays)) / self.data.timeline.step).astype(
+        return np.round((self.delays - self.middle) / self.data.timeline.step).astype(
             np.int64
         )
 
@@ -137,7 +156,7 @@ class Course:
 
     def liveliest_window(self, unclaimed: Measurements) -> Aligned:
         """The members where the curve moves most, from which to grow a window."""
-        shape = self.curve.shown(np.array([np.median(self.delays)]))[self.samples, 0]
+        shape = self.curve.shown(np.array([self.middle]))[self.samples, 0]
         n_times = shape.shape[1]
         length = max(
             tuning.SHORTEST_SEED, self.rules.min_times, 1 + -(-tuning.FEWEST_SEED_DF // len(shape))
@@ -150,61 +169,10 @@ class Course:
         return Aligned(unclaimed, self.genes, starts, self.samples, length, self.signs)
 
 
-def fit_courses(
-    data: Measurements, series: Series, groups: list[Group], rules: Rules
-) -> list[Course]:
+def fit_courses(data: Measurements, groups: list[Group], rules: Rules) -> list[Course]:
+    """For the groups whose genes have more in common than chance would give them."""
     courses = []
-    for group in groups:
-        genes = group.genes[: tuning.MOST_TO_FIT]
-        courses.append(
-            Course.fit(data, genes, np.zeros(len(genes)), np.ones(len(genes)), group.votes, rules)
-        )
-    courses = [each for each in courses if np.median(each.core.evidence) > tuning.LEAST_EVIDENCE]
-    while len(courses) > 1 and len(fewer := _merged(courses, series, rules)) < len(courses):
-        courses = fewer
-    return courses
-
-
-def _merged(courses: list[Course], series: Series, rules: Rules) -> list[Course]:
-    """A course absorbs another whose genes it fits nearly as well, at any delay and sign."""
-    backend, data = series.backend, courses[0].data
-    anywhere = []
-    for each in courses:
-        prior, samples = DelayPrior(each.curve.prior.centre, np.inf), each.core.template.samples
-        template = each.curve.template(prior, tuning.DELAYS_IN_MERGING)
-        anywhere.append(template._replace(samples=samples, shown=template.shown[samples]))
-    cores = series.take(np.concatenate([each.genes for each in courses]))
-    score, correlation, position = (
-        Scorer(cores, anywhere, positive=rules.positive).match(cores).to_host(backend)
-    )
-    ends = np.cumsum([len(each.genes) for each in courses])
-    spans = [slice(end - len(each.genes), end) for end, each in zip(ends, courses, strict=True)]
-    losses = np.empty((len(courses), len(courses)))
-    share = tuning.LOSS_IN_RHYTHM if data.timeline.period else tuning.LOSS_IN_MERGING
-    for guest, (span, each) in enumerate(zip(spans, courses, strict=True)):
-        allowed = max(tuning.LEAST_LOSS, share * np.median(each.core.evidence))
-        losses[:, guest] = np.median(each.core.evidence - score[:, span], axis=1) / allowed
-    np.fill_diagonal(losses, np.inf)
-    if tuning.MUTUAL:
-        losses = np.maximum(losses, losses.T / tuning.MUTUAL)
-
-    home = np.arange(len(courses))
-    for host, guest in zip(
-        *np.unravel_index(np.argsort(losses, axis=None, kind="stable"), losses.shape), strict=True
-    ):
-        if losses[host, guest] <= 1 and home[host] == host and (home == guest).sum() == 1:
-            home[guest] = host
-    merged = []
-    for host in np.unique(home):
-        parts = np.flatnonzero(home == host)
-        if len(parts) == 1:
-            merged.append(courses[host])
-            continue
-        genes = np.concatenate([courses[at].genes for at in parts])
-        columns = np.concatenate([np.r_[spans[at]] for at in parts])
-        kept = np.linspace(0, len(genes) - 1, min(len(genes), tuning.MOST_TO_FIT)).astype(np.int64)
-        delays = anywhere[host].delays[position[host, columns[kept]]]
-        signs = np.where(correlation[host, columns[kept]] < 0, -1, 1)
-        votes = np.minimum(sum(courses[at].votes for at in parts), 1)
-        merged.append(Course.fit(data, genes[kept], delays, signs, votes, rules))
-    return merged
+    for genes, votes in groups:
+        some = genes[: tuning.MOST_TO_FIT]
+        courses.append(Course.fit(data, some, np.zeros(len(some)), np.ones(len(some)), votes, rules))
+    return [each for each in courses if np.median(each.core.evidence) > tuning.LEAST_EVIDENCE]

@@ -77,11 +77,8 @@ class Curve:
         times = self.timeline.clocks(self.samples)[:, None, :] - delays[:, None]
         return self.spline.evaluate(self.coefficients, times)
 
-    def template(
-        self, prior: DelayPrior | None = None, count: int = tuning.DELAYS_TRIED
-    ) -> Template:
-        prior = prior or self.prior
-        delays = prior.grid(self.timeline, count)
+    def template(self) -> Template:
+        prior, delays = self.prior, self.prior.grid(self.timeline)
         covered = np.ones((1, self.timeline.n_times), dtype=bool)
         log_prior = prior.log_odds(self.timeline, delays)
         return Template(self.samples, delays, self.shown(delays), covered, log_prior)

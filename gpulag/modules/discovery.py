@@ -22,10 +22,11 @@ from gpulag.modules.membership import (
     gene_log_p,
     score_cores,
 )
+from gpulag.modules.merging import merge_pieces
 from gpulag.modules.replicates import Replicates
 from gpulag.modules.seeds import Candidates, seed_plan
 from gpulag.modules.series import Series
-from gpulag.modules.trial import LARGEST_LOG_P, Trial
+from gpulag.modules.trial import LARGEST_LOG_P, Hearing, Trial
 from gpulag.pipeline.progress import progress_bar
 from gpulag_backends import Array, Backend
 
@@ -41,14 +42,14 @@ class Discovery:
     ) -> None:
         self.data, self.replicates, self.rules = data, replicates, rules
         self.rng, self.series = np.random.default_rng(seed), Series.of(backend, data)
-        self.trial = Trial(data, self.series, rules, seed)
+        self.trial = Trial(data, self.series, rules, seed, has_replicates=bool(replicates))
         self.unclaimed = replace(data, weights=data.weights.copy())
         self.modules: list[Module] = []
 
     def run(self, seeds_per_start: int, *, progress: bool) -> list[Module]:
         for _ in progress_bar(self._steps(seeds_per_start), "Searching", "step", show=progress):
             pass
-        return settle(self.modules, self.data, self.rules.min_genes)
+        return settle(self.modules, self.data, self.rules)
 
     def _steps(self, seeds_per_start: int) -> Iterator[None]:
         yield from self._find_courses()
@@ -64,13 +65,13 @@ class Discovery:
             return
         groups = recurring_groups(self.series, genes, self.rng)
         yield
-        courses = fit_courses(self.data, self.series, groups, self.rules)
+        courses = merge_pieces(fit_courses(self.data, groups, self.rules))
         yield
         tried = zip(
-            courses, self.trial.run([each.core for each in courses], self.data), strict=True
+            courses, self.trial.hear([each.core for each in courses], self.data), strict=True
         )
         found = {
-            course: module for course, scores in tried if (module := self._judge(*scores, course))
+            course: module for course, scores in tried if (module := self._judge(scores, course))
         }
         yield
         doubtful = [each for each in found if each.may_be_local()]
@@ -81,9 +82,9 @@ class Discovery:
             if window
         ]
         for (course, core), scores in zip(
-            kept, self.trial.run([each for _, each in kept], self.unclaimed), strict=True
+            kept, self.trial.hear([each for _, each in kept], self.unclaimed), strict=True
         ):
-            if core.length != self.data.timeline.n_times and (local := self._judge(*scores)):
+            if core.length != self.data.timeline.n_times and (local := self._judge(scores)):
                 wanted = closest(found[course].scored, found[course].members.genes)
                 if np.isin(wanted, local.members.genes).mean() >= tuning.SHARE_KEPT_IN_WINDOW:
                     del found[course]
@@ -111,8 +112,8 @@ class Discovery:
     def _try_windows(self, windows: list[Aligned]) -> bool:
         """Whether any became a module."""
         cores, before = [each.core for each in self._grow(windows) if each], len(self.modules)
-        for scores in self.trial.run(cores, self.unclaimed):
-            if module := self._judge(*scores):
+        for scores in self.trial.hear(cores, self.unclaimed):
+            if module := self._judge(scores):
                 self._accept(module)
         return len(self.modules) > before
 
@@ -121,10 +122,8 @@ class Discovery:
             self.modules.append(window)
         self.unclaimed.weights[window.cells(closest(window.scored, window.members.genes))] = 0
 
-    def _judge(
-        self, scored: Scored, reduced: list[Scored], course: Course | None = None
-    ) -> Module | None:
-        independent = self.trial.log_p(scored, reduced, self.unclaimed)
+    def _judge(self, hearing: Hearing, course: Course | None = None) -> Module | None:
+        scored, independent = hearing.scored, self.trial.log_p(hearing, self.unclaimed)
         is_shared, rules, log_p = independent <= LARGEST_LOG_P, self.rules, gene_log_p(scored)
         if not (is_shared or (self.replicates and course)):
             return None
@@ -159,12 +158,12 @@ class Discovery:
             < max(tuning.ENOUGH_CORRELATION, scored.core.correlation_leaving(tuning.LOOSE_FIT))
         ] = 1
         is_seen = self.replicates.p_change[standing_out.genes] <= self.rules.fdr
-        genes, own = standing_out.only(is_seen)
+        genes, own, _ = standing_out.only(is_seen)
         q_values[genes] = np.minimum(q_values[genes], own)
         genes = np.flatnonzero((q_values <= self.rules.fdr) & (scored.matches.score > 0))
         if self.rules.positive:
             genes = genes[scored.matches.correlation[genes] > 0]
-        return Members(genes, q_values[genes])
+        return Members(genes, q_values[genes], q_values[genes] * self.rules.min_genes)
 
 
 def _is_copy(window: Module, earlier: Module) -> bool:

@@ -31,7 +31,7 @@ class Measurements:
     def of(cls, prepared: Prepared, timeline: Timeline, rng: np.random.Generator) -> Self:
         means, errors = prepared.conditions.over_time(prepared.cube)
         present = np.isfinite(means)
-        values, spread = _standardised(means, present)
+        values, spread = _standardised(means, present, errors is not None)
         names = pd.Index([prepared.cube.genes[row] for row in prepared.rows])
         # The row that varies most stands for its gene.
         by_spread = np.argsort(-spread, kind="stable")
@@ -54,16 +54,36 @@ class Measurements:
         return cls(values[rows], weights, is_weighted, spread[rows], rows, n_counted, timeline)
 
 
-def _standardised(means: Array, present: Array) -> tuple[Array, Array]:
+def _standardised(means: Array, present: Array, has_replicates: bool) -> tuple[Array, Array]:
     values = means - np.fmax.reduce(means, axis=2, keepdims=True)
     values[~present] = 0
     sizes = -values.min(axis=(1, 2))
     values /= sizes[:, None, None]  # so that no square overflows
     values, counts = values.astype(np.float32), np.count_nonzero(present, axis=2)
-    values -= (
-        present
-        * (np.einsum("gst->gs", values) / np.maximum(counts, 1, dtype=np.float32))[..., None]
-    )
+
+    def centre() -> None:
+        levels = np.einsum("gst->gs", values) / np.maximum(counts, 1, dtype=np.float32)
+        values[...] -= present * levels[..., None]
+
+    centre()
+    if not has_replicates:
+        _clip_spikes(values, counts.sum(axis=1))
+        centre()
     spread = np.sqrt(np.einsum("gst,gst->g", values, values) / counts.sum(axis=1))
     values /= spread.astype(np.float32)[:, None, None]
     return values, sizes * spread
+
+
+def _clip_spikes(values: Array, counts: Array) -> None:
+    """One wild value, which the times beside it do not bear out, must not decide a gene's module."""
+    flat, n_times = values.reshape(len(values), -1), values.shape[2]
+    genes, at = np.arange(len(flat)), np.abs(flat).argmax(axis=1)
+    series, time = values[genes, at // n_times], at % n_times
+    level = (series.sum(axis=1) - flat[genes, at]) / (n_times - 1)
+    height = flat[genes, at] - level
+    others = np.vecdot(flat, flat) - height**2 * (n_times - 1) / n_times
+    before, after = (np.abs(series[genes, n_times - 1 - np.abs(n_times - 1 - np.abs(time + step))] - level) for step in (-1, 1))
+    usual = np.sqrt(np.maximum(others, 0) / np.maximum(counts - 2, 1))
+    limit = np.maximum(tuning.HIGHEST_SPIKE * usual, 2 * np.maximum(before, after))
+    wild = np.flatnonzero((np.abs(height) > limit) & (limit > 1e-3 * np.abs(height)))
+    flat[wild, at[wild]] = (level + np.sign(height) * limit)[wild]

@@ -72,9 +72,11 @@ class Members(NamedTuple):
     genes: Array
     """The best first."""
     q_values: Array
+    false: Array
+    """How many genes would pass as clearly by chance."""
 
     def only(self, kept: Array) -> "Members":
-        return Members(self.genes[kept], self.q_values[kept])
+        return Members(*(each[kept] for each in self))
 
 
 def score_cores(
@@ -124,7 +126,8 @@ def gene_log_p(scored: Scored) -> Array:
 
 
 def choose_members(scored: Scored, log_p: Array, fdr: float) -> Members:
-    members = Members(*admit(log_p, fdr))
+    genes, q_values = admit(log_p, fdr)
+    members = Members(genes, q_values, len(log_p) * np.exp(log_p[genes]))
     correlations = np.abs(scored.matches.correlation[members.genes])
     return members.only(correlations >= least_correlation(scored.core.correlations))
 

@@ -38,13 +38,6 @@ class Matches(NamedTuple):
     position: Array
     """Of the best delay, among the template's."""
 
-    def to_host(self, backend: Backend) -> "Matches":
-        xp = backend.xp
-        score, correlation, position = backend.to_host(
-            xp.stack([xp.astype(each, xp.float32) for each in self])
-        )
-        return Matches(score, correlation, position.astype(np.int64))
-
 
 class Sums(NamedTuple):
     """Weighted, and about each series' own level. They broadcast to [delay, template, gene]."""

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from gpulag.modules.membership import (
     score_cores,
     without_claimed,
 )
-from gpulag.modules.scoring import as_rows
+from gpulag.modules.scoring import Matches, as_rows
 from gpulag.modules.series import Series, floats
 from gpulag.modules.significance import log_likelihood_ratio, log_p_values, log_templates
 from gpulag.modules.smoothness import equally_smooth
@@ -32,46 +33,44 @@ from gpulag_backends import Array
 LARGEST_LOG_P = math.log(tuning.LARGEST_P_VALUE)
 
 
+class Hearing(NamedTuple):
+    """The scores on which a core is judged."""
+
+    scored: Scored
+    without_main_time: Matches | None
+    """If one time might carry it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     data: Measurements
     series: Series
     rules: Rules
     seed: int
+    has_replicates: bool
 
-    def run(self, cores: list[Core], unclaimed: Measurements) -> list[tuple[Scored, list[Scored]]]:
-        """For `log_p`: each core's scores and, if one time might carry it, those without that time."""
+    def hear(self, cores: list[Core], unclaimed: Measurements) -> list[Hearing]:
         nulls = [self.null, self._smooth] if self._is_shuffled else [self.null]
         if any(each.length for each in cores) and (null := self._unclustered(cores, unclaimed)):
             nulls.append(null)
-        reduced = [self._without_main_time(each) for each in cores]
-        scored = score_cores([*cores, *filter(None, reduced)], self.series, nulls, self.rules)
-        rest = iter(scored[len(cores) :])
-        return [
-            (own, [next(rest)] if other else [])
-            for own, other in zip(scored, reduced, strict=False)
-        ]
+        reduced = [None if self.has_replicates else self._without_main_time(each) for each in cores]
+        rest = iter(score_cores([*filter(None, reduced)], self.series, [], self.rules))
+        scored = score_cores(cores, self.series, nulls, self.rules)
+        return [Hearing(own, other and next(rest).matches) for own, other in zip(scored, reduced, strict=True)]
 
-    def log_p(self, scored: Scored, reduced: list[Scored], unclaimed: Measurements) -> float:
+    def log_p(self, hearing: Hearing, unclaimed: Measurements) -> float:
         """The largest over all kinds of surrogate. Genes that a module has claimed are no evidence."""
-        if _is_mostly_ties(scored.core, self.data):
-            return 0
-        worst = -np.inf
-        for each in (scored, *reduced):
-            worst = max(
-                worst, self._log_p(without_claimed(each, unclaimed), is_reduced=each is not scored)
-            )
-        return min(worst, 0)
-
-    def _log_p(self, scored: Scored, *, is_reduced: bool) -> float:
         n_counted, (_, n_samples, n_times) = self.data.n_counted, self.data.values.shape
-        core, (score, correlation, _) = scored.core, scored.matches
+        scored = without_claimed(hearing.scored, unclaimed)
+        core, (score, correlation, _) = scored.core, (each[:n_counted] for each in scored.matches)
         log_p = gene_log_p(scored)[:n_counted]
-        genes = choose_members(
-            scored, log_p, tuning.WORKING_FDR if is_reduced else self.rules.fdr
-        ).genes
-        if len(genes) < self.rules.min_genes:
+        genes = choose_members(scored, log_p, self.rules.fdr).genes
+        if len(genes) < self.rules.min_genes or _is_mostly_ties(core, self.data):
             return 0
+        if hearing.without_main_time:
+            left = np.median(hearing.without_main_time.correlation[genes] ** 2)
+            if left < tuning.LEFT_WITHOUT_MAIN_TIME * np.median(correlation[genes] ** 2):
+                return 0
 
         def searched(n_free: int) -> float:
             windows = n_times * (n_times - core.length + 1) if core.length else n_times
@@ -80,13 +79,11 @@ class Trial:
 
         worst = searched(len(core.template.samples)) - log_likelihood_ratio(log_p)
         # In the other surrogates a gene's samples move as one, which leaves one course to choose.
-        for null in scored.nulls[self._is_shuffled :]:
+        limits = tuning.MOST_KEPT, tuning.MOST_KEPT_UNCLUSTERED
+        for null, limit in zip(scored.nulls[self._is_shuffled :], limits, strict=False):
             counts = null.of_others + null.of_members
-            worst = max(
-                worst,
-                searched(1) - _excess(score[:n_counted], correlation[:n_counted], genes, counts),
-            )
-        return worst
+            worst = max(worst, searched(1) - _excess(score, correlation, genes, counts, limit))
+        return min(worst, 0)
 
     def _without_main_time(self, core: Core) -> Core | None:
         """A batch effect, or one bad library, moves many genes at one time and says nothing else."""
@@ -149,7 +146,7 @@ class Trial:
         return without_clusters(self.series, genes, self._normals)
 
 
-def _excess(score: Array, correlation: Array, members: Array, counts: Array) -> float:
+def _excess(score: Array, correlation: Array, members: Array, counts: Array, most_kept: float) -> float:
     """The log likelihood ratio against these surrogates, or 0 if they keep many of the `members`.
 
     Independent genes rise as often as they fall, so members of one sign also count by themselves.
@@ -165,7 +162,7 @@ def _excess(score: Array, correlation: Array, members: Array, counts: Array) -> 
         log_p = log_p_values(scores, null)
         # Of the better members: the weakest would also pass on a part of the pattern.
         better = np.sort(log_p[members])[: max(len(members) // 4, min(len(members), 10))]
-        if len(log_p) * np.exp(better[-1]) <= tuning.MOST_KEPT * len(better):
+        if len(log_p) * np.exp(better[-1]) <= most_kept * len(better):
             ratios.append(log_likelihood_ratio(log_p) - math.log(2))
     return max(ratios)
 
