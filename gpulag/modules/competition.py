@@ -7,7 +7,7 @@ import numpy as np
 from gpulag.modules import tuning
 from gpulag.modules.courses import Course
 from gpulag.modules.measurements import Measurements
-from gpulag.modules.membership import Members, Rules, Scored
+from gpulag.modules.membership import Members, Rules, Scored, closest
 from gpulag_backends import Array
 
 
@@ -63,3 +63,24 @@ def _compete(modules: list[Module], shape: tuple[int, ...]) -> list[Module]:
         each._replace(members=each.members.only(row[each.members.genes]))
         for each, row in zip(modules, kept, strict=True)
     ]
+
+
+def is_copy(window: Module, earlier: Module) -> bool:
+    """Whether the earlier template fits the window's core about as well, and in the same place."""
+    genes, own, other = window.scored.core.genes, window.scored.matches, earlier.scored.matches
+    if np.median(other.score[genes]) < tuning.COPY_SCORE * np.median(own.score[genes]):
+        return False
+    (_, samples, times), (_, its_samples, its_times) = window.cells(genes), earlier.cells(genes)
+    shared_times = (times >= its_times[..., :1]) & (times <= its_times[..., -1:])
+    return bool(
+        np.isin(samples, its_samples).mean() * shared_times.mean() > tuning.MOST_SHARED_CELLS
+    )
+
+
+def is_superseded(course: Module, windows: list[Module]) -> bool:
+    """Whether windows hold most of a course's own genes, and about as many genes as it does."""
+    core = course.scored.core.genes
+    related = [each.members.genes for each in windows if np.isin(core, each.members.genes).any()]
+    held = np.unique(np.concatenate([core[:0], *related]))
+    size = len(closest(course.scored, course.members.genes))
+    return bool(np.isin(core, held).mean() >= 0.5 and len(held) >= tuning.SHARE_KEPT_IN_WINDOW * size)

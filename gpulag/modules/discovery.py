@@ -1,13 +1,13 @@
 """The search as a whole: modules that span the experiment, and then windows in what they leave."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.aligned import Aligned
-from gpulag.modules.competition import Module, settle
+from gpulag.modules.competition import Module, is_copy, is_superseded, settle
 from gpulag.modules.courses import Course, fit_courses
 from gpulag.modules.groups import recurring_groups
 from gpulag.modules.growth import grow_all
@@ -52,46 +52,33 @@ class Discovery:
         return settle(self.modules, self.data, self.rules)
 
     def _steps(self, seeds_per_start: int) -> Iterator[None]:
-        yield from self._find_courses()
+        doubtful = []
+        for module in (yield from self._find_courses()):
+            if module.course and module.course.may_be_local():
+                doubtful.append(module)
+            else:
+                self.modules.append(module)
+                self._claim(module)
+        self._try_windows([each.course.liveliest_window(self.unclaimed) for each in doubtful if each.course])
         for plan in seed_plan(self.data.values.shape, self.rules.min_times, seeds_per_start):
             candidates = Candidates(self.series, self.unclaimed, self.rules.positive)
             for length, n_seeds in plan.items():
                 yield from candidates.propose(length, n_seeds, self.rng)
             while self._try_windows(candidates.next_best()):
                 yield
+        windows = [each for each in self.modules if not each.course]
+        self.modules += [each for each in doubtful if not is_superseded(each, windows)]
 
-    def _find_courses(self) -> Iterator[None]:
+    def _find_courses(self) -> Generator[None, None, list[Module]]:
         if len(genes := self._most_changing()) < self.rules.min_genes:
-            return
+            return []
         groups = recurring_groups(self.series, genes, self.rng)
         yield
         courses = merge_pieces(fit_courses(self.data, groups, self.rules))
         yield
-        tried = zip(
-            courses, self.trial.hear([each.core for each in courses], self.data), strict=True
-        )
-        found = {
-            course: module for course, scores in tried if (module := self._judge(scores, course))
-        }
+        hearings = self.trial.hear([each.core for each in courses], self.data)
         yield
-        doubtful = [each for each in found if each.may_be_local()]
-        windows = self._grow([each.liveliest_window(self.unclaimed) for each in doubtful])
-        kept = [
-            (course, window.core)
-            for course, window in zip(doubtful, windows, strict=True)
-            if window
-        ]
-        for (course, core), scores in zip(
-            kept, self.trial.hear([each for _, each in kept], self.unclaimed), strict=True
-        ):
-            if core.length != self.data.timeline.n_times and (local := self._judge(scores)):
-                wanted = closest(found[course].scored, found[course].members.genes)
-                if np.isin(wanted, local.members.genes).mean() >= tuning.SHARE_KEPT_IN_WINDOW:
-                    del found[course]
-                    self._accept(local)
-        for module in found.values():
-            self.modules.append(module)
-            self.unclaimed.weights[module.cells(closest(module.scored, module.members.genes))] = 0
+        return [module for module in map(self._judge, hearings, courses) if module]
 
     def _most_changing(self) -> Array:
         """The genes that the graph holds."""
@@ -112,15 +99,16 @@ class Discovery:
     def _try_windows(self, windows: list[Aligned]) -> bool:
         """Whether any became a module."""
         cores, before = [each.core for each in self._grow(windows) if each], len(self.modules)
-        for scores in self.trial.hear(cores, self.unclaimed):
-            if module := self._judge(scores):
-                self._accept(module)
+        for hearing in self.trial.hear(cores, self.unclaimed):
+            if module := self._judge(hearing):
+                if not any(is_copy(module, each) for each in self.modules):
+                    self.modules.append(module)
+                self._claim(module)
         return len(self.modules) > before
 
-    def _accept(self, window: Module) -> None:
-        if not any(_is_copy(window, each) for each in self.modules):
-            self.modules.append(window)
-        self.unclaimed.weights[window.cells(closest(window.scored, window.members.genes))] = 0
+    def _claim(self, module: Module) -> None:
+        """Later windows see these cells as missing, so one large response cannot hide the rest."""
+        self.unclaimed.weights[module.cells(closest(module.scored, module.members.genes))] = 0
 
     def _judge(self, hearing: Hearing, course: Course | None = None) -> Module | None:
         scored, independent = hearing.scored, self.trial.log_p(hearing, self.unclaimed)
@@ -164,15 +152,3 @@ class Discovery:
         if self.rules.positive:
             genes = genes[scored.matches.correlation[genes] > 0]
         return Members(genes, q_values[genes], q_values[genes] * self.rules.min_genes)
-
-
-def _is_copy(window: Module, earlier: Module) -> bool:
-    """Whether the earlier template fits the window's core about as well, and in the same place."""
-    genes, own, other = window.scored.core.genes, window.scored.matches, earlier.scored.matches
-    if np.median(other.score[genes]) < tuning.COPY_SCORE * np.median(own.score[genes]):
-        return False
-    (_, samples, times), (_, its_samples, its_times) = window.cells(genes), earlier.cells(genes)
-    shared_times = (times >= its_times[..., :1]) & (times <= its_times[..., -1:])
-    return bool(
-        np.isin(samples, its_samples).mean() * shared_times.mean() > tuning.MOST_SHARED_CELLS
-    )
