@@ -71,11 +71,13 @@ class Curve:
     df: float
     """How many free values the fit spent in each sample, after smoothing."""
     prior: DelayPrior
+    by_library: Array = 0.0
+    """[sample, 1, time]: what all members show in a library, whatever their delays."""
 
     def shown(self, delays: Array) -> Array:
         """[sample, delay, time]: what a gene so delayed shows."""
         times = self.timeline.clocks(self.samples)[:, None, :] - delays[:, None]
-        return self.spline.evaluate(self.coefficients, times)
+        return self.spline.evaluate(self.coefficients, times) + self.by_library
 
     def template(self) -> Template:
         prior, delays = self.prior, self.prior.grid(self.timeline)
@@ -90,7 +92,7 @@ def centred(values: Array, weights: Array) -> Array:
 
 
 def fit_curve(
-    cells: Cells, delays: Array, signs: Array, rounds: int, times: slice = slice(None)
+    cells: Cells, delays: Array, signs: Array, rounds: int, times: slice = slice(None), *, libraries: bool = False
 ) -> Curve:
     """By expectation and maximisation from these `delays`, with knots at these `times`.
 
@@ -107,8 +109,11 @@ def fit_curve(
     scales, noise = signs.astype(np.float32), None
     for remaining in reversed(range(rounds + 1)):
         basis = spline.basis(clocks[:, None, :] - grid[:, None])
-        coefficients, df = _solve(cells, basis, chances, scales, spline.roughness, noise)
-        curve = Curve(timeline, cells.samples, spline, coefficients, df, prior)
+        if libraries:
+            curve = _with_libraries(cells, spline, basis, chances, scales, prior)
+        else:
+            fit = _smoothed(*_normal_equations(cells, basis, chances, scales), spline.roughness, noise)
+            curve = Curve(timeline, cells.samples, spline, *fit, prior)
         if not remaining:
             break
         grid = prior.grid(timeline)
@@ -135,7 +140,7 @@ def fit_curve_at(
     some = cells._replace(values=cells.values[scaled_in], weights=cells.weights[scaled_in])
     scales = signs.astype(np.float32)
     for _ in range(2):
-        coefficients, df = _solve(cells, basis, chances, scales, spline.roughness, None)
+        coefficients, df = _smoothed(*_normal_equations(cells, basis, chances, scales), spline.roughness, None)
         curve, used = (
             Curve(timeline, cells.samples, spline, coefficients, df, DelayPrior(0, np.inf)),
             scales,
@@ -173,13 +178,20 @@ def _likeliest_prior(
     return prior, posterior(prior)
 
 
-def _solve(
-    cells: Cells, basis: Array, chances: Array, scales: Array, roughness: Array, noise: float | None
-) -> tuple[Array, float]:
-    """Penalised least squares with a free level for each series: the coefficients, and their df.
+def _with_libraries(cells: Cells, spline: Spline, basis: Array, chances: Array, scales: Array, prior: DelayPrior) -> Curve:
+    """A stiff curve that moves with the delay, and beside it each library's own jolt."""
+    n_times, size = basis.shape[2:]
+    own = np.broadcast_to(np.eye(n_times), (*basis.shape[:3], n_times))
+    normal, target = _normal_equations(cells, np.concatenate([basis, own], axis=3), chances, scales)
+    weight = np.mean(np.diagonal(normal, axis1=1, axis2=2)[:, size:]) + TINY
+    normal[:, :size, :size] += weight * tuning.STIFFNESS * spline.roughness
+    normal += weight * np.diag(np.r_[np.full(size, 1e-7), np.full(n_times, tuning.COST_OF_JOLTS)])
+    solved = np.linalg.solve(normal, target)
+    return Curve(cells.timeline, cells.samples, spline, solved[:, :size, 0], n_times, prior, solved[:, size:].mT)
 
-    `basis` is [clock, delay, time, coefficient].
-    """
+
+def _normal_equations(cells: Cells, basis: Array, chances: Array, scales: Array) -> tuple[Array, Array]:
+    """With a free level for each series. `basis` is [clock, delay, time, coefficient]."""
     n_coefficients, loadings = basis.shape[3], chances * scales
     totals = loadings @ (cells.weights * cells.values).mT
     if cells.weights.shape[2] > 1:
@@ -190,7 +202,7 @@ def _solve(
     weighted = basis * mass[..., None]
     levels = weighted.sum(axis=2) / np.sqrt(mass.sum(axis=2, keepdims=True) + TINY)
     normal = weighted.reshape(len(weighted), -1, n_coefficients).mT @ rows - levels.mT @ levels
-    return _smoothed(normal, (totals.reshape(len(totals), 1, -1) @ rows).mT, roughness, noise)
+    return normal, (totals.reshape(len(totals), 1, -1) @ rows).mT
 
 
 def _smoothed(

@@ -31,7 +31,7 @@ class Timing(NamedTuple):
         return float(np.quantile(self.delay, 0.5, method="lower"))
 
 
-def time_members(module: Module, data: Measurements, positive: bool) -> Timing:
+def time_members(module: Module, data: Measurements) -> Timing:
     """The curve is fitted once more, to the best of the final members."""
     timeline, genes, (core, matches, _) = data.timeline, module.members.genes, module.scored
     samples, signs = core.template.samples, np.where(matches.correlation[genes] < 0, -1, 1)
@@ -47,7 +47,7 @@ def time_members(module: Module, data: Measurements, positive: bool) -> Timing:
         : tuning.MOST_TO_TIME
     ]
     some = Cells.of(data, genes[best], samples, None if kept is None else kept[best])
-    curve = fit_curve(some, delays[best], signs[best], tuning.FINAL_ROUNDS, knots)
+    curve = _best_curve(some, delays[best], signs[best], knots)
 
     prior = curve.prior
     grid = prior.grid(timeline, tuning.FINE_DELAYS)
@@ -72,6 +72,27 @@ def time_members(module: Module, data: Measurements, positive: bool) -> Timing:
     if not timeline.period:
         unclear = _sign_unclear(cells, curve, delay, signs, correlations.max(axis=0), knots)
     return Timing(curve, delay, low, high, unclear, kept)
+
+
+def _best_curve(cells: Cells, delays: Array, signs: Array, knots: slice) -> Curve:
+    """A library's own error moves all members at once, and would draw their delays to 0.
+
+    So a curve with a term for each library is tried too, and kept if it fits clearly better.
+    """
+    plain = fit_curve(cells, delays, signs, tuning.FINAL_ROUNDS, knots)
+    if plain.prior.spread > cells.timeline.step or cells.timeline.n_times > tuning.MOST_KNOTS:
+        return plain
+    stiff = fit_curve(cells, delays, signs, tuning.CURVE_ROUNDS, knots, libraries=True)
+
+    def log_likelihoods(curve: Curve) -> Array:
+        template = curve.template()
+        found = cells.compared_with(template.shown)
+        logs = evidence(np, np.maximum(found.correlation(np) * signs, 0) ** 2, found.df)
+        logs += (template.log_prior - np.logaddexp.reduce(template.log_prior))[:, None]
+        return logs.max(axis=0) + np.log(np.exp(logs - logs.max(axis=0)).sum(axis=0))
+
+    gains = log_likelihoods(stiff) - log_likelihoods(plain)
+    return stiff if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)) else plain
 
 
 def _is_quiet_outside(window: Aligned) -> bool:
@@ -154,7 +175,7 @@ def _estimates(
         )
         share = np.clip((wanted - near) / np.maximum(far - near, TINY), 0, 1)
         ends.append(start + share * (delays[outer, genes] - start))
-    costs = -logs - prior.log_odds(timeline, delays)
+    costs = -logs - DelayPrior(prior.centre, tuning.PRIOR_WIDTH * prior.spread).log_odds(timeline, delays)
     inside = (delays >= ends[0]) & (delays <= ends[1]) | (rows == peak)
     delay = np.clip(
         _vertex(delays, costs, np.argmin(np.where(inside, costs, np.inf), axis=0))[0], *ends

@@ -36,7 +36,6 @@ def describe(
     data: Measurements,
     reference: int,
     *,
-    positive: bool,
     has_replicates: bool,
 ) -> Modules:
     cube, names = prepared.cube, np.array(prepared.cube.samples, dtype=object)
@@ -46,7 +45,7 @@ def describe(
         module = module._replace(
             members=module.members.only(np.argsort(data.rows[module.members.genes]))
         )
-        genes, timing = module.members.genes, time_members(module, data, positive)
+        genes, timing = module.members.genes, time_members(module, data)
         samples = module.course.samples if module.course else timing.curve.samples
         times = np.broadcast_to(
             module.cells(genes)[2], (len(genes), 1, module.scored.core.length or cube.shape[2])

@@ -152,7 +152,6 @@ class FindModules(Analysis[Modules]):
                 prepared,
                 data,
                 reference,
-                positive=rules.positive,
                 has_replicates=bool(replicates),
             )
         if repeats := len(data.rows) - data.n_counted:
