@@ -9,7 +9,6 @@ import pandas as pd
 
 from gpulag.errors import InputError
 from gpulag.limits import require_size
-from gpulag.reading.frame import Frame
 from gpulag.reading.source import Source
 from gpulag.wording import listed
 from gpulag_backends import to_numpy
@@ -56,5 +55,6 @@ def read_anndata(name: str, data: Any, layer: str | None, time: str) -> Source:
         if str(key).casefold() == time.casefold() and getattr(obs[key].dtype, "ordered", False)
     ]
     obs = obs.sort_values(ordered, kind="stable") if ordered else obs
-    table = pd.DataFrame(values[obs.index].T, data.var_names.astype(str), data.obs_names[obs.index])
-    return Source(Frame.of(name, table), 1, obs.reset_index(drop=True))
+    texts = data.var.select_dtypes(exclude=["number", "bool"])
+    rows = pd.DataFrame(values[obs.index].T, data.var_names.astype(str), data.obs_names[obs.index])
+    return Source.of(name, rows, obs.reset_index(drop=True), texts)

@@ -2,18 +2,29 @@
 
 import gzip
 import io
+import re
+import unicodedata
 import zlib
+from collections.abc import Iterable
+from csv import writer
 from datetime import datetime
 from math import inf
 from typing import NamedTuple
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from gpulag.errors import InputError
+from gpulag.errors import InputError, TooLargeError
+from gpulag.reading.loading import require_room
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MOST_PACKED_LINES = 30_000_000
+# Tables pack to about a third, and those that are nearly all zeros to a hundredth.
+_MOST_PACKING, _BYTES_IN_BLOCK = 200, 32 << 20
+_MOST_EMPTY_CELLS = 5_000_000
+_FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>/]*>""")
+_GUARD = re.compile(r"^'(?= *[=+@'-])")
 
 
 class Text(NamedTuple):
@@ -25,30 +36,29 @@ class Text(NamedTuple):
 
 def decode(name: str, content: bytes) -> list[Text]:
     if content.startswith(b"\x1f\x8b"):
-        try:
-            content = gzip.decompress(content)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{name} is a damaged gzip file: {error}") from error
+        content = _gunzip(name, content)
     if content.startswith(b"PK\x03\x04"):
         return _worksheets(name, content)
-    # Tables have too little prose to judge by, so the first encoding that can decode them wins.
-    matches = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if match and (match.encoding != "utf_8" or match.bom):
-        content = str(match).encode()
-    if not match or b"\0" in content:
-        raise _not_text(name)
+    if not content.isascii() or b"\0" in content:
+        # Tables have too little prose to judge by, so the first encoding that decodes them wins.
+        found = from_bytes(
+            content, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False
+        )
+        match = min(found, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+        if not match or "\0" in str(match):
+            raise _not_text(name)
+        content = unicodedata.normalize("NFC", str(match)).encode()
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"`" in content:  # the fences around a pasted table
+        content = re.sub(rb"(?m)^ *```.*", b"", content)
     return [Text(name, content)]
 
 
-def as_text(name: str, table: pd.DataFrame, *, header: bool = True) -> Text:
-    cells = table.astype(object).map(cell_text)
-    content = cells.to_csv(sep="\t", index=False, header=header, lineterminator="\n").encode()
-    return Text(name, content, is_from_cells=True)
+def as_text(name: str, rows: Iterable[Iterable[object]]) -> Text:
+    stream = io.StringIO()
+    writer(stream, delimiter="\t", lineterminator="\n").writerows(map(cell_text, r) for r in rows)
+    return Text(name, unicodedata.normalize("NFC", stream.getvalue()).encode(), is_from_cells=True)
 
 
 def cell_text(value: object) -> str:
@@ -63,18 +73,66 @@ def cell_text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _worksheets(name: str, content: bytes) -> list[Text]:
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a name as a formula."""
+    return _GUARD.sub("", cell)
+
+
+def _gunzip(name: str, content: bytes) -> bytes:
+    packed, unpacked, lines = io.BytesIO(content), io.BytesIO(), 0
     try:
-        sheets = pd.read_excel(
-            io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        with gzip.open(packed) as file:
+            while block := file.read(_BYTES_IN_BLOCK):
+                unpacked.write(block)
+                if unpacked.tell() < _BYTES_IN_BLOCK:
+                    continue
+                lines += block.count(b"\n")
+                # What has been read so far shows early on where this would end.
+                share = min(1, 1.5 * packed.tell() / len(content))
+                _require_bounded(name, len(content), unpacked.tell(), lines / share)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged gzip file: {error}") from error
+    return unpacked.getvalue()
+
+
+def _require_bounded(name: str, packed: int, unpacked: int, lines: float = 0) -> None:
+    if lines > _MOST_PACKED_LINES or unpacked > max(_BYTES_IN_BLOCK, _MOST_PACKING * packed):
+        raise TooLargeError(
+            f"{name} unpacks to more than {_MOST_PACKED_LINES:,} rows or {_MOST_PACKING} times "
+            "its size, which are the limits. If it is really that large, save it as plain text."
         )
-    except (BadZipFile, KeyError, OSError, ValueError, SyntaxError, zlib.error) as error:
+    require_room(name, unpacked)
+
+
+def _worksheets(name: str, content: bytes) -> list[Text]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with ZipFile(io.BytesIO(content)) as archive:
+            _require_bounded(name, len(content), sum(each.file_size for each in archive.filelist))
+            for part in archive.namelist():
+                _require_compact(name, _FILLED_CELL.findall(archive.read(part)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        found = (book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names)
+        sheets = {each.name: each.to_python(skip_empty_area=False) for each in found if each.height}
+    except (BadZipFile, CalamineError, OSError, RuntimeError, zlib.error) as error:
         raise _not_text(name) from error
-    filled = {title: sheet for title, sheet in sheets.items() if not sheet.empty}
     return [
-        as_text(f"{name} (worksheet {title!r})" if len(filled) > 1 else name, sheet, header=False)
-        for title, sheet in filled.items()
+        as_text(f"{name} (worksheet {title!r})" if len(sheets) > 1 else name, rows)
+        for title, rows in sheets.items()
     ] or [Text(name, b"")]
+
+
+def _require_compact(name: str, cells: list[tuple[bytes, bytes]]) -> None:
+    """Calamine would make every cell up to the last row and column, however few are filled."""
+    last = max({column for column, _ in cells}, key=lambda each: (len(each), each), default=b"")
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+    height = max(map(int, {row for _, row in cells}), default=0)
+    if width * height > max(_MOST_EMPTY_CELLS, 4 * len(cells)):
+        raise TooLargeError(
+            f"{name} has a worksheet that reaches {last.decode()}{height}, with only "
+            f"{len(cells):,} cells filled. Delete the stray cells, or copy the table to a new file."
+        )
 
 
 def _not_text(name: str) -> InputError:

@@ -14,14 +14,15 @@ import pandas as pd
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text, decode
 from gpulag.reading.grid import Grid, Labels
-from gpulag.reading.layout import WIDE, count_line_ends, find_header, regular_body
-from gpulag.reading.numbers import MISSING, numbers_from_text
-from gpulag.reading.thousands import require_no_thousands_points
+from gpulag.reading.layout import find_header, regular_body
+from gpulag.reading.numbers import MISSING, could_be_count, numbers_from_text, require_no_thousands
 from gpulag_backends import Array, NumpyBackend
 
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
 _ROWS_TO_JUDGE = 200
 _BYTES_IN_PART = 8 << 20
+# From this many columns, a table costs more in its cells than in its lines.
+_WIDE = 16
 # pandas would look a type's name up again for every column.
 _TEXT, _FLOAT = np.dtype(object), np.dtype(np.float64)
 
@@ -35,6 +36,7 @@ class Delimited(Grid):
     """The header's line, or a stand-in for it, and the rows."""
     first_line: int
     """The line of the file that holds the first row, from 1."""
+    n_lines: int
     is_regular: bool
     """Whether each line is known to be one row."""
     is_from_cells: bool
@@ -52,19 +54,14 @@ class Delimited(Grid):
                 range(len(texts)), key=lambda at: (headers[at].matches, len(headers[at].cells) > 2)
             )
             text, found = texts[best], headers[best]
-            header, content, is_regular = regular_body(text, found)
+            header, content, n_lines, is_regular = regular_body(text, found)
         except csv.Error as error:
             raise InputError(
                 f"{texts[0].name} cannot be split into cells (is a quote left open?): {error}"
             ) from error
+        first, name = found.line + 1, text.name
         return cls(
-            text.name,
-            found.separator,
-            header,
-            content,
-            found.line + 1,
-            is_regular,
-            text.is_from_cells,
+            name, found.separator, header, content, first, n_lines, is_regular, text.is_from_cells
         )
 
     def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
@@ -72,13 +69,9 @@ class Delimited(Grid):
         stripped = np.frompyfunc(str.strip, 1, 1)(cells.to_numpy())
         return pd.DataFrame(stripped, cells.index, cells.columns, dtype=object)
 
-    def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
-        names, values = self._read(labels, numbers)
-        if not self.is_from_cells:
-            require_no_thousands_points(self, self.separator, numbers, values)
-        return names, values
-
-    def _read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
+    def read(
+        self, labels: list[int], numbers: list[int], threads: int | None = None
+    ) -> tuple[list[Labels], Array]:
         types = dict.fromkeys(labels, _TEXT) | dict.fromkeys(numbers, _FLOAT)
         options: dict[str, Any] = {"dtype": types, "decimal": self._decimal(numbers)}
         # Looking each cell up among the words for a missing value is slow: wait until one is met.
@@ -88,25 +81,29 @@ class Delimited(Grid):
 
         def read_part(part: "Delimited") -> tuple[list[Labels], Array]:
             try:
-                cells = part._cells([*labels, *numbers], **options)
+                cells = part._cells(sorted(types), **options)
             except ValueError:
                 options.update(with_missing)
-                cells = part._cells([*labels, *numbers], **options)
+                cells = part._cells(sorted(types), **options)
             return [Labels.of_parsed(cells[at]) for at in labels], cells[numbers].to_numpy()
 
         # Copying each part as it comes lets the next one reuse its memory.
-        values, filled, names = np.empty((count_line_ends(self.content), len(numbers))), 0, []
+        values, filled, names = np.empty((self.n_lines, len(numbers))), 0, []
         try:
-            for part_names, part in NumpyBackend.open().map(read_part, self._parts()):
+            for part_names, part in NumpyBackend.open(threads).map(read_part, self._parts()):
                 values[filled : filled + len(part)] = part
                 filled += len(part)
                 names.append(part_names)
         except ValueError:
             texts = self.text(labels)
-            return [Labels.of(texts[at]) for at in labels], numbers_from_text(
-                self.name, self.header, self.text(numbers)
-            )
-        return list(map(Labels.join, zip(*names, strict=True))), values[:filled]
+            spelled = numbers_from_text(self.name, self.header, self.text(numbers))
+            return [Labels.of(texts[at]) for at in labels], spelled
+        values, top = values[:filled], set().union(*(self.top[at] for at in numbers))
+        may_be_counts = not self.is_from_cells and all(map(could_be_count, top))
+        may_be_counts &= not all("." in cell for cell in top - MISSING - {"0"})
+        if may_be_counts and ("." in "".join(top - MISSING) or (np.floor(values) < values).any()):
+            require_no_thousands(self.name, self.header, self.text(numbers))
+        return list(map(Labels.join, zip(*names, strict=True))), values
 
     def _parts(self) -> Iterator["Delimited"]:
         """Pieces for the threads, each under the header."""
@@ -144,7 +141,7 @@ class Delimited(Grid):
                 skip_blank_lines=False,
                 keep_default_na=False,
                 # Taken whole, a part of a long table makes each gene's name only once.
-                low_memory=len(self.header) >= WIDE or len(self.content) > 2 * _BYTES_IN_PART,
+                low_memory=len(self.header) >= _WIDE or len(self.content) > 2 * _BYTES_IN_PART,
                 **options,
             )
         except pd.errors.ParserError as error:

@@ -1,5 +1,6 @@
 """The design sheet: which sample and time each column of the table holds."""
 
+import re
 import unicodedata
 from collections import Counter
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
+from gpulag.reading.decoding import unguarded
 from gpulag.reading.grid import Grid
 from gpulag.reading.numbers import MISSING
 from gpulag.reading.times import order_times
@@ -15,6 +17,8 @@ from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
 DEFAULT_BY, DEFAULT_TIME = "condition", "time"
+TIME_HEADING = re.compile(r"time[\W_]*(points?|h|hours?|min|minutes|d|days?)?\W*", re.I)
+REPLICATE_HEADING = re.compile(r"rep(licate)?([\W_]?id)?", re.I)
 _LEAST_FILLED_SHARE = 0.75
 
 
@@ -30,40 +34,52 @@ class Design(NamedTuple):
 
 
 class Request(NamedTuple):
-    """The options of `read_cube` that say how to use a sheet."""
+    """The options of `read_cube` that say how to read a table and use its sheet."""
 
     by: list[str]
     time: str
-    time_label: str | None
-    aligned: bool
+    time_label: str | None = None
+    aligned: bool = True
+    gene_column: str | None = None
+    value_column: str | None = None
+    layer: str | None = None
+    threads: int | None = None
 
 
-def read_design(sheet: Grid, request: Request) -> Design:
-    name, (by, time, time_label, aligned) = sheet.name, request
-    is_timeless = time == DEFAULT_TIME and sheet.find(time) is None
-    timing = [] if is_timeless else [_require(sheet, time, "time")]
-    if by == [DEFAULT_BY] and _is_one_time_course(sheet, timing):
-        by = []
-    factors = [at for column in by if (at := _require(sheet, column, "by")) not in timing]
-    labelling = [_require(sheet, time_label, "time_label")] if time_label else []
-    naming = sheet.name_column(reserved=factors + timing)
+def time_column(sheet: Grid, time: str) -> list[int]:
+    """Its position, or none. By default, time_point and its like will do for time."""
+    if time != DEFAULT_TIME or sheet.find(time) is not None:
+        return [sheet.require(time, "time")]
+    return [at for at, name in enumerate(sheet.header) if TIME_HEADING.fullmatch(name)][:1]
+
+
+def read_design(sheet: Grid, request: Request, naming: int) -> Design:
+    """`naming` is the sheet's column that names those of the table."""
+    name, (by, time, time_label, aligned) = sheet.name, request[:4]
+    timing = time_column(sheet, time)
+    others = [each for at, each in enumerate(sheet.header) if each and at not in (naming, *timing)]
+    if by == [DEFAULT_BY] and timing and all(map(REPLICATE_HEADING.fullmatch, others)):
+        by = []  # nothing could tell samples apart
+    factors = [at for column in by if (at := sheet.require(column, "by")) not in timing]
+    labelling = [sheet.require(time_label, "time_label")] if time_label else []
     notes = []
     unused = [each for at, each in enumerate(sheet.header) if each and at not in (naming, *factors)]
-    if is_timeless and unused:
+    if not timing and unused:
         notes.append(
             f"{name} has no column {time!r}, so there is one time point. "
             f"If another column holds the times, name it with `time`: it has {listed(unused)}."
         )
-    cells = _filled_rows(
-        sheet, list(dict.fromkeys([naming, *factors, *timing, *labelling])), timing
-    )
-
+    whole = sheet.text(list(range(len(sheet.header)))).map(unguarded)
+    cells = _filled_rows(sheet, whole[list({naming, *factors, *timing, *labelling})], timing)
+    cells = cells.drop_duplicates()  # a library may have a row for each of its lanes
     columns = cells[naming].tolist()
     if repeated := [column for column, count in Counter(columns).items() if count > 1]:
-        raise InputError(
-            f"the first column of {name} must name the table's columns, "
-            f"but it has {listed(repeated)} more than once"
-        )
+        if not timing or cells.groupby(naming)[timing[0]].nunique().max() > 1:
+            raise InputError(
+                f"{name} has {listed(repeated)} more than once. "
+                "Samples may share a column only at one time, such as 0."
+            )
+        notes.append(f"Several samples share {listed(repeated)}.")
     levels = [tuple(row) or ("all",) for row in cells[factors].to_numpy()]
     number = {level: at for at, level in enumerate(dict.fromkeys(levels))}
     samples = ["_".join(level) for level in number]
@@ -94,34 +110,17 @@ def read_design(sheet: Grid, request: Request) -> Design:
     if labelling:
         shown = np.full((len(samples), len(axis.labels)), "", dtype=object)
         shown.flat[slots] = cells[labelling[0]].to_numpy()
-    whole = sheet.text(list(range(len(sheet.header)))).loc[cells.index]
-    whole = whole.set_axis(columns).set_axis(sheet.header, axis=1)
+    whole = whole.loc[cells.index].set_axis(columns).set_axis(sheet.header, axis=1)
     return Design(whole, slots, samples, axis.labels, shown, notes, lag_notes)
 
 
-def _is_one_time_course(sheet: Grid, timing: list[int]) -> bool:
-    """Whether the sheet has nothing that could tell samples apart."""
-    others = [name for at, name in enumerate(sheet.header) if at and name and at not in timing]
-    return bool(timing) and all(name.casefold() in ("rep", "replicate") for name in others)
-
-
-def _require(sheet: Grid, column: str, option: str) -> int:
-    if (position := sheet.find(column)) is None:
-        raise InputError(
-            f"{sheet.name} has no column {column!r}. It has {listed(sheet.header, most=12)}: "
-            f"choose with `{option}`."
-        )
-    return position
-
-
-def _filled_rows(sheet: Grid, columns: list[int], timing: list[int]) -> pd.DataFrame:
-    cells = sheet.text(columns)
-    cells[timing] = cells[timing].mask(cells[timing].isin(MISSING), "")
+def _filled_rows(sheet: Grid, cells: pd.DataFrame, timing: list[int]) -> pd.DataFrame:
+    cells = cells.mask(cells.isin(MISSING) & cells.columns.isin(timing), "")
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
         raise InputError(f"{sheet.name} has a header but no rows")
     for row, column in np.argwhere(cells.to_numpy() == ""):
-        heading = sheet.header[columns[column]]
+        heading = sheet.header[int(cells.columns[column])]
         raise InputError(f"{sheet.name}, line {cells.index[row]}: column {heading!r} has no value")
     return cells
 
@@ -149,7 +148,8 @@ def _require_one_clock(measured: Array, samples: list[str], times: list[str]) ->
         raise InputError(
             f"the samples were measured at different times: {'; '.join(examples)}. "
             "Number the steps in a column of the sheet and name it with `time`, "
-            "then name the real times with `time_label`."
+            "then name the real times with `time_label`. "
+            "If the samples share one time 0, give its column a row for each of them."
         )
 
 

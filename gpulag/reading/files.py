@@ -1,5 +1,6 @@
 """`gpulag.read_cube`, and the choice of a reader."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -10,22 +11,26 @@ from typing import Any
 import pandas as pd
 
 from gpulag.cube import Cube
-from gpulag.errors import ParameterError
+from gpulag.errors import InputError, ParameterError
+from gpulag.limits import MOST_GENES, require_at_most
+from gpulag.parameters import optional_count
 from gpulag.reading.anndata_input import is_anndata, load_h5ad, read_anndata
-from gpulag.reading.decoding import as_text, decode
+from gpulag.reading.decoding import as_text, decode, unguarded
 from gpulag.reading.delimited import Delimited
-from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, Design, Request, read_design
+from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, Request, read_design
 from gpulag.reading.frame import Frame
 from gpulag.reading.loading import load_file
-from gpulag.reading.long import read_long
+from gpulag.reading.long import CHOOSE, is_stacked, read_long
 from gpulag.reading.npz import read_npz
-from gpulag.reading.own_design import own_design
+from gpulag.reading.own_design import own_design, with_shared_baseline
 from gpulag.reading.published import read_published
 from gpulag.reading.source import Source
-from gpulag.reading.table import match_columns, read_table
+from gpulag.reading.table import find_columns, match_columns, read_table
+from gpulag.reading.tools import recognise
 from gpulag_backends import Array
 
 _HDF5 = b"\x89HDF"
+_IN_MEMORY = "the data"
 
 
 def read_cube(
@@ -37,18 +42,25 @@ def read_cube(
     time_label: str | None = None,
     layer: str | None = None,
     aligned: bool = True,
+    gene_column: str | None = None,
+    value_column: str | None = None,
+    threads: int | None = None,
 ) -> Cube:
     """Read expression data in any of the forms of docs/input.md.
 
     Args:
         path: A file, a DataFrame or an AnnData object. It is not changed.
-        design: A sheet whose first column, or index, names the table's columns. Without one, the
+        design: A sheet in which a column, or the index, names the table's columns. Without one, the
             design comes from the data's own annotation or column names.
         by: The sheet's column or columns that make a sample.
         time: The sheet's column of times. Columns that agree in `by` and `time` are replicates.
         time_label: A column of real times to show, where samples share steps but not clocks.
         layer: For AnnData, a layer to read in place of `X`.
         aligned: Refuse samples that were measured at different times. Only `cluster` can use them.
+        gene_column: The column of gene names, if it is not the first.
+        value_column: The column of values in a long table. In a wide one, the word that starts or
+            ends the names of the columns to read, such as iBAQ.
+        threads: How many to read with. By default, one for each core.
 
     Raises:
         InputError: A file is absent, cannot be read, is ambiguous, or does not match the other.
@@ -56,32 +68,44 @@ def read_cube(
         TooLargeError: The data is beyond the limits, or cannot fit in memory.
     """
     started = perf_counter()
-    request = Request([by] if isinstance(by, str) else list(by), time, time_label, aligned)
-    if not request.by:
-        raise ParameterError("`by` must name at least one column")
+    request = Request(
+        _factors(by), time, time_label, aligned, gene_column, value_column, layer, threads
+    )
     inputs: list[dict[str, str]] = []
-    data: Any
-    name, data = load_file(path, inputs) if isinstance(path, str | PathLike) else ("the data", path)
-    if isinstance(data, bytes) and data.startswith(_HDF5):
-        data = load_h5ad(name, data)
-    if layer is not None and not is_anndata(data):
-        raise ParameterError("`layer` applies only to AnnData")
-
+    name, data = _load(path, inputs, request)
+    options = {"by": request.by, "time": time, "time_label": time_label}
+    options |= {"gene_column": gene_column, "value_column": value_column}
     if Path(name).suffix.lower() == ".npz":
-        if design is not None:
-            raise ParameterError(f"{name} holds its own samples and times: leave out `design`")
+        if design is not None or gene_column or value_column:
+            raise ParameterError(f"{name} holds its own labels: give no `design` and no columns")
         cube, options = read_npz(name, data), {}
+    elif design is None:
+        cube = _read_alone(name, data, request)
     else:
-        sheet = None if design is None else _read_sheet(design, request, inputs)
-        source = _read_source(name, data, sheet, request, layer)
-        if sheet is None:
-            sheet, columns = own_design(source, request)
-        else:
-            columns = match_columns(source, list(sheet.sheet.index))
-        cube = read_table(source, sheet, columns)
-        options = {"by": request.by, "time": time, "time_label": time_label}
+        cube = _read_with_sheet(name, data, _read_sheet(design, request, inputs), request)
     timings = {"read": round(perf_counter() - started, 4)}
     return replace(cube, source={"inputs": inputs, "options": options, "timings": timings})
+
+
+def draft_design(
+    path: str | PathLike[str] | pd.DataFrame | Any,
+    *,
+    by: str | Sequence[str] = DEFAULT_BY,
+    time: str = DEFAULT_TIME,
+    gene_column: str | None = None,
+    value_column: str | None = None,
+    layer: str | None = None,
+    threads: int | None = None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The best reading of the design, as a sheet to correct, and a sentence on each doubt."""
+    request = Request(_factors(by), time, None, True, gene_column, value_column, layer, threads)
+    name, data = _load(path, [], request)
+    if Path(name).suffix.lower() == ".npz":
+        raise ParameterError(f"{name} holds its own samples and times, and takes no design sheet")
+    draft = own_design(_read_source(name, data, [], request), request)
+    sheet = draft.sheet.loc[:, ~draft.sheet.columns.duplicated()].astype(object).fillna("")
+    sheet = with_shared_baseline(sheet) if draft.doubts else sheet
+    return sheet.astype(str), [f"{doubt[0].upper()}{doubt[1:]}." for doubt in draft.doubts]
 
 
 def as_cube(data: Cube | Array, *, aligned: bool = True) -> Cube:
@@ -92,38 +116,99 @@ def as_cube(data: Cube | Array, *, aligned: bool = True) -> Cube:
     return Cube.from_array(data)
 
 
-def _read_sheet(design: Any, request: Request, inputs: list[dict[str, str]]) -> Design:
+def _factors(by: str | Sequence[str]) -> list[str]:
+    if not by:
+        raise ParameterError("`by` must name at least one column")
+    return [by] if isinstance(by, str) else list(by)
+
+
+def _load(path: Any, inputs: list[dict[str, str]], request: Request) -> tuple[str, Any]:
+    optional_count("threads", request.threads)
+    name, data = load_file(path, inputs) if isinstance(path, str | PathLike) else (_IN_MEMORY, path)
+    if isinstance(data, bytes) and data.startswith(_HDF5):
+        data = load_h5ad(name, data)
+    if request.layer is not None and not is_anndata(data):
+        raise ParameterError("`layer` applies only to AnnData")
+    return name, data
+
+
+def _read_alone(name: str, data: Any, request: Request) -> Cube:
+    source = _read_source(name, data, [], request)
+    _, doubts, design, columns = own_design(source, request)
+    if design is not None:
+        cube = read_table(source, design, columns, request.threads)
+        if source.columns is not None or not is_stacked(cube):
+            return cube
+        doubts = ["most genes have several rows"]
+    if design is not None or not any(map(str.isdigit, "".join(source.grid.header))):
+        doubts += [CHOOSE] * (source.columns is None)
+    command = ["gpulag", "inspect", name, "--write-design", "design.tsv"]
+    given = [("by", each) for each in request.by if each != DEFAULT_BY]
+    given += [
+        (key, getattr(request, key)) for key in ("time", "gene_column", "value_column", "layer")
+    ]
+    for key, value in given:
+        command += [f"--{key.replace('_', '-')}", value] * (value not in (None, DEFAULT_TIME))
+    way_on = f" This writes one to correct: {shlex.join(command)}" if name != _IN_MEMORY else ""
+    raise InputError(
+        f"the design of {source.grid.name} is in doubt: {'; '.join(doubts)}. "
+        f"Give a `design` sheet with each column's name, condition and time.{way_on}"
+    )
+
+
+def _read_sheet(design: Any, request: Request, inputs: list[dict[str, str]]) -> Delimited:
     if isinstance(design, pd.DataFrame):
         is_counter = design.index.name is None and design.index.dtype.kind == "i"
         table = design if is_counter else design.reset_index(allow_duplicates=True)
-        texts = [as_text("the design sheet", table)]
+        texts = [as_text("the design sheet", [table.columns, *table.astype(object).to_numpy()])]
     elif isinstance(design, str | PathLike):
         texts = decode(*load_file(design, inputs))
     else:
         raise ParameterError("`design` must be a file or a DataFrame")
-    return read_design(Delimited.of(texts, [*request.by, request.time]), request)
+    return Delimited.of(texts, [*request.by, request.time])
 
 
-def _read_source(
-    name: str, data: Any, sheet: Design | None, request: Request, layer: str | None
-) -> Source:
+def _read_with_sheet(name: str, data: Any, sheet: Delimited, request: Request) -> Cube:
+    cells = sheet.text(list(range(len(sheet.header))))
+    names = [[unguarded(cell) for cell in cells[at] if cell] for at in cells]
+    factors = [at for each in (*request.by, request.time) if (at := sheet.find(each)) is not None]
+    first = sheet.name_column(reserved=factors)
+    source = _read_source(name, data, names[first], request)
+    # The names of the table's columns may stand in any column of the sheet.
+    others = (at for at, each in enumerate(names) if len(each) == len(names[first]) > 0)
+    matching = (at for at in (first, *others) if None not in find_columns(source, names[at]))
+    design = read_design(sheet, request, next(matching, first))
+    columns = match_columns(source, list(design.sheet.index))
+    return read_table(source, design, columns, request.threads)
+
+
+def _read_source(name: str, data: Any, expected: list[str], request: Request) -> Source:
+    source, notes = None, tuple[str, ...]()
+    grid: Frame | Delimited
     if is_anndata(data):
-        return read_anndata(name, data, layer, request.time)
-    if isinstance(data, pd.DataFrame):
-        source = Source(Frame.of(name, data))
+        source = read_anndata(name, data, request.layer, request.time)
+    elif isinstance(data, pd.DataFrame):
+        grid = Frame.of(name, data)
         if data.columns.nlevels > 1 and all(data.columns.names):
-            first = len(source.grid.header) - data.shape[1]
-            source = Source(source.grid, first, data.columns.to_frame(index=False))
+            columns = list(range(len(grid.header)))[-data.shape[1] :]
+            source = Source(grid, columns, None, data.columns.to_frame(index=False))
     elif isinstance(data, bytes):
         texts = decode(name, data)
-        if published := read_published(texts[0]):
-            return published
-        grid = Delimited.of(texts, () if sheet is None else list(sheet.sheet.index))
-        is_counted = grid.header[:2] == ["Geneid", "Chr"]  # featureCounts
-        notes = (f"Read {grid.name}, of {len(texts)} in the workbook.",) * (len(texts) > 1)
-        source = Source(grid, numbers_are_replicates=is_counted, notes=notes)
+        if (source := read_published(texts[0])) is None:
+            grid = Delimited.of(texts, expected or list(filter(None, [request.gene_column])))
+            notes = (f"Read {grid.name}, of {len(texts)} in the workbook.",) * (len(texts) > 1)
     else:
         raise ParameterError(
             "read_cube takes a file, a DataFrame or AnnData. For an array, use Cube.from_array."
         )
-    return read_long(source.grid, request.by, request.time) or source
+    if source is None:
+        if long := read_long(grid, request):
+            return long._replace(notes=notes + long.notes)
+        source = recognise(grid, request.value_column)
+        if isinstance(grid, Delimited):
+            require_at_most("gpulag", grid.n_lines - 1, MOST_GENES, "rows")
+    elif request.value_column:
+        raise ParameterError(f"the format of {name} says where its values are: omit `value_column`")
+    if request.gene_column:
+        source = source._replace(naming=source.grid.require(request.gene_column, "gene_column"))
+    return source._replace(notes=notes + source.notes)

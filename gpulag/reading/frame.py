@@ -38,7 +38,9 @@ class Frame(Grid):
             self.table[columns][:rows].astype(object).map(cell_text).astype(object).map(str.strip)
         )
 
-    def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
+    def read(
+        self, labels: list[int], numbers: list[int], threads: int | None = None
+    ) -> tuple[list[Labels], Array]:
         names = [
             Labels(codes, np.array(list(map(cell_text, distinct)), dtype=object))
             for codes, distinct in (Labels.of(self.table[at].astype(object)) for at in labels)

@@ -1,12 +1,14 @@
 """A GMT file: on each line a term, its description, and its genes."""
 
 import csv
-import io
+import re
 
 from gpulag.errors import InputError
 from gpulag.reading.decoding import decode
 
 _SEPARATORS = "\t;,"
+# As in Enrichr's libraries.
+_WEIGHT = re.compile(r", ?-?\d+(\.\d+)?([eE][+-]?\d+)?$")
 
 
 def read_gene_sets(name: str, content: bytes) -> dict[str, set[str]]:
@@ -14,13 +16,14 @@ def read_gene_sets(name: str, content: bytes) -> dict[str, set[str]]:
     # A spreadsheet may have saved it with another separator.
     separator = "\t" if "\t" in text else max(_SEPARATORS, key=text.count)
     sets: dict[str, set[str]] = {}
-    try:
-        for line in io.StringIO(text):
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
-            if any(cells[2:]) and not cells[0].startswith("# "):
-                sets.setdefault(cells[0], set()).update(filter(None, cells[2:]))
-    except csv.Error as error:
-        raise InputError(f"{name} cannot be split into cells: {error}") from error
+    for line in text.split("\n"):
+        try:
+            cells = next(csv.reader([line], delimiter=separator, strict=True), [])
+        except csv.Error:  # GMT has no quoting of its own, so a stray quote is only text
+            cells = [cell.strip('" ') for cell in line.split(separator)]
+        genes = {_WEIGHT.sub("", cell.strip()) for cell in cells[2:]} - {""}
+        if genes and not cells[0].startswith("# "):
+            sets.setdefault(cells[0].strip(), set()).update(genes)
     if not sets:
         raise InputError(
             f"{name} holds no gene sets. In a GMT file, each line has a term, a description "

@@ -11,6 +11,7 @@ from gpulag.errors import InputError
 from gpulag.reading.delimited import Delimited
 from gpulag.reading.grid import Finder
 from gpulag.reading.npz import read_npz
+from gpulag.reading.source import Source
 from gpulag.reading.table import read_rows
 from gpulag.wording import listed
 from gpulag_backends import Array
@@ -22,7 +23,9 @@ def read_errors(name: str, content: bytes, cube: Cube) -> Array:
         return _checked(name, _from_npz(name, content, cube), cube, cube.conditions)
     table = Delimited.parse(name, content, [*_column_names(cube), *cube.conditions])
     headings = _headings(name, table.header, cube)
-    genes, errors, _ = read_rows(table, [table.find(each) or 0 for each in headings])
+    columns, named = [table.find(each) or 0 for each in headings], cube.source.get("options", {})
+    naming = table.find(named["gene_column"]) if named.get("gene_column") else None
+    genes, errors, *_ = read_rows(Source(table, naming=naming), columns)
     return _checked(name, errors[_match_genes(name, tuple(genes), cube.genes)], cube, headings)
 
 

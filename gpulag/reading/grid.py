@@ -2,23 +2,26 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
+from gpulag.reading.numbers import are_mostly_numbers
+from gpulag.wording import listed
 from gpulag_backends import Array
 
 NAME_HEADING = re.compile(
     r"(.*[ ._])?(gene|probe|column|sample|symbol)[ ._]?(id|name|symbol)?|id|name", re.IGNORECASE
 )
-COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
+_COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
 _ROW_WORD = (
-    r"gene|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|spot|tag|protein|peptide|"
+    r"gene?|agi|otu|asv|m/?z|log2?fc|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|spot|tag|protein|peptide|"
     r"metabolite|mirna|peak|contig|entrez|ncbi|ensembl|refseq|hgnc|mgi|uniprot|affy|accession|acc|"
     r"symbol|name|systematic|[uy]?id|eg|identifier|ref|key|number|nr|row|time|point|hour|minute|"
     r"min|day|h|zt|dose|tpm|[fr]pkm|cpm|count|expression"
@@ -35,8 +38,14 @@ _USUAL_NAMES = 30_000
 
 def is_heading_of_names(heading: str) -> bool:
     """Whether people write this above the gene names. No gene or sample is called so."""
-    patterns = NAME_HEADING, COUNTER_HEADING, _LOCATION_HEADING, _CORNER_HEADING
+    patterns = NAME_HEADING, _COUNTER_HEADING, _LOCATION_HEADING, _CORNER_HEADING
     return any(each.fullmatch(heading) for each in patterns)
+
+
+def numbered(names: list[str]) -> list[str]:
+    """With (1), (2) and so on after those that repeat."""
+    counts, turns = Counter(names), {name: count(1) for name in names}
+    return [f"{name} ({next(turns[name])})" if counts[name] > 1 else name for name in names]
 
 
 class Labels(NamedTuple):
@@ -99,7 +108,9 @@ class Grid(ABC):
         """Some columns as stripped text, for all rows or the first few."""
 
     @abstractmethod
-    def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
+    def read(
+        self, labels: list[int], numbers: list[int], threads: int | None = None
+    ) -> tuple[list[Labels], Array]:
         """In one pass: each of `labels`, and the `numbers` as floats."""
 
     @cached_property
@@ -109,16 +120,18 @@ class Grid(ABC):
         columns: list[list[str]] = cells.to_numpy().T.tolist()
         return columns
 
+    @cached_property
+    def numeric(self) -> list[bool]:
+        return list(map(are_mostly_numbers, self.top))
+
     def name_column(self, reserved: Collection[int]) -> int:
         """The column that names the rows: the first, unless that numbers or locates them."""
-        first, free = (
-            self.header[0],
-            [at for at in range(1, len(self.header)) if at not in reserved],
-        )
+        first = self.header[0]
+        free = [at for at in range(1, len(self.header)) if at not in reserved]
         named = [at for at in free if NAME_HEADING.fullmatch(self.header[at])]
         if named and _LOCATION_HEADING.fullmatch(first):
             return named[0]
-        if 1 not in free or not COUNTER_HEADING.fullmatch(first):
+        if 1 not in free or not _COUNTER_HEADING.fullmatch(first):
             return 0
         cells = [cell for cell in self.text([0])[0] if cell]
         if not all(cell.isascii() and cell.isdigit() for cell in cells):
@@ -133,6 +146,14 @@ class Grid(ABC):
 
     def find(self, column: str) -> int | None:
         return self._finder.find(column)
+
+    def require(self, column: str, option: str) -> int:
+        if (position := self.find(column)) is None:
+            raise InputError(
+                f"{self.name} has no column {column!r}. It has {listed(self.header, most=12)}: "
+                f"choose with `{option}`."
+            )
+        return position
 
     @cached_property
     def _finder(self) -> "Finder":

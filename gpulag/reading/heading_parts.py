@@ -1,98 +1,112 @@
-"""The parts of a column's name: a file's path and ending, a time, a replicate, a number."""
+"""The parts of a column's name: a file's path and ending, a run, a time, a replicate, a number."""
 
 import re
-from collections import defaultdict
+from collections import Counter
+from itertools import pairwise
 from pathlib import PureWindowsPath
 
 GAP = r"[\s_.,:;|()-]"
 _NUMBER = r"\d+(?:\.\d+(?=[a-z]|[\s_]|$))?"
 _UNIT = r"secs?|s|min(?:ute)?s?|m|h(?:ou)?rs?|h|days?|d|w(?:ee)?ks?|w|months?|mo|[hdw]p[ift]|dap"
-_TIME_WORD = r"zt|ct|time|tp|t|day|d|hour|hr|min|week|wk"
+_TIME_WORD = r"zt|ct|time|tp|t|day|d|hour|hr|(?-i:h)|min|week|wk"
 _START, _END = r"(?<![^\W_])", r"(?![^\W_])"
 _SIGN = r"(?:(?<![^\s_])-)?"
 _TIME = re.compile(
     rf"{_START}(?:(?:t[_ ]?)?{_SIGN}{_NUMBER} ?(?:{_UNIT})|(?:{_TIME_WORD})[ _-]?{_NUMBER}){_END}",
-    re.IGNORECASE,
+    re.I,
 )
-_REPLICATE = re.compile(
-    rf"(?:(?:{_START}(?:bio(?:logical)?|tech(?:nical)?){GAP}?)?rep(?:licate)?|{_START}(?:r|br|sample))"
-    rf"{GAP}?\d+{_END}|{_START}rep(?:licate)?{GAP}?[a-h]{_END}",
-    re.IGNORECASE,
-)
-_ATTACHED_TIME = re.compile(rf"(?<=[a-z]){_NUMBER}(?:h|hrs?|min|[hd]pi){_END}", re.IGNORECASE)
+_ATTACHED_TIME = re.compile(rf"(?<=[a-z]){_NUMBER}(?:h|hrs?|min|[hd]pi){_END}", re.I)
+_INTERVAL = re.compile(rf"{_START}({_NUMBER})-({_NUMBER}) ?(?:{_UNIT}){_END}", re.I)
+_DECIMAL = re.compile(rf"{_START}(\d+)[_,p](5|[27]5)(?= ?(?:{_UNIT}){_END})", re.I)
 _BARE_ZERO = re.compile(rf"{_START}0$")
-_COPY = re.compile(r"(.*)\.(\d\d?)")
-_TRAILING = re.compile(r"(.*?)(\d+(?:\.\d+)?)")
-APART = re.compile(r"(.*[\W_])?\d+")
+_REPLICATE = re.compile(
+    rf"(?:(?:{_START}(?:bio(?:logical)?|tech(?:nical)?){GAP}?)?rep(?:licate)?"
+    rf"|{_START}(?:r|br|sample|tech|lane|l(?=00))){GAP}?\d+{_END}"
+    rf"|{_START}rep(?:licate)?{GAP}?[a-h]{_END}",
+    re.I,
+)
+RUN = re.compile(rf"{_START}(?:GSM|[SED]R[RXS])\d{{3,}}{GAP}*|_S\d+(?:_L\d{{3}})?(?:_R1_001)?$")
 _FILE_ENDING = re.compile(
-    r"([._]?(Aligned|sorted\w*|out|dedup|markdup|filtered))*\.(bam|sam|cram|cel(\.gz)?)$",
-    re.IGNORECASE,
+    r"([._]?(Aligned|sorted\w*|out|dedup|markdup|filtered|counts?|ReadsPerGene))*"
+    r"\.(bam|sam|cram|cel|raw|mzx?ml|wiff|(?-i:d)|dia|f(ast)?q|sf|txt|tsv|tab|counts|"
+    r"genes\.results)(\.gz)?$",
+    re.I,
 )
 
 
 def short_names(headings: list[str]) -> list[str]:
     """Without the folders and endings that featureCounts and its like leave on them."""
-    paths = [PureWindowsPath(each) if _FILE_ENDING.search(each) else None for each in headings]
-    names = [_FILE_ENDING.sub("", path.name) for path in paths if path]
-    use_folder = len(set(names)) < len(names)
-    return [
-        heading if not path else path.parent.name if use_folder else _FILE_ENDING.sub("", path.name)
-        for heading, path in zip(headings, paths, strict=True)
-    ]
+    paths = {each: PureWindowsPath(each) for each in headings if _FILE_ENDING.search(each)}
+    names = {each: _FILE_ENDING.sub("", path.name) for each, path in paths.items()}
+    if len(set(names.values())) < len(names):
+        names = {each: path.parent.name or path.name for each, path in paths.items()}
+    return [names.get(each, each) for each in headings]
+
+
+def without_runs(names: list[str]) -> list[str]:
+    """Without an accession or a sequencer's S12, if each has its own and is distinct without."""
+    rests, runs = _extract(RUN, names)
+    return rests if all(runs) and len(set(runs)) == len(set(rests)) == len(names) else names
 
 
 def as_first_written(names: list[str]) -> list[str]:
     """Without the X that R puts before a number, and the .1 that R and pandas add to a repeat."""
     if all(re.match(r"X\d", name) for name in names):
         names = [name[1:] for name in names]
-    copies, present = defaultdict(set), set(names)
-    for match in filter(None, map(_COPY.fullmatch, names)):
-        if match[1] in present:
-            copies[match[1]].add(int(match[2]))
-    if 2 * len(copies) < len(names) - sum(map(len, copies.values())) or any(
-        each != set(range(1, len(each) + 1)) for each in copies.values()
-    ):
-        return names
-    return [m[1] if (m := _COPY.fullmatch(name)) and m[1] in copies else name for name in names]
+    seen, firsts = Counter[str](), []
+    for name in names:
+        stem, _, copy = name.rpartition(".")
+        firsts.append(stem if seen[stem] and copy == str(seen[stem]) else name)
+        seen[firsts[-1]] += 1
+    # One alone, as in 0, 0.1, 1, 5, is a decimal.
+    return firsts if 2 * sum(count > 1 for count in seen.values()) >= len(seen) else names
 
 
 def states_time_or_replicate(heading: str) -> bool:
     return bool(_REPLICATE.search(heading) or _TIME.search(heading))
 
 
-def spells_a_design(heading: str) -> bool:
-    return states_time_or_replicate(heading) or bool(APART.fullmatch(heading))
-
-
 def split_replicates(names: list[str]) -> tuple[list[str], list[str]]:
-    return _extract(_REPLICATE, names)
+    """Unless every name has one, there are none: R1 may be a condition beside L1."""
+    rests, replicates = _extract(_REPLICATE, names)
+    # A second one is a technical replicate, or a lane.
+    return (_extract(_REPLICATE, rests)[0], replicates) if all(replicates) else (names, [])
 
 
 def split_times(names: list[str]) -> tuple[list[str], list[str]]:
     """Unless every name has a time, there are none: they are part of some conditions' names."""
+    spans = {(float(m[1]), float(m[2])) if (m := _INTERVAL.search(n)) else (0, 0) for n in names}
+    if all(a < b <= c for (a, b), (c, _) in pairwise([*sorted(spans), (1e9, 0)])) and spans:
+        return _extract(_INTERVAL, names)
+    # wt_0_5h is half an hour only beside the likes of wt_1h.
+    starts = {n[: m.start()] for n in names if not _DECIMAL.search(n) and (m := _TIME.search(n))}
+    names = [
+        _DECIMAL.sub(lambda m: f"{m[1]}.{m[2]}" if m.string[: m.start()] in starts else m[0], name)
+        for name in names
+    ]
+    zeros = list(zip(*_extract(_BARE_ZERO, names), strict=True))
     for pattern in (_TIME, _ATTACHED_TIME):
-        parts = list(zip(*_extract(pattern, names), strict=True))
-        zeros = zip(*_extract(_BARE_ZERO, names), strict=True)
-        if any(time for _, time in parts):
-            parts = [each if each[1] else zero for each, zero in zip(parts, zeros, strict=True)]
-        if all(time for _, time in parts):
-            return [stem for stem, _ in parts], [time for _, time in parts]
+        # Of two, as in 6h_vs_0h, the time is the one that varies more.
+        readings = [_extract(pattern, names, which) for which in (-1, 0)]
+        parts = zip(*max(readings, key=lambda each: len(set(each[1]))), strict=True)
+        timed = [each if each[1] else zero for each, zero in zip(parts, zeros, strict=True)]
+        if any(readings[0][1]) and all(time for _, time in timed):
+            return [stem for stem, _ in timed], [time for _, time in timed]
     return names, []
 
 
 def split_numbers(names: list[str]) -> tuple[list[str], list[str]]:
     """Each name without its trailing number, and that number."""
-    matches = [(name, _TRAILING.fullmatch(name)) for name in names]
-    return [_trim(m[1]) if m else name for name, m in matches], [
-        m[2] if m else "" for _, m in matches
-    ]
+    return _extract(re.compile(r"\d+(?:\.\d+)?$"), names)
 
 
-def _extract(pattern: re.Pattern[str], names: list[str]) -> tuple[list[str], list[str]]:
-    """Each name without its last match, and that match."""
+def _extract(
+    pattern: re.Pattern[str], names: list[str], which: int = -1
+) -> tuple[list[str], list[str]]:
+    """Each name without its last match, or its first, and that match."""
     rests, found = [], []
     for name in names:
-        match = [None, *pattern.finditer(name)][-1]
+        match = (list(pattern.finditer(name)) or [None])[which]
         parts = (name[: match.start()], name[match.end() :]) if match else (name,)
         rests.append("_".join(filter(None, map(_trim, parts))) if match else name)
         found.append(match[0] if match else "")

@@ -1,113 +1,100 @@
-"""The design that column names spell out, such as liver_ZT4_rep2 or 2X_1."""
+"""The design that column names spell out, such as liver_ZT4_rep2 or 2X_1, and what is in doubt."""
 
 import re
-from collections import defaultdict
-from itertools import groupby, pairwise
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
 
 import pandas as pd
 
-from gpulag.errors import InputError
-from gpulag.reading.heading_parts import (
-    APART,
-    GAP,
-    as_first_written,
-    short_names,
-    spells_a_design,
-    split_numbers,
-    split_replicates,
-    split_times,
-)
+from gpulag.reading import heading_parts as parts
 from gpulag.wording import listed
 
-_LETTER = re.compile(rf"(.+?){GAP}([A-Fa-f])")
+_APART = re.compile(r"(.*[\W_])?\d+")
 # More than this many, numbered alike in every condition, are as likely a time course.
 _MOST_BARE_REPLICATES = 4
 _LATEST_FIRST_TIME = 100
+_FIRST_OF_A_SERIES = re.compile(r"(?<![\d.])0?1(?!\d)|(?<=\D\.)1(?!\d)|(?<![A-Z])[AI](?![A-Za-z])")
+_DOT_IN_DOUBT = "a dot could mark decimals or a replicate"
 _NUMBER_IN_DOUBT = "a number could be a time, a replicate or part of a name"
 
 
-class _UnclearError(Exception):
-    pass
-
-
-def infer_design(
-    file: str, headings: list[str], *, numbers_are_replicates: bool
-) -> tuple[pd.DataFrame, str]:
-    """The columns `condition` and perhaps `time`, and a note on what was read."""
-    try:
-        stems, times, hint = _interpret(
-            as_first_written(short_names(headings)), numbers_are_replicates
-        )
-    except _UnclearError as doubt:
-        raise InputError(
-            f"in the columns of {file}, such as {listed(headings, most=3)}, {doubt}. "
-            "Give a `design` sheet with each column's name, condition and time, "
-            "or name the columns like liver_4h_rep2."
-        ) from None
-    design = pd.DataFrame(
-        {"condition": [stem or "all" for stem in stems]} | ({"time": times} if times else {})
-    )
-    meanings = design.drop_duplicates()
-    shown = "; ".join(
-        f"{headings[at]!r} is {' at '.join(map(repr, meanings.loc[at]))}"
-        for at in meanings.index[:4]
-    )
-    more = "; and so on" if len(meanings) > 4 else ""
-    return design, f"The design was read from the column names: {shown}{more}.{hint}"
-
-
-def _interpret(names: list[str], numbers_are_replicates: bool) -> tuple[list[str], list[str], str]:
-    """Conditions, times if there are any, and a hint on what was assumed."""
-    odd = [name for name in names if not spells_a_design(name)]
-    unnumbered, replicates = split_replicates(names)
-    stems, times = split_times(unnumbered)
-    if not times and odd and len(names) - len(odd) >= max(2, len(odd)):
-        raise _UnclearError(f"{listed(odd)} could be data or annotation, being unlike the others")
-    is_replicated, hint = any(replicates), ""
-
-    if times:
-        _require_plain_times(names, stems, times)
-        if not is_replicated:
-            stems = _without_bare_replicates(names, stems, times)
-        return stems, times, hint
-    keys, numbers = split_numbers(stems)
-    if not is_replicated and len(set(keys)) < len(set(stems)):
-        if _count_replicates(keys, numbers, is_sure=numbers_are_replicates):
-            stems, is_replicated = keys, True
-            hint = " If those numbers are times, give a `design` sheet with a `time` column."
+def infer_design(headings: list[str], *, are_libraries: bool) -> tuple[pd.DataFrame, list[str]]:
+    """The best reading, as the columns `condition` and perhaps `time`, and its doubts."""
+    names = parts.as_first_written(parts.without_runs(parts.short_names(headings)))
+    doubts = []
+    if all(re.search(r"\d\.[1-4]$", name) for name in names):
+        doubts.append(_DOT_IN_DOUBT)
+        names = [f"{name[:-2]}_rep{name[-1]}" for name in names]
+    stems, replicates = parts.split_replicates(names)
+    stems, times = parts.split_times(stems)
+    keys, numbers = parts.split_numbers(stems)
+    if not replicates and times:
+        # Beside a stated time, a last number is a replicate.
+        last = [re.split(parts.GAP, stem)[-1] for stem in stems]
+        is_last = all(map(str.endswith, names, last)) and not any(map(str.endswith, names, times))
+        if is_last and all(re.fullmatch(r"\d\d?", each) for each in last):
+            stems, replicates = keys, numbers
+        elif is_last and all(re.fullmatch(r"[A-Fa-f]", each) for each in last):
+            stems = [stem[:-2] for stem in stems]
+            doubts.append("the last letter could be a replicate or part of a name")
+    elif not replicates and len(set(keys)) < len(set(stems)):
+        if _are_replicates(keys, numbers, are_libraries):
+            stems, replicates = keys, numbers
         elif not _are_times(stems, is_replicated=False):
-            raise _UnclearError(_NUMBER_IN_DOUBT)
-    if _are_times(stems, is_replicated=is_replicated):
-        stems, times = split_numbers(stems)
-        _require_plain_times(names, stems, times)
-        return stems, times, ""
-    letters = [match[1] for match in map(_LETTER.fullmatch, stems) if match]
-    if not is_replicated and len(letters) == len(stems) and 1 < len(set(letters)) < len(set(stems)):
-        raise _UnclearError("the last letter could be a replicate or part of a name")
-    return stems, times, hint
+            doubts.append(_NUMBER_IN_DOUBT)
+            if all(map(_APART.fullmatch, stems)):
+                stems, times = keys, numbers
+    if not times and _are_times(stems, is_replicated=bool(replicates)):
+        stems, times = parts.split_numbers(stems)
+    design = pd.DataFrame({"condition": [stem or "all" for stem in stems]})
+    doubts = doubts or list(_doubts(names, stems, times, replicates))
+    return design.assign(time=times) if times else design, doubts
 
 
-def _require_plain_times(names: list[str], stems: list[str], times: list[str]) -> None:
-    if all("." in time for time in times) and all(
-        re.search(r"\.[1-4]$", time) or f".{time}" in name
-        for name, time in zip(names, times, strict=True)
-    ):
-        raise _UnclearError("a dot could mark decimals or a replicate")
-    if not any(stems) and len(list(groupby(names))) > len(set(names)):
-        raise _UnclearError("the times repeat, as replicates or as samples that a row above names")
+def _doubts(
+    names: list[str], stems: list[str], times: list[str], replicates: list[str]
+) -> Iterator[str]:
+    """The ways in which a reading fails to make a sensible design."""
+    slots = set(zip(stems, times or stems, strict=True))
+    if len(slots) == 1 < len(names):
+        yield "all columns would be replicates of one condition"
+    if len(set(replicates)) > 1 and len(slots) == len(names):
+        yield "the names have replicates, but no two are alike in the rest"
+    if runs := [stem for stem in stems if parts.RUN.match(stem)]:
+        yield f"accessions such as {runs[0]!r} say nothing of the design"
+    if not replicates and (series := _series(set(stems), has_times=bool(times))):
+        yield f"{listed(series, most=4)} could be replicates or conditions"
+    if times and all("." in t and f".{t}" in name for name, t in zip(names, times, strict=True)):
+        yield _DOT_IN_DOUBT
+    if len(set(times)) < 2:
+        return
+    widths = {m[0]: len(m[0]) for time in times if (m := re.search(r"\d+", time))}
+    if padded := [n for n, width in widths.items() if n[0] == "0" and width > min(widths.values())]:
+        yield f"{listed(padded)} in the times could lack a decimal point"
+    if not any(stems) and not replicates and len(list(groupby(names))) > len(set(names)):
+        yield "the times repeat, as replicates or as samples that a row above names"
+    n_times = Counter(stem for stem, _ in slots)
+    lone = [stem for stem in dict.fromkeys(stems) if n_times[stem] == 1]
+    if len(lone) < len(n_times):  # a control may have one time, but not a variant of another name
+        others = tuple(stem for stem, count in n_times.items() if count > 1)
+        lone = [stem for stem in lone if re.search(r"\d", stem) or stem.startswith(others)]
+    if lone:
+        yield f"{listed(lone)} would each be a sample with only one time"
 
 
-def _without_bare_replicates(names: list[str], stems: list[str], times: list[str]) -> list[str]:
-    """Beside a stated time, a last number is a replicate. Other numbers or letters may be."""
-    after_time = [name.rpartition(time)[2] for name, time in zip(names, times, strict=True)]
-    keys = split_numbers(stems)[0]
-    if all(re.fullmatch(rf"{GAP}+\d\d?", each) for each in after_time):
-        return keys
-    if all(re.fullmatch(rf"{GAP}+[A-Fa-f]", each) for each in after_time):
-        raise _UnclearError("the last letter could be a replicate or part of a name")
-    if all(map(APART.fullmatch, stems)) and len(set(keys)) < len(set(stems)):
-        raise _UnclearError(_NUMBER_IN_DOUBT)
-    return stems
+def _series(stems: set[str], *, has_times: bool) -> list[str]:
+    """Names that differ as replicates do, by 1 and 2 or A and B. One pair may be gal1 and gal2."""
+    found, is_apart = [], False
+    for stem in sorted(stems):
+        for m in _FIRST_OF_A_SERIES.finditer(re.sub(r"(?<=[\W_])a$", "A", stem)):
+            before, after = stem[: m.end() - 1], stem[m.end() :]
+            second = before + {"1": "2", "A": "B", "a": "b", "I": "II"}[stem[m.end() - 1]] + after
+            if second in stems:
+                found += [stem, second]
+                is_joined = stem[: m.start()][-1:].isalnum() or after[:1].isalnum()
+                is_apart |= not is_joined and (has_times or m[0].isdigit())
+    return found if is_apart or len(found) > 2 else []
 
 
 def _grouped(keys: list[str], numbers: list[str]) -> list[list[float]]:
@@ -118,31 +105,31 @@ def _grouped(keys: list[str], numbers: list[str]) -> list[list[float]]:
     return list(groups.values())
 
 
-def _count_replicates(keys: list[str], numbers: list[str], *, is_sure: bool) -> bool:
-    """They do if they run on through the conditions, or go from 1 to a few in each."""
-    if not all(numbers) or len(groups := [sorted(each) for each in _grouped(keys, numbers)]) < 2:
+def _are_replicates(keys: list[str], numbers: list[str], are_libraries: bool) -> bool:
+    """They are if they run on through the conditions, or go from 1 to a few in each."""
+    if not all(numbers) or len(groups := _grouped(keys, numbers)) < 2:
         return False
-    is_counting = all(b - a == 1 for each in groups for a, b in pairwise(each))
-    if is_counting and len(set(numbers)) == len(numbers):
-        return True
-    # One may have failed, but not in every condition.
-    fullest = max(groups, key=len)
-    is_few = is_sure or len(fullest) <= _MOST_BARE_REPLICATES
-    return is_few and {number for each in groups for number in each} == set(
-        range(1, len(fullest) + 1)
-    )
+    if len(set(numbers)) == len(numbers):
+        return all(max(each) - min(each) == len(each) - 1 for each in groups)
+    most = max(map(len, groups))  # one may have failed, but not in every condition
+    is_few = are_libraries or most <= _MOST_BARE_REPLICATES
+    return is_few and set(map(float, numbers)) == set(range(1, most + 1))
 
 
 def _are_times(names: list[str], *, is_replicated: bool) -> bool:
     """Trailing numbers are times if the conditions share them, and they do not merely count."""
-    if not all(map(APART.fullmatch, names)):
+    if not all(map(_APART.fullmatch, names)):
         return False
-    groups = _grouped(*split_numbers(names))
+    keys, numbers = parts.split_numbers(names)
+    groups = _grouped(keys, numbers)
     longest = max(groups, key=len)
-    if len(longest) < 3 or not all(set(each) <= set(longest) for each in groups):
+    first, last = min(longest), max(longest)
+    if len(longest) < 3 or first > _LATEST_FIRST_TIME or not {*map(float, numbers)} <= {*longest}:
         return False
-    if any(each % 1 for each in longest) and longest != sorted(longest):
-        return False  # a row of values, in a file that has no header
-    if min(longest) > _LATEST_FIRST_TIME:
-        return False
-    return is_replicated or max(longest) - min(longest) >= len(longest)
+    if any(each % 1 for each in longest):
+        return longest == sorted(longest)
+    if is_replicated or (not any(keys) and first != 1):
+        return True
+    if first == 0:
+        return last >= len(longest)
+    return last >= 2 * len(longest) and (len(groups) > 1 or not any(keys))

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from gpulag.errors import InputError
+from gpulag.reading.decoding import unguarded
 from gpulag.reading.delimited import Delimited
 from gpulag.reading.numbers import MISSING
 from gpulag.wording import listed
@@ -34,6 +35,4 @@ def read_labels(name: str, content: bytes, column: str | None) -> pd.Series:
         raise InputError(f"{name} has no header. Add one, with the names gene and cluster.")
     # As written by R, pandas or a spreadsheet, 1 and 1.0 are one cluster.
     labels = labels.mask(labels.isin(MISSING)).str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-    return labels.set_axis(genes.str.replace(r"^'(?=[=+@'-])", "", regex=True).tolist()).rename(
-        heading
-    )
+    return labels.set_axis(list(map(unguarded, genes))).rename(heading)

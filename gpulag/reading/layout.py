@@ -7,8 +7,6 @@ from itertools import islice
 from statistics import mode
 from typing import NamedTuple
 
-import numpy as np
-
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text
 from gpulag.wording import counted
@@ -16,9 +14,6 @@ from gpulag.wording import counted
 _SEPARATORS = "\t;,| "
 _LINES_BEFORE_HEADER = 200
 _LEAST_SHARE_FILLED = 0.6
-WIDE = 16
-"""From this many columns, a table costs more in its cells than in its lines."""
-_BYTES_IN_BLOCK = 1 << 18
 
 
 class Header(NamedTuple):
@@ -73,52 +68,24 @@ def _is_remark(line: str) -> bool:
     return line.lstrip('"').startswith(("# ", "##", "!")) and line.rstrip().count("\t") < 2
 
 
-def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, bool]:
-    """The header's cells; one full line and the rows; and whether each row is surely one line."""
+def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, int, bool]:
+    """The header; one full line and the rows; their lines; and whether each row is surely one."""
     stream = io.BytesIO(text.content)
-    above = sum(map(len, islice(stream, header.line - 1)))
-    if _is_regular(content := text.content[above:], header):
-        return header.cells, content, True
+    content = text.content[sum(map(len, islice(stream, header.line - 1))) :]
+    # Most files have the header's separators on each line, and no comment or quote to upset them.
+    separator = header.separator.encode()
+    ordinary = bytes(set(range(256)) - set(separator + b'\n"#!'))
+    skeleton = content.translate(None, ordinary).replace(b'""', b"")
+    filled, row = skeleton.rstrip(b"\n") + b"\n", separator * (len(header.cells) - 1) + b"\n"
+    if separator != b" " and filled == row * (n_lines := len(filled) // len(row)):
+        return header.cells, content, n_lines + len(skeleton) - len(filled) + 1, True
     lines = [line.decode() for line in islice(stream, 1, None)]
     body = [_unless_comment(line, header.separator, len(header.cells)) for line in lines]
     cells = _match_width(text.name, header.cells, body, header.separator, header.line + 1)
     # A full first row tells pandas the width, whatever the rows below leave out.
     top = header.separator.join(map(str, range(len(cells))))
-    return cells, "".join([top, "\n", *body]).encode(), not any('"' in line for line in body)
-
-
-def _is_regular(content: bytes, header: Header) -> bool:
-    """Whether all lines have the header's separators, and no comment or quote could upset them."""
-    separator = header.separator.encode()
-    if separator == b" ":
-        return False
-    if len(header.cells) >= WIDE and not any(mark in content for mark in b'"#!'):
-        return _has_even_lines(content, separator, len(header.cells) - 1)
-    ordinary = bytes(set(range(256)) - set(separator + b'\n"#!'))
-    skeleton = content.translate(None, ordinary).replace(b'""', b"").rstrip(b"\n") + b"\n"
-    line = separator * (len(header.cells) - 1) + b"\n"
-    return skeleton == line * (len(skeleton) // len(line))
-
-
-def _has_even_lines(content: bytes, separator: bytes, count: int) -> bool:
-    """Whether each line has `count` separators. On long lines, counting beats copying them out."""
-    codes, start, end = np.frombuffer(content, dtype=np.uint8), 0, len(content)
-    while end and content[end - 1] == ord("\n"):
-        end -= 1
-    while start < end:
-        stop = content.find(b"\n", start + _BYTES_IN_BLOCK, end) + 1 or end
-        block = codes[start:stop]
-        starts = np.append(0, np.flatnonzero(block[:-1] == ord("\n")) + 1)
-        if (np.add.reduceat(block == ord(separator), starts, dtype=np.int32) != count).any():
-            return False
-        start = stop
-    return True
-
-
-def count_line_ends(content: bytes) -> int:
-    codes = np.frombuffer(content, dtype=np.uint8)
-    blocks = np.array_split(codes, 1 + len(codes) // _BYTES_IN_BLOCK)
-    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+    content = "".join([top, "\n", *body]).encode()
+    return cells, content, len(body), b'"' not in content
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -129,8 +96,8 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 def _unless_comment(line: str, separator: str, width: int) -> str:
     if not line.startswith(("#", "!")):
         return line
-    # A full row with values is a gene, such as the #N/A of a failed look-up.
-    has_values = separator in line.rstrip(f"{separator}\n")
+    # A full row is a gene, such as the #N/A of a failed look-up, unless it is Perseus's.
+    has_values = separator in line.rstrip(f"{separator}\n") and not line.startswith("#!{")
     return line if has_values and line.count(separator) >= width - 1 else "\n"
 
 

@@ -1,88 +1,136 @@
 """A long table: one row for each gene, sample, time and perhaps replicate."""
 
-from collections.abc import Sequence
+import re
 
 import numpy as np
 import pandas as pd
 
+from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.limits import MOST_COLUMNS, require_size
-from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME
-from gpulag.reading.frame import Frame
-from gpulag.reading.grid import Grid, Labels, examples_of
+from gpulag.reading.design import DEFAULT_BY, REPLICATE_HEADING, TIME_HEADING, Request
+from gpulag.reading.grid import Grid, Labels, examples_of, numbered
+from gpulag.reading.heading_parts import split_times
 from gpulag.reading.source import Source
 from gpulag.wording import listed
 from gpulag_backends import Array
 
-_GENE = ("gene", "gene_id", "geneid")
-_VALUE = ("value", "expression", "count", "counts")
-_SAMPLE = ("sample", DEFAULT_BY)
-_REPLICATE = ("replicate", "rep")
+_GENE = re.compile(r"gene_?(id)?", re.I)
+_VALUE = re.compile(r"value|expression|counts?", re.I)
+_SAMPLE = re.compile(r"(sample|library)([\W_]?(id|name))?", re.I)
+_KEYS = _SAMPLE, re.compile(DEFAULT_BY, re.I), TIME_HEADING, REPLICATE_HEADING
+CHOOSE = "if it is a long table, name its columns of genes and of values with `gene_column` and `value_column`"
 
 
-def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
-    """One column for each combination of the sample, time, replicate and `by` columns.
-
-    A table without such columns, a gene and a value is not long.
-    """
-    names = {name.casefold() for name in grid.header}
-    if not names.intersection(_GENE) or not names.intersection(_VALUE):
+def read_long(grid: Grid, request: Request) -> Source | None:
+    """One column for each combination of the sample, time, replicate and `by` columns."""
+    if (roles := _roles(grid, request)) is None:
         return None
-
-    def first_of(names: Sequence[str]) -> list[int]:
-        return [at for name in names if (at := grid.find(name)) is not None][:1]
-
-    (gene,), value = first_of(_GENE), first_of(_VALUE)
-    wanted = [[name] for name in (*_SAMPLE, *by, time, DEFAULT_TIME)]
-    keys = list(dict.fromkeys(at for names in (*wanted, _REPLICATE) for at in first_of(names)))
-    if not keys:
-        return None
-    used = {gene, *value, *keys}
-    unused = [name for at, name in enumerate(grid.header) if name and at not in used]
-    labels, numbers = grid.read([gene, *keys], value)
-    coded = {at: labels.pop(0).tidied() for at in (gene, *keys)}
-    lines = _filled_lines(grid, coded, numbers[:, 0])
+    (gene, value, keys), header = roles, grid.header
+    spare = [at for at, name in enumerate(header) if name and at not in (gene, value, *keys)]
+    texts = [at for at in spare if not grid.numeric[at]]
+    labels, numbers = grid.read([gene, *keys, *texts], [value], request.threads)
+    coded = {at: labels.pop(0).tidied() for at in (gene, *keys, *texts)}
+    lines = _filled_lines(grid, {at: coded[at] for at in (gene, *keys)}, numbers[:, 0])
     if len(lines) < len(numbers):
         coded = {at: Labels(codes[lines], names) for at, (codes, names) in coded.items()}
         numbers = numbers[lines]
     rows, genes = pd.factorize(coded[gene].codes, size_hint=len(coded[gene].names))
     columns = _combinations([coded[at] for at in keys])
     require_size(grid.name, len(genes), int(columns.max()) + 1)
-
+    unused = [header[at] for at in spare]
     rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, unused)
-    notes += (f"Left out the columns {listed(unused)}.",) * bool(unused)
     values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
     values[rows, columns] = numbers[:, 0]
 
-    def named(at: int, examples: Array) -> Array:
-        return coded[at].names[coded[at].codes[examples]]
-
-    in_columns = examples_of(columns)
-    annotations = pd.DataFrame({at: named(at, in_columns) for at in keys})
-    headings = annotations.agg("_".join, axis=1)
-    headings += np.where(headings.duplicated(), "_" + headings.index.astype(str), "")
-    annotations.columns = pd.Index([grid.header[at] for at in keys])
-    if grid.find(DEFAULT_BY) is None and (sample := grid.find("sample")) is not None:
-        annotations[DEFAULT_BY] = annotations[grid.header[sample]]
-    table = pd.DataFrame(
-        values, pd.Index(named(gene, examples_of(rows))), headings.tolist(), copy=False
+    about, sheet = (
+        _constant_in(rows, coded, [gene], texts),
+        _constant_in(columns, coded, keys, texts),
     )
-    return Source(Frame.of(grid.name, table), 1, annotations, notes=notes)
+    sheet = {at: labels for at, labels in sheet.items() if at not in about}
+    left = [header[at] for at in spare if at not in about and at not in sheet]
+    notes += (f"Left out the columns {listed(left)}.",) * bool(left)
+    names = pd.Index(about.pop(gene))
+    design = pd.DataFrame({header[at]: labels for at, labels in sheet.items()})
+    design, headings, titles = _with_conditions(design, [header[at] for at in keys], request)
+    texts_of_genes = pd.DataFrame({header[at]: labels for at, labels in about.items()})
+    table = pd.DataFrame(values, names, headings, copy=False)
+    return Source.of(grid.name, table, design, texts_of_genes)._replace(titles=titles, notes=notes)
 
 
-def require_not_long(grid: Grid, columns: list[int]) -> None:
-    """Without its column of genes, a long table would pass for a wide one with odd samples."""
-    keys = {*_SAMPLE, DEFAULT_TIME, *_REPLICATE}
-    data = {grid.header[at].casefold() for at in columns} - keys
-    if (
-        len(data) == 1
-        and data <= {*_VALUE}
-        and keys & {name.casefold() for name in grid.header[1:]}
-    ):
-        raise InputError(
-            f"{grid.name} seems to be a long table, but has no column gene. "
-            f"It has {listed(grid.header, most=12)}: give that name to the column of genes."
-        )
+def _constant_in(
+    groups: Array, coded: dict[int, Labels], sure: list[int], perhaps: list[int]
+) -> dict[int, Array]:
+    """Each group's labels: the `sure` ones, and those others that are constant within each."""
+    examples = examples_of(groups)
+    codes = {at: coded[at].codes[examples] for at in (*sure, *perhaps)}
+    constant = [at for at in perhaps if (codes[at][groups] == coded[at].codes).all()]
+    return {at: coded[at].names[codes[at]] for at in (*sure, *constant)}
+
+
+def _roles(grid: Grid, request: Request) -> tuple[int, int, list[int]] | None:
+    """The columns of genes, of values, and of what tells a gene's values apart."""
+    header = grid.header
+
+    def headed(pattern: re.Pattern[str], option: str | None = None) -> list[int]:
+        if option:
+            return [at for at in [grid.find(option)] if at is not None]
+        return [at for at, name in enumerate(header) if pattern.fullmatch(name)][:1]
+
+    genes, values = headed(_GENE, request.gene_column), headed(_VALUE, request.value_column)
+    keys = {at for pattern in _KEYS for at in headed(pattern)}
+    keys |= {at for name in (*request.by, request.time) for at in headed(_SAMPLE, name)}
+    keys -= {*genes, *values}
+    free = [at for at, name in enumerate(header) if name and at not in {*keys, *genes, *values}]
+    # Only the usual headings, all together, let one column of numbers be chosen among several.
+    if not request.value_column and not (genes and values and keys):
+        is_labelled = keys - {0} or (values and len(free) + len(genes) + len(keys) > 1)
+        values = [*values, *(at for at in free if grid.numeric[at])] if is_labelled else []
+    if not request.gene_column:
+        genes = genes or [at for at in free if not grid.numeric[at]][:1]
+    texts = [at for at in free if at not in genes and not grid.numeric[at]]
+    if not keys and len(texts) == 1:  # as melt and pivot_longer leave the columns' names
+        keys = set(texts)
+    return (genes[0], values[0], sorted(keys)) if len(values) == 1 and genes and keys else None
+
+
+def _with_conditions(
+    sheet: pd.DataFrame, factors: list[str], request: Request
+) -> tuple[pd.DataFrame, list[str], list[str] | None]:
+    """The sheet, each column's name, and those names again if the design must come from them."""
+    headings, titles = numbered(sheet[factors].agg("_".join, axis=1).tolist()), None
+    timing = [name for name in sheet if TIME_HEADING.fullmatch(name) or name == request.time]
+    condition = [name for name in sheet if name.casefold() == DEFAULT_BY]
+    sample = list(filter(_SAMPLE.fullmatch, factors)) or factors * (len(factors) == 1)
+    sample = [name for name in sample if name not in timing + condition]
+    if sample and sheet[sample[0]].is_unique:  # it names libraries
+        headings = sheet.pop(sample[0]).tolist() if request.by != sample else headings
+        titles = headings if not timing or sheet.duplicated().any() else None
+    elif sample and not condition:
+        sheet[DEFAULT_BY], condition = sheet[sample[0]], [DEFAULT_BY]
+    if condition and not timing:
+        stems, times = split_times(sheet[condition[0]].tolist())
+        if times:
+            sheet = sheet.assign(**{condition[0]: [stem or "all" for stem in stems]}, time=times)
+    return sheet, headings, titles
+
+
+def require_wide(grid: Grid) -> None:
+    """By its headings. Unless it is told apart, a long table passes for one with odd samples."""
+    for at, name in enumerate(grid.header):
+        if at and grid.numeric[at] and any(pattern.fullmatch(name) for pattern in _KEYS):
+            raise InputError(
+                f"{grid.name} has a column {name!r}, among {listed(grid.header, most=12)}: "
+                f"{CHOOSE}. If it is not, give a `design` sheet."
+            )
+
+
+def is_stacked(cube: Cube) -> bool:
+    """Whether most genes repeat, under plain names or once for each level of some column of text."""
+    copies = len(cube.genes) / len(set(cube.genes))
+    levels = cube.annotations.nunique() if copies >= 2 and cube.annotations is not None else []
+    is_plain = len(cube.samples) == len(cube.slots)
+    return (copies > 2 and is_plain) or any(1 < each <= 2 * copies for each in levels)
 
 
 def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:

@@ -8,22 +8,10 @@ import pandas as pd
 from gpulag.errors import InputError
 from gpulag_backends import Array
 
-_MISSING_WORDS = (
-    "",
-    "NA",
-    "N/A",
-    "NaN",
-    "null",
-    "None",
-    "<NA>",
-    "#N/A",
-    "#NV",
-    "#NUM!",
-    "#DIV/0!",
-    "-",
-    ".",
-)
-MISSING = {case for word in _MISSING_WORDS for case in (word, word.lower(), word.upper())}
+_MISSING_WORDS = " NA N/A NaN null None <NA> #N/A #NV #NUM! #DIV/0! - ."
+MISSING = {
+    case for word in _MISSING_WORDS.split(" ") for case in (word, word.lower(), word.upper())
+}
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACES = " \u00a0\u202f'\u2019"
@@ -36,6 +24,8 @@ _SPELLINGS = {
 }
 """What a number looks like with each decimal mark."""
 _PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
+_COUNT = re.compile(r"[+−-]?(\d+|[1-9]\d{0,2}\.\d{3}|(?i:inf))")
+_FEWEST_WHOLE_BESIDE_COMMAS = 20
 
 
 def is_number(cell: str) -> bool:
@@ -60,13 +50,10 @@ def rough_numbers(cells: list[str]) -> Array:
 
 def numbers_from_text(name: str, header: list[str], text: pd.DataFrame) -> Array:
     """Floats, or an error that says where a cell is not a number or is ambiguous."""
-    columns = [int(at) for at in text.columns]
     codes, spellings = pd.factorize(text.to_numpy().ravel())
 
     def place(spelling: int) -> str:
-        row, column = divmod(int(np.argmax(codes == spelling)), len(columns))
-        heading = header[columns[column]]
-        return f"line {text.index[row]}, column {heading!r}: {spellings[spelling]!r}"
+        return _place(header, text, codes == spelling)
 
     plain = np.array(
         ["" if cell in MISSING else cell.replace("−", "-") for cell in spellings],
@@ -83,11 +70,10 @@ def numbers_from_text(name: str, header: list[str], text: pd.DataFrame) -> Array
             f"{name} mixes decimal marks: {place(int(np.argmin(point)))} has a comma, "
             f"and {place(int(np.argmin(comma)))} has a point. Use one of them."
         )
-    if (
-        point.all()
-        and comma.all()
-        and (unsettled := [at for at, cell in enumerate(plain) if "," in cell])
-    ):
+    unsettled = [at for at, cell in enumerate(plain) if "," in cell] * bool(all(point & comma))
+    # Many whole numbers that all stop short of 1000 show where the larger ones went.
+    digits = [len(cell) for cell in plain if cell.isdigit()]
+    if unsettled and (len(digits) < _FEWEST_WHOLE_BESIDE_COMMAS or max(digits) > 3):
         raise InputError(
             f"{name}, {place(unsettled[0])} could hold a decimal comma or a thousands "
             "separator. Save the file with decimal points and no thousands separators."
@@ -96,3 +82,27 @@ def numbers_from_text(name: str, header: list[str], text: pd.DataFrame) -> Array
     marks = str.maketrans(",", ".", ignored)
     numbers = np.array([float(cell.translate(marks) or "nan") for cell in plain])
     return numbers[codes].reshape(text.shape)
+
+
+def could_be_count(cell: str) -> bool:
+    return cell in MISSING or bool(_COUNT.fullmatch(cell))
+
+
+def require_no_thousands(name: str, header: list[str], text: pd.DataFrame) -> None:
+    """Refuse whole numbers mixed with the likes of 1.046, unless they are only 0 and a floor."""
+    codes, spellings = pd.factorize(text.to_numpy().ravel())
+    whole = np.array([cell.isdigit() and cell != "0" for cell in spellings])
+    is_floor = whole.sum() <= 1 and whole[codes].sum() != 1
+    grouped = np.array(["." in cell and cell not in MISSING for cell in spellings])
+    if all(map(could_be_count, spellings)) and grouped.any() and not is_floor:
+        raise InputError(
+            f"{name}, {_place(header, text, grouped[codes])} could hold a decimal point or a "
+            "thousands separator. Save the file without thousands separators or, if it is a "
+            f"decimal, write it as {spellings[np.argmax(grouped)]}0."
+        )
+
+
+def _place(header: list[str], text: pd.DataFrame, marked: Array) -> str:
+    row, column = divmod(int(np.argmax(marked)), text.shape[1])
+    heading = header[int(text.columns[column])]
+    return f"line {text.index[row]}, column {heading!r}: {text.iat[row, column]!r}"

@@ -1,4 +1,4 @@
-"""The text formats of GEO, GCT and TRICLUSTER, which put more than a table in one file."""
+"""The text formats of GEO, GCT, Perseus and TRICLUSTER, which put more than a table in one file."""
 
 import csv
 import re
@@ -10,12 +10,12 @@ import pandas as pd
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text
 from gpulag.reading.delimited import Delimited
-from gpulag.reading.frame import Frame
 from gpulag.reading.source import Source
 from gpulag.wording import counted
 
 _GCT = re.compile(rb'"?#1\.[23]"?[\s,;]*\n([\d\t ,;"]+)\n')
 _GEO_TABLE = re.compile(rb'^"?!series_matrix_table_begin.*\n', re.MULTILINE)
+_PERSEUS = re.compile(rb".*\n(?:#.*\n)*?#!\{Type\}(.*)")
 _TAB = re.compile(rb"\s*Total Times:\s*(\d+)\s+Total Samples:\s*(\d+)\s+Total Genes:\s*(\d+)")
 _TAB_TIME = re.compile(rb"^Time[\t ]+(.*)\n", re.MULTILINE)
 
@@ -27,6 +27,10 @@ def read_published(text: Text) -> Source | None:
         return _geo(text)
     if sizes := _TAB.match(text.content):
         return _tricluster(text, *map(int, sizes.groups()))
+    if types := _PERSEUS.match(text.content):
+        grid = Delimited.of([text], ())
+        kinds = types[1].decode().split(grid.separator)
+        return Source(grid, [at for at, kind in enumerate(kinds) if kind == "E"])
     return None
 
 
@@ -38,10 +42,8 @@ def _gct(text: Text, sizes: list[int]) -> Source:
     # Empty lines keep the line numbers true.
     content = b"\n".join([b"", b"", *heading, *[b""] * len(about), rows])
     grid, first = Delimited.of([Text(text.name, content)], ()), 1 + n_about_genes
-    found = (
-        int((grid.text([0])[0] != "").sum()),
-        len([each for each in grid.header[first:] if each]),
-    )
+    columns = [at for at in range(first, len(grid.header)) if grid.header[at]]
+    found = int((grid.text([0])[0] != "").sum()), len(columns)
     if found != (n_genes, n_columns):
         raise InputError(
             f"{text.name} declares {n_genes:,} genes and {n_columns:,} columns on line 2, "
@@ -50,7 +52,7 @@ def _gct(text: Text, sizes: list[int]) -> Source:
     records = csv.reader((line.decode() for line in about), delimiter=grid.separator)
     annotations = {cells[0]: pd.Series(cells[first:], dtype=object) for cells in records if cells}
     table = pd.DataFrame(annotations, index=range(n_columns))
-    return Source(grid, first, table, numbers_are_replicates=True)
+    return Source(grid, columns, 0, table, are_libraries=True)
 
 
 def _geo(text: Text) -> Source:
@@ -66,22 +68,38 @@ def _geo(text: Text) -> Source:
         )
     if not end:
         raise InputError(f"{text.name} is cut short: it lacks the line !series_matrix_table_end")
-    above = text.content[: begin.end()].decode().split("\n")[:-1]
+    above = text.content[: begin.end()].decode()
     grid = Delimited.of([Text(text.name, rows)], ["ID_REF"])
-    grid = replace(grid, first_line=grid.first_line + len(above))
+    grid = replace(grid, first_line=grid.first_line + above.count("\n"))
 
-    annotations: dict[str, dict[int, str]] = {}
-    about = (line for line in above if line.lstrip('"').startswith("!Sample_"))
-    for key, *cells in csv.reader(about, delimiter=grid.separator):
+    columns = [at for at, heading in enumerate(grid.header) if at and heading]
+    table = pd.DataFrame(_geo_annotations(above, grid.separator), index=range(len(columns)))
+    titles = table["title"].fillna("").tolist() if "title" in table else None
+    return Source(grid, columns, 0, table, titles)
+
+
+def _geo_annotations(lines: str, separator: str) -> dict[str, dict[int, str]]:
+    """A characteristic of two channels keeps its plain name only if they cannot be mixed up."""
+    found: dict[str, dict[str, dict[int, str]]] = {}
+    rows = re.sub(r'\n(?!"?!)', "", lines).split("\n")  # a cell may hold a line break
+    about = (row for row in rows if row.lstrip('"').startswith("!Sample_"))
+    for key, *cells in csv.reader(about, delimiter=separator):
         for at, cell in enumerate(cells):
             name, colon, value = cell.partition(":")
-            if key.startswith("!Sample_characteristics") and colon:
-                annotations.setdefault(name.strip(), {})[at] = value.strip()
-            elif key in ("!Sample_title", "!Sample_source_name_ch1"):
-                annotations.setdefault(key.removeprefix("!Sample_"), {})[at] = cell.strip()
-    table = pd.DataFrame(annotations, index=range(len([each for each in grid.header[1:] if each])))
-    titles = table["title"].fillna("").tolist() if "title" in table else None
-    return Source(grid, 1, table, titles)
+            if re.match("!Sample_(title|source_name)", key):
+                name, value = key.removeprefix("!Sample_"), cell
+            elif not colon or not key.startswith("!Sample_characteristics"):
+                continue
+            values = found.setdefault(name.strip(), {}).setdefault(key[-3:], {})
+            values[at] = f"{values[at]}; {value.strip()}" if at in values else value.strip()
+    annotations = {}
+    for name, channels in found.items():
+        varying = [each for each in channels.values() if len(set(each.values())) > 1]
+        if all(each == varying[0] for each in varying):
+            annotations[name] = (varying or list(channels.values()))[0]
+        if len(channels) > 1:
+            annotations |= {f"{name}_{channel}": each for channel, each in channels.items()}
+    return annotations
 
 
 def _tricluster(text: Text, n_times: int, n_samples: int, n_genes: int) -> Source:
@@ -105,9 +123,5 @@ def _tricluster(text: Text, n_times: int, n_samples: int, n_genes: int) -> Sourc
             )
         blocks.append(numbers[filled])
         annotations += [(sample, time) for sample in samples]
-    table = pd.DataFrame(
-        np.hstack(blocks), pd.Index(genes), ["_".join(each) for each in annotations]
-    )
-    return Source(
-        Frame.of(text.name, table), 1, pd.DataFrame(annotations, columns=["condition", "time"])
-    )
+    table = pd.DataFrame(np.hstack(blocks), pd.Index(genes), list(map("_".join, annotations)))
+    return Source.of(text.name, table, pd.DataFrame(annotations, columns=["condition", "time"]))

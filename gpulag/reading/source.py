@@ -1,19 +1,35 @@
 """A table of genes × columns, with whatever its format says about those columns."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple, Self
 
 import pandas as pd
 
+from gpulag.reading.frame import Frame
 from gpulag.reading.grid import Grid
 
 
 class Source(NamedTuple):
     grid: Grid
-    first_data: int | None = None
-    """The position of the first column of values, if the format says."""
+    columns: list[int] | None = None
+    """Those of values, if the format says."""
+    naming: int | None = None
+    """The column of gene names, if that is known."""
     annotations: pd.DataFrame | None = None
     """A row for each column of values, as a design sheet would have."""
     titles: list[str] | None = None
     """For each column of values, a name that says more than its heading."""
-    numbers_are_replicates: bool = False
+    own: Collection[int] = ()
+    """The columns that a tool adds, such as lengths and statistics."""
+    are_libraries: bool = False
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, name: str, values: pd.DataFrame, sheet: pd.DataFrame, texts: pd.DataFrame | None = None
+    ) -> Self:
+        """From a table of values, with its design and perhaps text about its genes."""
+        columns = list(range(1, values.shape[1] + 1))
+        if texts is not None and texts.shape[1]:
+            values = pd.concat([values, texts.set_axis(values.index)], axis=1)
+        return cls(Frame.of(name, values), columns, 0, sheet)

@@ -4,24 +4,26 @@ import re
 from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
 from gpulag.cube import Cube, without_infinities
 from gpulag.errors import InputError
 from gpulag.limits import require_size
-from gpulag.reading.annotation import is_about_genes
+from gpulag.reading.columns import gene_column, require_header
 from gpulag.reading.design import Design
-from gpulag.reading.grid import Finder, Grid, is_heading_of_names
-from gpulag.reading.headerless import require_header
+from gpulag.reading.grid import Finder, is_heading_of_names, numbered
 from gpulag.reading.heading_parts import short_names
-from gpulag.reading.nameless import holds_values
-from gpulag.reading.numbers import are_mostly_numbers
 from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
-# The unassigned reads of HTSeq and STAR, and the weights of a PCL file.
+# The unassigned reads of HTSeq and STAR, the weights of a PCL file, and a search engine's decoys.
 _NOT_GENES = re.compile(
-    r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT)(?=\n)"
+    r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
+    r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_).*)(?=\n)"
+)
+_FLAG = re.compile(
+    r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.IGNORECASE
 )
 _DATES = re.compile(
     r"\n(?=\d|...-)"  # passes quickly over most names
@@ -31,8 +33,8 @@ _DATES = re.compile(
 )
 
 
-def read_table(source: Source, design: Design, columns: list[int]) -> Cube:
-    names, numbers, notes = read_rows(source.grid, columns)
+def read_table(source: Source, design: Design, columns: list[int], threads: int | None) -> Cube:
+    names, numbers, annotations, notes = read_rows(source, columns, threads)
     require_size(source.grid.name, *numbers.shape, is_made=True)
     return Cube(
         numbers,
@@ -45,35 +47,53 @@ def read_table(source: Source, design: Design, columns: list[int]) -> Cube:
         notes=(*source.notes, *design.notes, *design.lag_notes, *notes),
         lag_notes=tuple(design.lag_notes),
         sheet=design.sheet,
+        annotations=annotations,
     )
 
 
-def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str]]:
-    """The genes' names, their numbers in some columns, and notes on what was odd or left out."""
-    naming = _name_column(table, positions)
-    labels, numbers = table.read([naming], positions)
-    names = labels[0].cells()
-    filled = names != ""
-    filled[~filled] = ~np.isnan(numbers[~filled]).all(axis=1)
+def read_rows(
+    source: Source, positions: list[int], threads: int | None = None
+) -> tuple[Array, Array, pd.DataFrame | None, list[str]]:
+    """The genes' names, their numbers in some columns, their other text, and notes."""
+    table, header = source.grid, source.grid.header
+    naming = gene_column(table, set(positions)) if source.naming is None else source.naming
+    used = {naming, *positions}
+    unused = [at for at, heading in enumerate(header) if heading and at not in used]
+    flags = [at for at in unused if _FLAG.fullmatch(header[at])]
+    texts = [
+        at
+        for at in unused
+        if at not in flags
+        and at not in source.own
+        and (not table.numeric[at] or (at and is_heading_of_names(header[at])))
+    ]
+    labels, numbers = table.read([naming, *texts, *flags], positions, threads)
+    names, *cells = (each.cells() for each in labels)
     if not any(names):
         raise InputError(f"{table.name} has a header but no gene names")
-    if not filled.all():
-        names, numbers = names[filled], numbers[filled]
     numbers = without_infinities(numbers)
+    kept = names != ""
+    kept[~kept] = ~np.isnan(numbers[~kept]).all(axis=1)
 
-    notes = [f"Gene names are from the column {table.header[naming]!r}."] * (naming > 0)
-    if tallies := _find_names(_NOT_GENES, names):
-        notes.append(f"Left out rows that are not genes: {listed(tallies)}.")
-        is_gene = ~np.isin(names, tallies)
-        names, numbers = names[is_gene], numbers[is_gene]
+    notes = [f"Gene names are from the column {header[naming]!r}."] * (naming > 0)
+    others = np.zeros(len(names), dtype=bool)
+    for ids in (names, *cells[: 0 in texts]):
+        if found := _find_names(_NOT_GENES, ids):
+            others |= pd.Index(ids).isin(found)
+    for flag in cells[len(texts) :]:
+        others |= flag == "+"
+    if others.any():
+        notes.append(f"Left out rows that are not genes: {listed(names[others])}.")
+    if not (kept := kept & ~others).all():
+        names, numbers = names[kept], numbers[kept]
     while len(names) > 1 and _ends_with_summary(names, numbers):
         notes.append(f"Left out the closing row {names[-1]!r}, which is a total and not a gene.")
         names, numbers = names[:-1], numbers[:-1]
-    used = {naming, *positions}
-    if unused := [column for at, column in enumerate(table.header) if column and at not in used]:
+    about = zip(numbered([header[at] for at in texts]), cells, strict=False)
+    annotations = pd.DataFrame({heading: each[kept][: len(names)] for heading, each in about})
+    if left := [header[at] for at in unused if at not in texts]:
         notes.append(
-            f"Left out {counted(len(unused), 'column')} that the design does not use: "
-            f"{listed(unused)}."
+            f"Left out {counted(len(left), 'column')} that the design does not use: {listed(left)}."
         )
     if repeats := len(names) - len(set(names.tolist())):
         notes.append(
@@ -84,38 +104,11 @@ def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str
             "Warning: a spreadsheet seems to have turned gene names into dates: "
             f"{listed(dates, most=30)}. They are kept as they are."
         )
-    return names, numbers, notes
+    return names, numbers, annotations if texts else None, notes
 
 
 def _find_names(pattern: re.Pattern[str], names: Array) -> list[str]:
     return pattern.findall("\n" + "\n".join(names.tolist()) + "\n")
-
-
-def _name_column(table: Grid, data: list[int]) -> int:
-    """The first column or, if that holds data, the only one that does not."""
-    first = table.name_column(reserved=data)
-    # A design that leaves the column out speaks for its holding names.
-    if first not in data and not holds_values(table, first, data, surely=True):
-        return first
-    others = [
-        at
-        for at, heading in enumerate(table.header)
-        if heading and at not in data and _could_name_genes(table, at, data)
-    ]
-    if len(others) != 1:
-        raise InputError(
-            f"{table.name} must begin with a column of gene names, "
-            f"not with {table.header[first]!r}, which seems to hold values. "
-            "If those are the genes' IDs, head the column gene."
-        )
-    return others[0]
-
-
-def _could_name_genes(table: Grid, column: int, data: list[int]) -> bool:
-    heading = table.header[column]
-    if is_heading_of_names(heading) or not are_mostly_numbers(table.top[column]):
-        return True
-    return not is_about_genes(heading) and not holds_values(table, column, data)
 
 
 def _ends_with_summary(names: Array, numbers: Array) -> bool:
@@ -125,23 +118,39 @@ def _ends_with_summary(names: Array, numbers: Array) -> bool:
     return bool((np.isclose(numbers[-1], sums, rtol=1e-3) | np.isnan(numbers[-1])).all())
 
 
+def find_columns(source: Source, wanted: list[str]) -> list[int | None]:
+    """By heading or else by title, by a file's name without its path, or as R would spell it."""
+    header, data = source.grid.header, source.columns or range(1, len(source.grid.header))
+    titles = short_names(source.titles or [header[at] for at in data])
+    short = dict(zip(data, titles, strict=True))
+    aliases = [short.get(at, "") for at in range(len(header))]
+    best: list[int | None] = []
+    for headings, names in (
+        (header, wanted),
+        (numbered(header), wanted),
+        (aliases, short_names(wanted)),
+        ([re.sub(r"^[xX](?=[\d.])", "", each).replace("_", ".") for each in header], None),
+    ):
+        finder = Finder(source.grid.name, headings)
+        found = list(map(finder.find, names or (re.sub(r"[\W_]", ".", each) for each in wanted)))
+        best = min(best or found, found, key=lambda each: each.count(None))
+        if None not in best:
+            break
+    return best
+
+
 def match_columns(source: Source, wanted: list[str]) -> list[int]:
-    """By heading or, if none matches, by title or by a file's name without its path."""
-    table = source.grid
-    found = [table.find(column) for column in wanted]
-    if all(at is None for at in found):
-        aliases = ["", *source.titles] if source.titles else short_names(table.header)
-        finder = Finder(table.name, aliases)
-        found = [finder.find(column) for column in short_names(wanted)]
+    table, found = source.grid, find_columns(source, wanted)
     positions = [at for at in found if at is not None]
-    if len(set(positions)) < len(positions):
+    spellings = {name: at for name, at in zip(wanted, found, strict=True) if at is not None}
+    if len(set(positions)) < len(spellings):
         twice = next(table.header[at] for at in positions if positions.count(at) > 1)
-        raise InputError(f"the design sheet names column {twice!r} twice, in different letter case")
+        raise InputError(f"the design sheet names column {twice!r} twice, in different spellings")
     if len(positions) == len(wanted):
         return positions
 
     if not positions:
-        require_header(table, list(map(are_mostly_numbers, table.top)))
+        require_header(table)
     absent = [column for column, at in zip(wanted, found, strict=True) if at is None]
     spare = [column for at, column in enumerate(table.header) if at and at not in positions]
     message = f"{table.name} lacks these columns of the design sheet: {listed(absent)}."
@@ -155,6 +164,6 @@ def match_columns(source: Source, wanted: list[str]) -> list[int]:
         message += f" Near matches: {', '.join(f'{a!r} and {b!r}' for a, b in near)}."
     if len(positions) <= 1:
         message += (
-            " Genes must be in rows, and the sheet's first column must name the table's columns."
+            " Genes must be in rows, and a column of the sheet must name the table's columns."
         )
     raise InputError(message)

@@ -25,6 +25,7 @@ _LABEL = re.compile(r"(\D*?)([+-]?(?:\d+(?:[.,]\d*)?|(?<!\w)[.,]\d+)(?:e[+-]?\d\
 _HYPHENATED = re.compile(r"\w*[^\W\d]-\d")
 _GROUPED = re.compile(r"(?<![\d,])[1-9]\d{0,2},\d{3}(?!\d)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ t][\d:]+)?")
+_INTERVAL = re.compile(r"(\d+(?:\.\d+)?)-(\d+(?:\.\d+)?) ?([a-z]+)")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?")
 
 
@@ -86,6 +87,8 @@ def _parse(label: str) -> tuple[Fraction, str] | None:
     if clock := _CLOCK.fullmatch(label):
         hours, minutes, seconds = map(int, clock.groups("0"))
         return Fraction(3600 * hours + 60 * minutes + seconds), "s"
+    if interval := _INTERVAL.fullmatch(label):
+        return (Fraction(interval[1]) + Fraction(interval[2])) / 2, interval[3]
     if not (match := _LABEL.fullmatch(label)):
         return None
     before, after = (match[group].strip(" _-.=") for group in (1, 3))

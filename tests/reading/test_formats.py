@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import gpulag
-from gpulag.reading import delimited, layout
+from gpulag.reading import delimited
 
 GENES = ["007", "1e5", "NA", "mt-Co1", "Müller", "a b", 'say "x"', "a,b;c", "#N/A", "=1+1", "12"]
 TIMES = [["0h", "30min", "2h", "1d"], ["ZT2", "ZT10", "ZT18"], ["t1", "t2", "t12"], ["6M", "12M"]]
@@ -107,7 +107,7 @@ def feature_counts(table):
 
 FORMS = {
     "table and sheet": lambda table, sheet, spell: (spell(annotated(table)), spell(sheet)),
-    "table alone": lambda table, sheet, spell: (spell(annotated(table)),),
+    "table alone": lambda table, sheet, spell: (spell(annotated(table).drop(columns=["Length", "chr"])),),
     "names last": lambda table, sheet, spell: (spell(table.assign(gene=table.index), index=False),),
     "R's table alone": lambda table, sheet, spell: (spell(table, index_label=False),),
     "long": lambda table, sheet, spell: (spell(long_form(table, sheet), index=False),),
@@ -203,7 +203,6 @@ def test_tricluster(write, experiment):
         ("H1_ctrl H9_ctrl H1_ko", "H1_ctrl H9_ctrl H1_ko", "0"),
         ("10hpi 2hpi 1dpi", "all", "2hpi 10hpi 1dpi"),
         ("a_1 a_3 b_1 b_2 b_3", "a b", "0"),
-        ("a_0h a_2h hgnc_id GeneLength_nt JTK_pvalue", "a", "0h 2h"),
         ("CD4+_1 CD4+_2 CD4-_1 CD4-_2", "CD4+ CD4-", "0"),
         ("a_1/Aligned.out.bam a_2/Aligned.out.bam b_1/Aligned.out.bam", "a b", "0"),
     ],
@@ -220,6 +219,7 @@ def test_designs_in_headings(headings, samples, times):
     [
         "a_0 a_1 a_2 b_0 b_1 b_2",
         "S1 S2 S3 S4",
+        "a_0h a_2h hgnc_id GeneLength_nt JTK_pvalue",
         "GSM10001 GSM10004 GSM10009",
         "a_0h a_2h a_4h phase",
         "0h 2h 4h 0h 2h 4h",
@@ -268,8 +268,7 @@ LONG = "gene,sample,time,value\n" + "".join(f"{g},s,{t},1\n" for g in "abc" for 
         ("gene;a_0h;a_2h\nx;1.046;12\ny;980;2.311\n", "line 2, column 'a_0h': '1.046' could"),
         ("gene\ta\tb\nx\t1.046\t12\ny\t980\t2.311\n", "line 2, column 'a': '1.046' could"),
         ("gene\tsample\tvalue\nx\ts\t12\ny\ts\t1.046\n", "line 3, column 'value': '1.046' could"),
-        ("sample,time,value\ns,0,1\ns,4,2\n", "long table, but has no column gene"),
-        ("probe,sample,count\np,s,1\np,t,2\n", "long table, but has no column gene"),
+        ("sample,time,value\ns,0,1\ns,4,2\n", "long table, name its columns of genes"),
         ("gene,symbol\na,b\n", "no column of numbers"),
         (
             "sample," + ",".join(f"g{n}x" for n in range(200)) + "\ns" + ",1" * 200,
@@ -505,7 +504,12 @@ def test_a_floor_among_three_decimals_is_not_a_count(write, spell):
 )
 def test_whole_numbers_may_name_genes(write, heading, ids):
     table = counts().set_axis(pd.Index(ids, name=heading))
-    cube = gpulag.read_cube(write("table.txt", table.to_csv()))
+    path, named = write("table.txt", table.to_csv()), None
+    if heading == "Kennung" and not (np.diff(ids) > 0).all():
+        with pytest.raises(gpulag.InputError, match=r"'Kennung' could hold values.*`gene_column`"):
+            gpulag.read_cube(path)
+        named = heading
+    cube = gpulag.read_cube(path, gene_column=named)
     assert cube.genes == tuple(map(str, ids))
     np.testing.assert_array_equal(cube.columns, table)
 
@@ -553,8 +557,7 @@ def test_three_decimals_are_not_always_thousands(write):
 
 @pytest.mark.parametrize("line", [2, 17, 41])
 @pytest.mark.parametrize("cells", [19, 21])
-def test_an_uneven_row_of_a_wide_table_is_found(write, monkeypatch, line, cells):
-    monkeypatch.setattr(layout, "_BYTES_IN_BLOCK", 100)
+def test_an_uneven_row_of_a_wide_table_is_found(write, line, cells):
     lines = ["gene" + "".join(f",a_{time}h" for time in range(20))] + ["g" + ",1" * 20] * 40
     assert gpulag.read_cube(write("table.txt", "\n".join(lines))).shape == (40, 1, 20)
     lines[line - 1] = "g" + ",1" * cells

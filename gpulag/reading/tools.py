@@ -1,0 +1,54 @@
+"""The columns that well-known programs write beside the data."""
+
+import re
+
+from gpulag.errors import InputError
+from gpulag.reading.grid import Grid
+from gpulag.reading.source import Source
+from gpulag.wording import listed
+
+# A format is recognised by all of the headings before the bar. Those after it are its own too.
+_OWN_COLUMNS = {
+    "featureCounts, BED": "chr start end | strand length width",
+    "UCSC": "chrom chromstart chromend | strand score",
+    "GenomicRanges": "seqnames start end | strand width",
+    "DESeq2": "basemean log2foldchange pvalue padj | lfcse stat",
+    "limma": "aveexpr pvalue adjpval | logfc t b f cil cir",
+    "edgeR": "logfc logcpm pvalue | fdr lr f",
+    "PCL": "name gweight | gorder",
+    "DIA-NN": "proteingroup nsequences | nproteotypicsequences",
+}
+# By a heading that marks the format: its families of values, with the usual choice first.
+_FAMILIES = {
+    "proteinids": ("LFQ intensity", "Reporter intensity corrected", "Ratio H/L normalized"),
+    "majorityproteinids": ("Intensity",),
+    "proteinprobability": ("MaxLFQ Intensity",),
+    "trackingid": ("FPKM",),
+}
+_NAMES = re.compile(r"(majority)?proteinids?|(protein|gene)(short)?(names?|id)?|description")
+
+
+def recognise(grid: Grid, value_column: str | None) -> Source:
+    """`value_column` is a word that starts or ends the headings of one family of columns."""
+    keys = {re.sub(r"[\W_]", "", name.casefold()): at for at, name in enumerate(grid.header)}
+    usual = [word for mark, words in _FAMILIES.items() if mark in keys for word in words]
+    for word in [value_column] if value_column else usual:
+        loose = r"[\W_]".join(map(re.escape, re.split(r"[\W_]", word)))
+        family = re.compile(rf"{loose}[\W_]+(.+)|(.+?)[\W_]+{loose}", re.IGNORECASE)
+        found = {at: m for at, name in enumerate(grid.header) if (m := family.fullmatch(name))}
+        if found:
+            own = {at for key, at in keys.items() if usual and not _NAMES.fullmatch(key)}
+            titles = [match[1] or match[2] for match in found.values()]
+            notes = (f"The values are from the {word!r} columns.",)
+            return Source(grid, list(found), titles=titles, own=own, notes=notes)
+    if value_column:
+        raise InputError(
+            f"{grid.name} has no column {value_column!r}, and none that starts or ends so. "
+            f"It has {listed(grid.header, most=12)}: choose with `value_column`."
+        )
+    own = set()
+    for headings in _OWN_COLUMNS.values():
+        if keys.keys() >= set(headings.split("|")[0].split()):
+            own |= {keys[key] for key in headings.split() if key in keys}
+    own -= {keys.get("name"), keys.get("proteingroup")}
+    return Source(grid, own=own, are_libraries=grid.header[:2] == ["Geneid", "Chr"])
