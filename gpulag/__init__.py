@@ -11,6 +11,7 @@ from gpulag.errors import (
     SchedulerError,
     SearchLimitError,
     TooLargeError,
+    UnclearDesignError,
 )
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from gpulag.lagminer.mine import mine
     from gpulag.modules.find import find_modules
     from gpulag.pipeline.apply import apply
+    from gpulag.pipeline.inspection import Inspection, inspect
     from gpulag.reading.files import read_cube
     from gpulag.results.activity import Activity
     from gpulag.results.clustering import Clustering
@@ -48,6 +50,7 @@ __all__ = [
     "ExactClusters",
     "GpulagError",
     "InputError",
+    "Inspection",
     "Modules",
     "OutputError",
     "Overlap",
@@ -57,11 +60,13 @@ __all__ = [
     "SearchLimitError",
     "Simulation",
     "TooLargeError",
+    "UnclearDesignError",
     "apply",
     "cluster",
     "compare",
     "export",
     "find_modules",
+    "inspect",
     "load_result",
     "mine",
     "read_cube",
@@ -79,6 +84,7 @@ _HOMES = {
     "Clustering": "gpulag.results.clustering",
     "Cube": "gpulag.cube",
     "ExactClusters": "gpulag.results.exact",
+    "Inspection": "gpulag.pipeline.inspection",
     "Modules": "gpulag.results.modules",
     "ICORE": "gpulag.icore.estimators",
     "Overlap": "gpulag.results.overlap",
@@ -89,6 +95,7 @@ _HOMES = {
     "compare": "gpulag.results.comparison",
     "export": "gpulag.results.export",
     "find_modules": "gpulag.modules.find",
+    "inspect": "gpulag.pipeline.inspection",
     "load_result": "gpulag.results.loading",
     "mine": "gpulag.lagminer.mine",
     "read_cube": "gpulag.reading.files",

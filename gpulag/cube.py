@@ -1,6 +1,6 @@
 """Expression data as genes × samples × times."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -14,6 +14,8 @@ from gpulag_backends import Array, to_numpy
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_LEAST_FILLED_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,6 +141,21 @@ class Cube:
 
     def __repr__(self) -> str:
         return "Cube({:,} genes × {:,} samples × {:,} times)".format(*self.shape)
+
+
+def require_one_clock(measured: Array, samples: Sequence[str], times: Sequence[str]) -> None:
+    """`measured[sample, time]` says which have a column."""
+    if not measured.all(axis=1).any() and measured.mean() < _LEAST_FILLED_SHARE:
+        other = int(np.argmax((measured != measured[0]).sum(axis=1)))
+        examples = (
+            f"{samples[at]!r} at {listed(np.compress(measured[at], times))}" for at in (0, other)
+        )
+        raise InputError(
+            f"the samples were measured at different times: {'; '.join(examples)}. "
+            "Number the steps in a column of the sheet and name it with `time`, "
+            "then name the real times with `time_label`. "
+            "If the samples share one time 0, give its column a row for each of them."
+        )
 
 
 def without_infinities(numbers: Array) -> Array:

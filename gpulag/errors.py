@@ -3,6 +3,8 @@
 A message puts the name of an option in backticks, so that the command line can spell it as a flag.
 """
 
+from typing import Any
+
 
 class GpulagError(Exception):
     """The base of every error that gpulag raises on purpose."""
@@ -10,6 +12,14 @@ class GpulagError(Exception):
 
 class InputError(GpulagError, ValueError):
     """A file or array cannot be used as it is."""
+
+
+class UnclearDesignError(InputError):
+    """Without a sheet, what the columns hold is in doubt."""
+
+    sheet: Any
+    """The best reading, as a DataFrame to correct and give as `design`."""
+    doubts: list[str]
 
 
 class ParameterError(GpulagError, ValueError):

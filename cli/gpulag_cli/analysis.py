@@ -42,7 +42,8 @@ class Job:
         out, force, report = self.writing.out, self.writing.force, not self.writing.no_report
         with short_errors(self.context), self._connect(scheduler) as client:
             check_destination(out, str(self.context.command.name), force=force)
-            cube = gpulag.read_cube(self.reading.data, **self.reading.keywords(), aligned=aligned)
+            reading: dict[str, Any] = self.reading.keywords() | {"threads": self.running.threads}
+            cube = gpulag.read_cube(self.reading.data, **reading, aligned=aligned)
             self._say(*cube.describe(over_time=over_time))
             shared = vars(self.preparing) | vars(self.running)
             shared["backend"] = self.running.backend.value

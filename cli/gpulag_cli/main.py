@@ -16,6 +16,7 @@ from gpulag_cli.cluster import cluster
 from gpulag_cli.compare import compare
 from gpulag_cli.demo import demo
 from gpulag_cli.export import export
+from gpulag_cli.inspect import inspect
 from gpulag_cli.mine import mine
 from gpulag_cli.modules import modules
 from gpulag_cli.simulate import simulate
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo, modules, cluster, mine, export, apply, compare, simulate, backends):
+for command in (demo, inspect, modules, cluster, mine, export, apply, compare, simulate, backends):
     app.command()(command)
 
 

@@ -73,6 +73,13 @@ class Reading:
     time_label: Annotated[
         str | None, _column("A sheet column of real times, if samples share steps but not clocks.")
     ] = None
+    gene_column: Annotated[
+        str | None, _column("The table's column of gene names.  [default: the first]")
+    ] = None
+    value_column: Annotated[
+        str | None,
+        _column("A long table's column of values, or a word that the data's headings share."),
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "data"} | {

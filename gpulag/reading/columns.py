@@ -1,6 +1,6 @@
 """Which column of a wide table names the genes, and which hold the data.
 
-Words may confirm a column of names, or raise a doubt. They never drop a column of numbers.
+A word alone only raises a doubt. To be left out, a column must also be unlike the others.
 """
 
 import re
@@ -13,6 +13,7 @@ from gpulag.errors import InputError
 from gpulag.reading.grid import Grid, is_heading_of_names
 from gpulag.reading.heading_parts import as_first_written, split_numbers, states_time_or_replicate
 from gpulag.reading.numbers import MISSING, is_number, rough_numbers
+from gpulag.reading.source import Source
 from gpulag.wording import listed
 
 _MEASURE = re.compile(
@@ -27,8 +28,16 @@ _ALSO_CONDITION = re.compile(
     r"s[de]|ci|[pq]|total|sum|no|gc|pos(ition)?|start|end|stop|chr(om(osome)?)?|strand|len|width|"
     r"size|index|number|cluster|module|tss|max|phase|period|amplitude|lower|upper"
 )
+_ANNOTATION = re.compile(
+    r"(gene|transcript|tx|exon|eff|effective)?[\W_]*length([\W_].*)?|entrez.*|chr(om(osome)?)?|"
+    r"(.*[\W_])?(id|fdr|[pq][\W_]?(val|value|adj))|(base)?mean|median|average|variance|lfcse|"
+    r"log2?[\W_]?(fc|foldchange|cpm)|gc[\W_]?content|rank|cluster",
+    re.IGNORECASE,
+)
 _ROW_HEADINGS = ("gene", "id", "time", "replicate", "rep", "condition", "sample")
+_SET_APART = "both name and pattern mark as annotation"
 _FEWEST_TO_JUDGE = 20
+_FEWEST_COLUMNS_FOR_GENES = 100
 
 
 def gene_column(grid: Grid, data: Collection[int]) -> int:
@@ -77,13 +86,17 @@ def require_header(grid: Grid) -> None:
         )
 
 
-def data_columns(grid: Grid, taken: Collection[int]) -> tuple[list[int], list[str]]:
-    """Of the columns not `taken`, those that hold numbers and fit one pattern; and the doubts."""
-    header, doubts = grid.header, []
+def data_columns(source: Source) -> tuple[Source, list[int], list[str]]:
+    """The source with its annotation marked; the columns that fit one pattern; and the doubts."""
+    grid, header, naming = source.grid, source.grid.header, source.naming
+    if naming is None:
+        require_header(grid)
+        naming = gene_column(grid, ())
+    taken = {naming, *source.own} | ({0} if is_heading_of_names(header[0]) else set())
     free = [at for at in range(len(header)) if at not in taken]
     empty = [at for at in free if MISSING.issuperset(grid.top[at])]
     below = grid.text(empty) if any(header[at] for at in empty) else pd.DataFrame()
-    columns = []
+    columns, doubts = [], []
     for at in free:
         cells = [cell for cell in below.get(at, grid.top[at]) if cell not in MISSING]
         is_stated = states_time_or_replicate(header[at])
@@ -92,19 +105,21 @@ def data_columns(grid: Grid, taken: Collection[int]) -> tuple[list[int], list[st
         elif is_stated and (text := [cell for cell in cells if not is_number(cell)]):
             line = grid.first_line + list(below.get(at, grid.top[at])).index(text[0])
             doubts.append(f"line {line}, column {header[at]!r}: {text[0]!r} is not a number")
-    unnamed = [at + 1 for at in columns if not header[at]]
+    unnamed = [f"column {at + 1} has numbers but no name" for at in columns if not header[at]]
     if unnamed or "".join(grid.top[0][:1]).casefold() in _ROW_HEADINGS:
-        fault = f"column {unnamed[0]} has numbers but no name" if unnamed else ""
-        raise InputError(
-            f"in {grid.name}, {fault or 'two rows are headers'}. "
-            "Name the columns in one row, like liver_4h_rep2."
-        )
-    for find in (_outside_the_pattern, _named_as_statistics, _unlike_in_values):
-        if odd := find(grid, columns):
-            names = listed(header[at] for at in columns if at in odd)
-            doubts.append(f"{names} could be data, or annotation or another kind of figure")
-            columns = [at for at in columns if at not in odd] or columns
-    return columns, doubts
+        fault = unnamed[0] if unnamed else "two rows are headers"
+        raise InputError(f"in {grid.name}, {fault}. Name columns in one row, like liver_4h_rep2.")
+    own = dict(source.own)
+    for find in (_outside_the_pattern, _unlike_in_values, _named_as_statistics):
+        odd = find(grid, columns)
+        if find is not _named_as_statistics:
+            own |= {at: _SET_APART for at in odd if _ANNOTATION.fullmatch(header[at])}
+        if unsure := [header[at] for at in sorted(odd - own.keys())]:
+            doubts.append(f"{listed(unsure, 20)} may or may not be data, and would be left out")
+        columns = [at for at in columns if at not in odd] or columns
+    if (n := len(columns)) >= _FEWEST_COLUMNS_FOR_GENES and 2 * len(grid.text([0], n)) < n:
+        doubts.append("there are far more columns than rows. Genes must be in rows: transpose it")
+    return source._replace(own=own), columns, doubts
 
 
 def _outside_the_pattern(grid: Grid, columns: list[int]) -> set[int]:
@@ -140,11 +155,10 @@ def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
     values = {at: rough_numbers(grid.top[at][:100]) for at in columns[:100]}
     values = {at: each[np.isfinite(each) & (each != 0)] for at, each in values.items()}
     values = {at: each for at, each in values.items() if len(set(each)) >= _FEWEST_TO_JUDGE}
-    tests = [lambda each: (each >= 0) & (each <= 1)]
+    kinds = [{at: np.mean((each >= 0) & (each <= 1)) for at, each in values.items()}]
     if not any(re.search(r"\d", grid.header[at]) for at in columns):
-        tests.append(lambda each: each % 1 == 0)
-    for test in tests:
-        shares = {at: test(each).mean() for at, each in values.items()}
+        kinds.append({at: np.mean(each % 1 == 0) for at, each in values.items()})
+    for shares in kinds:
         pure = {at for at, share in shares.items() if share == 1}
         if pure and min(shares.values()) < 0.5:
             return pure if 2 * len(pure) <= len(shares) else set(shares) - pure

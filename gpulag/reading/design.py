@@ -1,6 +1,5 @@
 """The design sheet: which sample and time each column of the table holds."""
 
-import re
 import unicodedata
 from collections import Counter
 from typing import NamedTuple
@@ -8,18 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpulag.cube import require_one_clock
 from gpulag.errors import InputError
 from gpulag.reading.decoding import unguarded
-from gpulag.reading.grid import Grid
+from gpulag.reading.grid import REPLICATE_HEADING, TIME_HEADING, Grid
 from gpulag.reading.numbers import MISSING
 from gpulag.reading.times import order_times
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
 DEFAULT_BY, DEFAULT_TIME = "condition", "time"
-TIME_HEADING = re.compile(r"time[\W_]*(points?|h|hours?|min|minutes|d|days?)?\W*", re.I)
-REPLICATE_HEADING = re.compile(r"rep(licate)?([\W_]?id)?", re.I)
-_LEAST_FILLED_SHARE = 0.75
 
 
 class Design(NamedTuple):
@@ -46,17 +43,13 @@ class Request(NamedTuple):
     threads: int | None = None
 
 
-def time_column(sheet: Grid, time: str) -> list[int]:
-    """Its position, or none. By default, time_point and its like will do for time."""
-    if time != DEFAULT_TIME or sheet.find(time) is not None:
-        return [sheet.require(time, "time")]
-    return [at for at, name in enumerate(sheet.header) if TIME_HEADING.fullmatch(name)][:1]
-
-
 def read_design(sheet: Grid, request: Request, naming: int) -> Design:
     """`naming` is the sheet's column that names those of the table."""
     name, (by, time, time_label, aligned) = sheet.name, request[:4]
-    timing = time_column(sheet, time)
+    # By default, time_point and its like will do for time.
+    timing = [at for at, each in enumerate(sheet.header) if TIME_HEADING.fullmatch(each)][:1]
+    if time != DEFAULT_TIME or sheet.find(time) is not None:
+        timing = [sheet.require(time, "time")]
     others = [each for at, each in enumerate(sheet.header) if each and at not in (naming, *timing)]
     if by == [DEFAULT_BY] and timing and all(map(REPLICATE_HEADING.fullmatch, others)):
         by = []  # nothing could tell samples apart
@@ -88,15 +81,10 @@ def read_design(sheet: Grid, request: Request, naming: int) -> Design:
     times = cells[timing[0]].tolist() if timing else ["0"] * len(cells)
     # A sample that lacks a time must not decide where that time goes.
     measured = Counter(level for level, _ in set(zip(levels, times, strict=True)))
-    axis = order_times(
-        [times[at] for at in np.argsort([-measured[each] for each in levels], kind="stable")]
-    )
-    slots = np.array(
-        [
-            number[level] * len(axis.labels) + axis.position[at]
-            for level, at in zip(levels, times, strict=True)
-        ]
-    )
+    fullest_first = np.argsort([-measured[each] for each in levels], kind="stable")
+    axis = order_times([times[at] for at in fullest_first])
+    slots = np.array([number[level] * len(axis.labels) for level in levels])
+    slots += [axis.position[each] for each in times]
 
     replicates = np.bincount(slots, minlength=len(samples) * len(axis.labels))
     if (replicates > 1).any():
@@ -104,8 +92,10 @@ def read_design(sheet: Grid, request: Request, naming: int) -> Design:
     filled = replicates.reshape(len(samples), -1) > 0
     notes += _check_spellings(name, samples, filled)
     if aligned:
-        _require_one_clock(filled, samples, axis.labels)
-    lag_notes = axis.notes + _describe_gaps(filled, samples, axis.labels)
+        require_one_clock(filled, samples, axis.labels)
+    gaps = [f"{samples[sample]} at {axis.labels[time]}" for sample, time in np.argwhere(~filled)]
+    on_gaps = f"Counted as missing, with no column: {listed(gaps)} ({counted(len(gaps), 'gap')})."
+    lag_notes = axis.notes + [on_gaps] * bool(gaps)
     shown = None
     if labelling:
         shown = np.full((len(samples), len(axis.labels)), "", dtype=object)
@@ -137,23 +127,3 @@ def _check_spellings(name: str, samples: list[str], measured: Array) -> list[str
                 raise InputError(f"{name} has {both}. Spell them alike, or clearly apart.")
             notes.append(f"Warning: {both} are spelled nearly alike, and are kept apart.")
     return notes
-
-
-def _require_one_clock(measured: Array, samples: list[str], times: list[str]) -> None:
-    if not measured.all(axis=1).any() and measured.mean() < _LEAST_FILLED_SHARE:
-        other = int(np.argmax((measured != measured[0]).sum(axis=1)))
-        examples = (
-            f"{samples[at]!r} at {listed(np.compress(measured[at], times))}" for at in (0, other)
-        )
-        raise InputError(
-            f"the samples were measured at different times: {'; '.join(examples)}. "
-            "Number the steps in a column of the sheet and name it with `time`, "
-            "then name the real times with `time_label`. "
-            "If the samples share one time 0, give its column a row for each of them."
-        )
-
-
-def _describe_gaps(measured: Array, samples: list[str], times: list[str]) -> list[str]:
-    gaps = [f"{samples[sample]} at {times[time]}" for sample, time in np.argwhere(~measured)]
-    note = f"Counted as missing, with no column: {listed(gaps)} ({counted(len(gaps), 'gap')})."
-    return [note] if gaps else []

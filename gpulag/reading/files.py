@@ -1,6 +1,5 @@
 """`gpulag.read_cube`, and the choice of a reader."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -11,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError, ParameterError
+from gpulag.errors import ParameterError
 from gpulag.limits import MOST_GENES, require_at_most
 from gpulag.parameters import optional_count
 from gpulag.reading.anndata_input import is_anndata, load_h5ad, read_anndata
@@ -20,9 +19,9 @@ from gpulag.reading.delimited import Delimited
 from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, Request, read_design
 from gpulag.reading.frame import Frame
 from gpulag.reading.loading import load_file
-from gpulag.reading.long import CHOOSE, is_stacked, read_long
+from gpulag.reading.long import read_long
 from gpulag.reading.npz import read_npz
-from gpulag.reading.own_design import own_design, with_shared_baseline
+from gpulag.reading.own_design import read_alone
 from gpulag.reading.published import read_published
 from gpulag.reading.source import Source
 from gpulag.reading.table import find_columns, match_columns, read_table
@@ -30,7 +29,6 @@ from gpulag.reading.tools import recognise
 from gpulag_backends import Array
 
 _HDF5 = b"\x89HDF"
-_IN_MEMORY = "the data"
 
 
 def read_cube(
@@ -68,92 +66,35 @@ def read_cube(
         TooLargeError: The data is beyond the limits, or cannot fit in memory.
     """
     started = perf_counter()
-    request = Request(
-        _factors(by), time, time_label, aligned, gene_column, value_column, layer, threads
-    )
+    if not by:
+        raise ParameterError("`by` must name at least one column")
+    by, threads = [by] if isinstance(by, str) else list(by), optional_count("threads", threads)
+    request = Request(by, time, time_label, aligned, gene_column, value_column, layer, threads)
     inputs: list[dict[str, str]] = []
-    name, data = _load(path, inputs, request)
-    options = {"by": request.by, "time": time, "time_label": time_label}
+    data: Any
+    name, data = load_file(path, inputs) if isinstance(path, str | PathLike) else ("the data", path)
+    if isinstance(data, bytes) and data.startswith(_HDF5):
+        data = load_h5ad(name, data)
+    if layer is not None and not is_anndata(data):
+        raise ParameterError("`layer` applies only to AnnData")
+    options = {"by": by, "time": time, "time_label": time_label}
     options |= {"gene_column": gene_column, "value_column": value_column}
     if Path(name).suffix.lower() == ".npz":
         if design is not None or gene_column or value_column:
             raise ParameterError(f"{name} holds its own labels: give no `design` and no columns")
         cube, options = read_npz(name, data), {}
     elif design is None:
-        cube = _read_alone(name, data, request)
+        cube = read_alone(_read_source(name, data, [], request), request, name if inputs else "")
     else:
         cube = _read_with_sheet(name, data, _read_sheet(design, request, inputs), request)
     timings = {"read": round(perf_counter() - started, 4)}
     return replace(cube, source={"inputs": inputs, "options": options, "timings": timings})
 
 
-def draft_design(
-    path: str | PathLike[str] | pd.DataFrame | Any,
-    *,
-    by: str | Sequence[str] = DEFAULT_BY,
-    time: str = DEFAULT_TIME,
-    gene_column: str | None = None,
-    value_column: str | None = None,
-    layer: str | None = None,
-    threads: int | None = None,
-) -> tuple[pd.DataFrame, list[str]]:
-    """The best reading of the design, as a sheet to correct, and a sentence on each doubt."""
-    request = Request(_factors(by), time, None, True, gene_column, value_column, layer, threads)
-    name, data = _load(path, [], request)
-    if Path(name).suffix.lower() == ".npz":
-        raise ParameterError(f"{name} holds its own samples and times, and takes no design sheet")
-    draft = own_design(_read_source(name, data, [], request), request)
-    sheet = draft.sheet.loc[:, ~draft.sheet.columns.duplicated()].astype(object).fillna("")
-    sheet = with_shared_baseline(sheet) if draft.doubts else sheet
-    return sheet.astype(str), [f"{doubt[0].upper()}{doubt[1:]}." for doubt in draft.doubts]
-
-
 def as_cube(data: Cube | Array, *, aligned: bool = True) -> Cube:
-    if isinstance(data, Cube):
-        return data
     if isinstance(data, pd.DataFrame | str | PathLike) or is_anndata(data):
         return read_cube(data, aligned=aligned)
-    return Cube.from_array(data)
-
-
-def _factors(by: str | Sequence[str]) -> list[str]:
-    if not by:
-        raise ParameterError("`by` must name at least one column")
-    return [by] if isinstance(by, str) else list(by)
-
-
-def _load(path: Any, inputs: list[dict[str, str]], request: Request) -> tuple[str, Any]:
-    optional_count("threads", request.threads)
-    name, data = load_file(path, inputs) if isinstance(path, str | PathLike) else (_IN_MEMORY, path)
-    if isinstance(data, bytes) and data.startswith(_HDF5):
-        data = load_h5ad(name, data)
-    if request.layer is not None and not is_anndata(data):
-        raise ParameterError("`layer` applies only to AnnData")
-    return name, data
-
-
-def _read_alone(name: str, data: Any, request: Request) -> Cube:
-    source = _read_source(name, data, [], request)
-    _, doubts, design, columns = own_design(source, request)
-    if design is not None:
-        cube = read_table(source, design, columns, request.threads)
-        if source.columns is not None or not is_stacked(cube):
-            return cube
-        doubts = ["most genes have several rows"]
-    if design is not None or not any(map(str.isdigit, "".join(source.grid.header))):
-        doubts += [CHOOSE] * (source.columns is None)
-    command = ["gpulag", "inspect", name, "--write-design", "design.tsv"]
-    given = [("by", each) for each in request.by if each != DEFAULT_BY]
-    given += [
-        (key, getattr(request, key)) for key in ("time", "gene_column", "value_column", "layer")
-    ]
-    for key, value in given:
-        command += [f"--{key.replace('_', '-')}", value] * (value not in (None, DEFAULT_TIME))
-    way_on = f" This writes one to correct: {shlex.join(command)}" if name != _IN_MEMORY else ""
-    raise InputError(
-        f"the design of {source.grid.name} is in doubt: {'; '.join(doubts)}. "
-        f"Give a `design` sheet with each column's name, condition and time.{way_on}"
-    )
+    return data if isinstance(data, Cube) else Cube.from_array(data)
 
 
 def _read_sheet(design: Any, request: Request, inputs: list[dict[str, str]]) -> Delimited:
@@ -178,8 +119,7 @@ def _read_with_sheet(name: str, data: Any, sheet: Delimited, request: Request) -
     others = (at for at, each in enumerate(names) if len(each) == len(names[first]) > 0)
     matching = (at for at in (first, *others) if None not in find_columns(source, names[at]))
     design = read_design(sheet, request, next(matching, first))
-    columns = match_columns(source, list(design.sheet.index))
-    return read_table(source, design, columns, request.threads)
+    return read_table(source, design, match_columns(source, list(design.sheet.index)), request)
 
 
 def _read_source(name: str, data: Any, expected: list[str], request: Request) -> Source:

@@ -21,7 +21,7 @@ def read_errors(name: str, content: bytes, cube: Cube) -> Array:
     """[gene, condition] or, if the file has an error for each replicate, [gene, column]."""
     if name.lower().endswith(".npz"):
         return _checked(name, _from_npz(name, content, cube), cube, cube.conditions)
-    table = Delimited.parse(name, content, [*_column_names(cube), *cube.conditions])
+    table = Delimited.parse(name, content, [*cube.column_names, *cube.conditions])
     headings = _headings(name, table.header, cube)
     columns, named = [table.find(each) or 0 for each in headings], cube.source.get("options", {})
     naming = table.find(named["gene_column"]) if named.get("gene_column") else None
@@ -60,13 +60,9 @@ def _from_npz(name: str, content: bytes, cube: Cube) -> Array:
     return found.columns[:, cube.condition_slots]
 
 
-def _column_names(cube: Cube) -> list[str]:
-    return list(cube.conditions if cube.sheet is None else cube.sheet.index)
-
-
 def _headings(name: str, header: list[str], cube: Cube) -> list[str]:
     """The data's columns or else its conditions, whichever the header has."""
-    columns, conditions = _column_names(cube), list(cube.conditions)
+    columns, conditions = cube.column_names, list(cube.conditions)
     if len(columns) == len(conditions):
         columns = [columns[at] for at in np.argsort(cube.slots)]
     absent, finder = [], Finder(name, header)

@@ -19,6 +19,8 @@ from gpulag_backends import Array
 NAME_HEADING = re.compile(
     r"(.*[ ._])?(gene|probe|column|sample|symbol)[ ._]?(id|name|symbol)?|id|name", re.IGNORECASE
 )
+TIME_HEADING = re.compile(r"time[\W_]*(points?|h|hours?|min|minutes|d|days?)?\W*", re.I)
+REPLICATE_HEADING = re.compile(r"rep(licate)?([\W_]?id)?", re.I)
 _COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
 _ROW_WORD = (
     r"gene?|agi|otu|asv|m/?z|log2?fc|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|spot|tag|protein|peptide|"

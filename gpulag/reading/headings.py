@@ -44,7 +44,8 @@ def infer_design(headings: list[str], *, are_libraries: bool) -> tuple[pd.DataFr
         elif not _are_times(stems, is_replicated=False):
             doubts.append(_NUMBER_IN_DOUBT)
             if all(map(_APART.fullmatch, stems)):
-                stems, times = keys, numbers
+                is_counted = len(set(keys)) > 1 and min(map(float, numbers)) == 1
+                stems, times = keys, [] if is_counted else numbers
     if not times and _are_times(stems, is_replicated=bool(replicates)):
         stems, times = parts.split_numbers(stems)
     design = pd.DataFrame({"condition": [stem or "all" for stem in stems]})

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text
+from gpulag.reading.numbers import MISSING, is_number
 from gpulag.wording import counted
 
 _SEPARATORS = "\t;,| "
@@ -56,9 +57,12 @@ def _spanning_header(name: str, lines: list[str]) -> Header:
         records = [next(_records([line], separator)) for _, line in numbered]
         # The later lines are rows, whatever titles come first.
         width = mode(_filled_width(cells) for cells in records[len(records) // 2 :])
-        for (number, _), cells in zip(numbered, records, strict=True):
+        has_values = [any(c in MISSING or is_number(c) for c in cells) for cells in records]
+        for at, ((number, _), cells) in enumerate(zip(numbered, records, strict=True)):
+            # R's header lacks a cell, but so may a title above the header.
+            least = width - (all(has_values[at + 1 : at + 2]) or not has_values[-1])
             is_full = sum(map(bool, cells)) >= _LEAST_SHARE_FILLED * (width - 1)
-            if width > 1 and any(cells[1:]) and len(cells) >= width - 1 and is_full:
+            if width > 1 and any(cells[1:]) and len(cells) >= least and is_full:
                 return Header(number, separator, cells, 0)
     return Header(numbered[0][0], "\t", [numbered[0][1].strip()], 0)
 

@@ -8,8 +8,8 @@ import pandas as pd
 from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.limits import MOST_COLUMNS, require_size
-from gpulag.reading.design import DEFAULT_BY, REPLICATE_HEADING, TIME_HEADING, Request
-from gpulag.reading.grid import Grid, Labels, examples_of, numbered
+from gpulag.reading.design import DEFAULT_BY, Request
+from gpulag.reading.grid import REPLICATE_HEADING, TIME_HEADING, Grid, Labels, examples_of, numbered
 from gpulag.reading.heading_parts import split_times
 from gpulag.reading.source import Source
 from gpulag.wording import listed
@@ -19,7 +19,7 @@ _GENE = re.compile(r"gene_?(id)?", re.I)
 _VALUE = re.compile(r"value|expression|counts?", re.I)
 _SAMPLE = re.compile(r"(sample|library)([\W_]?(id|name))?", re.I)
 _KEYS = _SAMPLE, re.compile(DEFAULT_BY, re.I), TIME_HEADING, REPLICATE_HEADING
-CHOOSE = "if it is a long table, name its columns of genes and of values with `gene_column` and `value_column`"
+CHOOSE = "if it is a long table, name its columns with `gene_column` and `value_column`"
 
 
 def read_long(grid: Grid, request: Request) -> Source | None:
@@ -43,13 +43,10 @@ def read_long(grid: Grid, request: Request) -> Source | None:
     values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
     values[rows, columns] = numbers[:, 0]
 
-    about, sheet = (
-        _constant_in(rows, coded, [gene], texts),
-        _constant_in(columns, coded, keys, texts),
-    )
-    sheet = {at: labels for at, labels in sheet.items() if at not in about}
+    about = _constant_in(rows, coded, [gene], texts)
+    sheet = _constant_in(columns, coded, keys, [at for at in texts if at not in about])
     left = [header[at] for at in spare if at not in about and at not in sheet]
-    notes += (f"Left out the columns {listed(left)}.",) * bool(left)
+    notes += (f"Left out columns that are not the values: {listed(left, 20)}.",) * bool(left)
     names = pd.Index(about.pop(gene))
     design = pd.DataFrame({header[at]: labels for at, labels in sheet.items()})
     design, headings, titles = _with_conditions(design, [header[at] for at in keys], request)
@@ -89,6 +86,7 @@ def _roles(grid: Grid, request: Request) -> tuple[int, int, list[int]] | None:
     if not request.gene_column:
         genes = genes or [at for at in free if not grid.numeric[at]][:1]
     texts = [at for at in free if at not in genes and not grid.numeric[at]]
+    texts = texts or [at for at in free if at not in genes and request.value_column]
     if not keys and len(texts) == 1:  # as melt and pivot_longer leave the columns' names
         keys = set(texts)
     return (genes[0], values[0], sorted(keys)) if len(values) == 1 and genes and keys else None
@@ -99,8 +97,8 @@ def _with_conditions(
 ) -> tuple[pd.DataFrame, list[str], list[str] | None]:
     """The sheet, each column's name, and those names again if the design must come from them."""
     headings, titles = numbered(sheet[factors].agg("_".join, axis=1).tolist()), None
-    timing = [name for name in sheet if TIME_HEADING.fullmatch(name) or name == request.time]
-    condition = [name for name in sheet if name.casefold() == DEFAULT_BY]
+    timing = [name for name in factors if TIME_HEADING.fullmatch(name) or name == request.time]
+    condition = [name for name in factors if name.casefold() == DEFAULT_BY]
     sample = list(filter(_SAMPLE.fullmatch, factors)) or factors * (len(factors) == 1)
     sample = [name for name in sample if name not in timing + condition]
     if sample and sheet[sample[0]].is_unique:  # it names libraries
@@ -115,22 +113,18 @@ def _with_conditions(
     return sheet, headings, titles
 
 
-def require_wide(grid: Grid) -> None:
-    """By its headings. Unless it is told apart, a long table passes for one with odd samples."""
-    for at, name in enumerate(grid.header):
-        if at and grid.numeric[at] and any(pattern.fullmatch(name) for pattern in _KEYS):
-            raise InputError(
-                f"{grid.name} has a column {name!r}, among {listed(grid.header, most=12)}: "
-                f"{CHOOSE}. If it is not, give a `design` sheet."
-            )
+def has_keys(grid: Grid) -> bool:
+    """Whether a column is headed as a long table's times or replicates are."""
+    numeric = (name for at, name in enumerate(grid.header) if at and grid.numeric[at])
+    return any(pattern.fullmatch(name) for name in numeric for pattern in _KEYS)
 
 
 def is_stacked(cube: Cube) -> bool:
-    """Whether most genes repeat, under plain names or once for each level of some column of text."""
+    """Whether most genes repeat, under plain names or once for each level of a column of text."""
     copies = len(cube.genes) / len(set(cube.genes))
-    levels = cube.annotations.nunique() if copies >= 2 and cube.annotations is not None else []
+    texts = pd.DataFrame(cube.annotations if copies >= 2 else None)
     is_plain = len(cube.samples) == len(cube.slots)
-    return (copies > 2 and is_plain) or any(1 < each <= 2 * copies for each in levels)
+    return (copies > 2 and is_plain) or any(1 < each <= 2 * copies for each in texts.nunique())
 
 
 def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:

@@ -1,89 +1,75 @@
 """The design of a table that has no sheet: from its format's annotation, or its column names."""
 
-from typing import NamedTuple
+import shlex
 
 import pandas as pd
 
-from gpulag.errors import InputError, ParameterError
+from gpulag.cube import Cube
+from gpulag.errors import InputError, ParameterError, UnclearDesignError
 from gpulag.limits import MOST_COLUMNS, require_at_most
-from gpulag.reading.columns import data_columns, gene_column, require_header
-from gpulag.reading.design import (
-    DEFAULT_BY,
-    DEFAULT_TIME,
-    REPLICATE_HEADING,
-    TIME_HEADING,
-    Design,
-    Request,
-    read_design,
-)
+from gpulag.reading.columns import data_columns
+from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, Request, read_design
 from gpulag.reading.frame import Frame
-from gpulag.reading.grid import is_heading_of_names, numbered
+from gpulag.reading.grid import REPLICATE_HEADING, TIME_HEADING, numbered
 from gpulag.reading.heading_parts import split_replicates, split_times
 from gpulag.reading.headings import infer_design
-from gpulag.reading.long import require_wide
+from gpulag.reading.long import CHOOSE, has_keys, is_stacked
 from gpulag.reading.source import Source
+from gpulag.reading.table import read_table
 from gpulag.wording import listed
 
-_FEWEST_COLUMNS_FOR_GENES = 100
 
-
-class Draft(NamedTuple):
-    sheet: pd.DataFrame
-    """The best reading. Its first column names the table's."""
-    doubts: list[str]
-    design: Design | None
-    """That of the sheet, unless there are doubts."""
-    columns: list[int]
-
-
-def own_design(source: Source, request: Request) -> Draft:
+def read_alone(source: Source, request: Request, path: str) -> Cube:
+    """Any doubt stops it. `path` is empty for data in memory."""
     grid, columns, doubts = source.grid, source.columns, list[str]()
     require_at_most("gpulag", len(grid.header) - 1, MOST_COLUMNS, "columns")
     if source.annotations is None and request[:2] != ([DEFAULT_BY], DEFAULT_TIME):
         option = "`time` names a column" if request.by == [DEFAULT_BY] else "`by` names columns"
         raise ParameterError(f"{option} of a `design` sheet, but {grid.name} has none")
     if columns is None:
-        columns, doubts = _wide_columns(source)
+        if has_keys(grid):
+            raise _maybe_long(grid.name, f"has the columns {listed(grid.header, 12)}", path)
+        source, columns, doubts = data_columns(source)
     if not columns:
-        raise InputError(
-            f"{grid.name} has no column of numbers that could be data. "
-            f"It has {listed(grid.header, most=12)}."
-        )
-    names = numbered(grid.header)
-    sheet = pd.DataFrame(index=pd.Index([names[at] for at in columns], name="column"))
+        raise InputError(f"{grid.name} has no column of numbers, only {listed(grid.header, 12)}")
+    sheet = pd.DataFrame(index=pd.Index(numbered(grid.header), name="column")[columns])
     if source.annotations is not None:
         sheet = source.annotations.set_axis(sheet.index)
     titles = source.titles or [grid.header[at] for at in columns]
     sheet, notes, unclear = _completed(sheet, titles, source, request)
-    doubts += unclear
-    sheet, design = sheet.reset_index(allow_duplicates=True), None
+    sheet, doubts = sheet.reset_index(allow_duplicates=True), doubts + unclear
     try:
         design = read_design(Frame.of("the design", sheet), request, 0)
-        design = design._replace(notes=[*notes, *design.notes])
-        samples, times = divmod(design.slots, len(design.times))
-        if request.by != [DEFAULT_BY]:
-            sheet[DEFAULT_BY] = [design.samples[at] for at in samples]
-        if request.time != DEFAULT_TIME:
-            sheet[DEFAULT_TIME] = [design.times[at] for at in times]
     except InputError as error:
-        doubts += [] if doubts else [str(error).removesuffix(".")]
-    return Draft(sheet, doubts, None if doubts else design, columns)
+        doubts = doubts or [str(error).removesuffix(".")]
+    if not doubts:
+        cube = read_table(source._replace(notes=(*source.notes, *notes)), design, columns, request)
+        if source.columns is not None or not is_stacked(cube):
+            return cube
+        raise _maybe_long(grid.name, "has several rows for most genes", path)
+    doubts += [CHOOSE] * (source.columns is None and not any(map(str.isdigit, "".join(titles))))
+    given = [f"--by={each}" for each in request.by if request.by != [DEFAULT_BY]]
+    given += [f"--time={request.time}"] * (request.time != DEFAULT_TIME)
+    given += [f"--gene-column={request.gene_column}"] * bool(request.gene_column)
+    given += [f"--value-column={request.value_column}"] * bool(request.value_column)
+    stop = UnclearDesignError(
+        f"the design of {grid.name} is in doubt: {'; '.join(doubts)}. Give a `design` sheet with "
+        f"each column's name, condition and time. This writes one to correct: {_draft(path, given)}"
+    )
+    stop.sheet, stop.doubts = sheet, doubts
+    raise stop
 
 
-def _wide_columns(source: Source) -> tuple[list[int], list[str]]:
-    grid = source.grid
-    require_wide(grid)
-    if (naming := source.naming) is None:
-        require_header(grid)
-        naming = gene_column(grid, ())
-    taken = {naming, *source.own} | ({0} if is_heading_of_names(grid.header[0]) else set())
-    columns, doubts = data_columns(grid, taken)
-    if len(columns) >= _FEWEST_COLUMNS_FOR_GENES:
-        n_rows = len(grid.text([0], len(columns)))
-        if 2 * n_rows < len(columns):
-            size = f"{n_rows:,} rows and {len(columns):,} columns"
-            doubts.append(f"there are {size}. Genes must be in rows: if they are not, transpose it")
-    return columns, doubts
+def _maybe_long(name: str, sign: str, path: str) -> InputError:
+    return InputError(
+        f"{name} {sign}: {CHOOSE}. If it is not, give a `design` sheet. This shows the reading: "
+        + _draft(path, ["--gene-column", "NAME", "--value-column", "NAME"])
+    )
+
+
+def _draft(path: str, options: list[str]) -> str:
+    command = shlex.join(["gpulag", "inspect", path, "--write-design", "design.tsv", *options])
+    return command if path else "gpulag.inspect(data, write_design='design.tsv')"
 
 
 def _completed(
@@ -104,7 +90,8 @@ def _completed(
     inferred, doubts = infer_design(titles, are_libraries=source.are_libraries)
     doubts = [f"in names such as {listed(titles, most=3)}, {doubt}" for doubt in doubts]
     meanings = inferred.drop_duplicates()
-    if others and (doubts or (not source.titles and meanings.shape == (len(titles), 1))):
+    is_bare = meanings.shape == (len(titles), 1) and (timing or not source.titles)
+    if others and (doubts or is_bare):
         doubts.append(f"it has no {DEFAULT_BY!r}, but {listed(others, most=12)}: choose with `by`")
     shown = "; ".join(
         f"{titles[at]!r} is {' at '.join(map(repr, meanings.loc[at]))}" for at in meanings.index[:4]
@@ -117,15 +104,3 @@ def _completed(
     for name in [DEFAULT_BY] if timing else inferred.columns:
         sheet = sheet.assign(**{name: inferred[name].to_numpy()})
     return sheet, [note], doubts
-
-
-def with_shared_baseline(sheet: pd.DataFrame) -> pd.DataFrame:
-    """If one sample is only a time 0 that all others lack, its columns go to each of them."""
-    if not {DEFAULT_BY, DEFAULT_TIME} <= set(sheet):
-        return sheet
-    is_zero = sheet[DEFAULT_TIME].astype(str).str.fullmatch(r"\D*0+\D*")
-    controls, treated = (sheet[DEFAULT_BY][rows].unique() for rows in (is_zero, ~is_zero))
-    if len(controls) != 1 or controls[0] in treated or not len(treated):
-        return sheet
-    shared = [sheet[is_zero].assign(**{DEFAULT_BY: sample}) for sample in treated]
-    return pd.concat([*shared, sheet[~is_zero]], ignore_index=True)

@@ -1,6 +1,6 @@
 """A table of genes × columns, with whatever its format says about those columns."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import pandas as pd
@@ -19,8 +19,8 @@ class Source(NamedTuple):
     """A row for each column of values, as a design sheet would have."""
     titles: list[str] | None = None
     """For each column of values, a name that says more than its heading."""
-    own: Collection[int] = ()
-    """The columns that a tool adds, such as lengths and statistics."""
+    own: Mapping[int, str] = {}
+    """Columns that are known not to be data, each with the end of "Left out a column that"."""
     are_libraries: bool = False
     notes: tuple[str, ...] = ()
 

@@ -10,7 +10,7 @@ from gpulag.cube import Cube, without_infinities
 from gpulag.errors import InputError
 from gpulag.limits import require_size
 from gpulag.reading.columns import gene_column, require_header
-from gpulag.reading.design import Design
+from gpulag.reading.design import Design, Request
 from gpulag.reading.grid import Finder, is_heading_of_names, numbered
 from gpulag.reading.heading_parts import short_names
 from gpulag.reading.source import Source
@@ -22,6 +22,7 @@ _NOT_GENES = re.compile(
     r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
     r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_).*)(?=\n)"
 )
+_OTHER_NAMES = re.compile(r"entrez.*|.+id|.*names?|description|.*protein.(ids|group)|gene", re.I)
 _FLAG = re.compile(
     r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.IGNORECASE
 )
@@ -33,8 +34,8 @@ _DATES = re.compile(
 )
 
 
-def read_table(source: Source, design: Design, columns: list[int], threads: int | None) -> Cube:
-    names, numbers, annotations, notes = read_rows(source, columns, threads)
+def read_table(source: Source, design: Design, columns: list[int], request: Request) -> Cube:
+    names, numbers, annotations, notes = read_rows(source, columns, request.threads)
     require_size(source.grid.name, *numbers.shape, is_made=True)
     return Cube(
         numbers,
@@ -63,9 +64,8 @@ def read_rows(
     texts = [
         at
         for at in unused
-        if at not in flags
-        and at not in source.own
-        and (not table.numeric[at] or (at and is_heading_of_names(header[at])))
+        if at not in flags and (at not in source.own or _OTHER_NAMES.fullmatch(header[at]))
+        if not table.numeric[at] or (at and is_heading_of_names(header[at]))
     ]
     labels, numbers = table.read([naming, *texts, *flags], positions, threads)
     names, *cells = (each.cells() for each in labels)
@@ -91,14 +91,12 @@ def read_rows(
         names, numbers = names[:-1], numbers[:-1]
     about = zip(numbered([header[at] for at in texts]), cells, strict=False)
     annotations = pd.DataFrame({heading: each[kept][: len(names)] for heading, each in about})
-    if left := [header[at] for at in unused if at not in texts]:
-        notes.append(
-            f"Left out {counted(len(left), 'column')} that the design does not use: {listed(left)}."
-        )
-    if repeats := len(names) - len(set(names.tolist())):
-        notes.append(
-            f"Repeated gene names are kept as separate genes ({counted(repeats, 'repeat')})."
-        )
+    why = {at: source.own.get(at, "the design does not use") for at in unused if at not in texts}
+    for reason in dict.fromkeys(why.values()):
+        left = [header[at] for at in why if why[at] == reason]
+        notes.append(f"Left out {counted(len(left), 'column')} that {reason}: {listed(left, 20)}.")
+    if n := len(names) - len(set(names.tolist())):
+        notes.append(f"Repeated gene names are kept as separate genes ({counted(n, 'repeat')}).")
     if dates := _find_names(_DATES, names):
         notes.append(
             "Warning: a spreadsheet seems to have turned gene names into dates: "

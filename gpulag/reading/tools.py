@@ -9,7 +9,7 @@ from gpulag.wording import listed
 
 # A format is recognised by all of the headings before the bar. Those after it are its own too.
 _OWN_COLUMNS = {
-    "featureCounts, BED": "chr start end | strand length width",
+    "featureCounts or BED": "chr start end | strand length width",
     "UCSC": "chrom chromstart chromend | strand score",
     "GenomicRanges": "seqnames start end | strand width",
     "DESeq2": "basemean log2foldchange pvalue padj | lfcse stat",
@@ -25,7 +25,6 @@ _FAMILIES = {
     "proteinprobability": ("MaxLFQ Intensity",),
     "trackingid": ("FPKM",),
 }
-_NAMES = re.compile(r"(majority)?proteinids?|(protein|gene)(short)?(names?|id)?|description")
 
 
 def recognise(grid: Grid, value_column: str | None) -> Source:
@@ -37,18 +36,20 @@ def recognise(grid: Grid, value_column: str | None) -> Source:
         family = re.compile(rf"{loose}[\W_]+(.+)|(.+?)[\W_]+{loose}", re.IGNORECASE)
         found = {at: m for at, name in enumerate(grid.header) if (m := family.fullmatch(name))}
         if found:
-            own = {at for key, at in keys.items() if usual and not _NAMES.fullmatch(key)}
+            own = dict.fromkeys(keys.values() if usual else (), f"the format has beside {word!r}")
             titles = [match[1] or match[2] for match in found.values()]
             notes = (f"The values are from the {word!r} columns.",)
             return Source(grid, list(found), titles=titles, own=own, notes=notes)
     if value_column:
         raise InputError(
-            f"{grid.name} has no column {value_column!r}, and none that starts or ends so. "
-            f"It has {listed(grid.header, most=12)}: choose with `value_column`."
+            f"{grid.name} has {listed(grid.header, 12)}. `value_column` must start or end several "
+            "of them, or be that of a long table, whose samples and times `by` and `time` name."
         )
-    own = set()
-    for headings in _OWN_COLUMNS.values():
-        if keys.keys() >= set(headings.split("|")[0].split()):
-            own |= {keys[key] for key in headings.split() if key in keys}
-    own -= {keys.get("name"), keys.get("proteingroup")}
+    own = {
+        keys[key]: f"{tool} adds"
+        for tool, headings in _OWN_COLUMNS.items()
+        if keys.keys() >= set(headings.split("|")[0].split())
+        for key in headings.split()
+        if key in keys
+    }
     return Source(grid, own=own, are_libraries=grid.header[:2] == ["Geneid", "Chr"])

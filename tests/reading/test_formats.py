@@ -61,7 +61,7 @@ def long_form(table, sheet):
 
 def workbook(**sheets):
     stream = io.BytesIO()
-    with pd.ExcelWriter(stream) as writer:
+    with pd.ExcelWriter(stream, engine="openpyxl") as writer:
         for title, table in sheets.items():
             table.to_excel(writer, sheet_name=title)
             for cell in writer.sheets[title]["A"]:
@@ -107,7 +107,7 @@ def feature_counts(table):
 
 FORMS = {
     "table and sheet": lambda table, sheet, spell: (spell(annotated(table)), spell(sheet)),
-    "table alone": lambda table, sheet, spell: (spell(annotated(table).drop(columns=["Length", "chr"])),),
+    "table alone": lambda table, sheet, spell: (spell(annotated(table)),),
     "names last": lambda table, sheet, spell: (spell(table.assign(gene=table.index), index=False),),
     "R's table alone": lambda table, sheet, spell: (spell(table, index_label=False),),
     "long": lambda table, sheet, spell: (spell(long_form(table, sheet), index=False),),
@@ -195,6 +195,7 @@ def test_tricluster(write, experiment):
         ("gal1_rep1 gal1_rep2 gal2_rep1 gal80_rep1", "gal1 gal2 gal80", "0"),
         ("MCF7_rep1 MCF7_rep2 K562_rep1", "MCF7 K562", "0"),
         ("control_r1 drug_1h_r1 drug_4h_r1", "control drug_1h drug_4h", "0"),
+        ("a_0h a_2h hgnc_id GeneLength_nt JTK_pvalue", "a", "0h 2h"),
         ("a a.1 b b.1", "a b", "0"),
         ("X0h X0h.1 X2h X2h.1", "all", "0h 2h"),
         ("0 0.1 4 4.1 8 8.1", "all", "0 4 8"),
@@ -219,7 +220,6 @@ def test_designs_in_headings(headings, samples, times):
     [
         "a_0 a_1 a_2 b_0 b_1 b_2",
         "S1 S2 S3 S4",
-        "a_0h a_2h hgnc_id GeneLength_nt JTK_pvalue",
         "GSM10001 GSM10004 GSM10009",
         "a_0h a_2h a_4h phase",
         "0h 2h 4h 0h 2h 4h",
@@ -268,7 +268,7 @@ LONG = "gene,sample,time,value\n" + "".join(f"{g},s,{t},1\n" for g in "abc" for 
         ("gene;a_0h;a_2h\nx;1.046;12\ny;980;2.311\n", "line 2, column 'a_0h': '1.046' could"),
         ("gene\ta\tb\nx\t1.046\t12\ny\t980\t2.311\n", "line 2, column 'a': '1.046' could"),
         ("gene\tsample\tvalue\nx\ts\t12\ny\ts\t1.046\n", "line 3, column 'value': '1.046' could"),
-        ("sample,time,value\ns,0,1\ns,4,2\n", "long table, name its columns of genes"),
+        ("sample,time,value\ns,0,1\ns,4,2\n", "long table, name its columns with"),
         ("gene,symbol\na,b\n", "no column of numbers"),
         (
             "sample," + ",".join(f"g{n}x" for n in range(200)) + "\ns" + ",1" * 200,
