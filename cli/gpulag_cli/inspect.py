@@ -25,10 +25,8 @@ def inspect(
 ) -> None:
     """Show what an analysis would read and do, and run none."""
     with short_errors(context):
-        given = reading.keywords() | vars(preparing)
-        found = gpulag.inspect(
-            reading.data, threads=threads, write_design=write_design, force=force, **given
-        )
+        given = reading.keywords() | vars(preparing) | {"force": force}
+        found = gpulag.inspect(reading.data, threads=threads, write_design=write_design, **given)
         typer.echo(with_flags(context, found.summary()))
         if write_design:
             if found.design.iloc[:, 0].duplicated().any():

@@ -17,26 +17,25 @@ from gpulag.reading.source import Source
 from gpulag.wording import listed
 
 _MEASURE = re.compile(
-    r"mean|median|average|avg|fc|lfc|fold|log(fc|2fc|cpm)?|ratio|[fr]pkm|[tc]pm|counts?|reads|"
-    r"intensity|ibaq|lfq|abundance|expr|expression|norm|normali[sz]ed|estimate|coef"
+    r"mean|median|average|avg|fc|lfc|fold|log(fc|cpm)|ratio|[fr]pkm|[tc]pm|counts?|reads|"
+    r"intensity|ibaq|lfq|abundance|expr|expression|norm|normali[sz]ed|estimate|coef|signal"
 )
-_STATISTIC = re.compile(
-    r"p?adj|[pq]?val(ue)?s?|fdr|stat|lfcse|std|stde?v|stderr|sem|var(iance)?|err(or)?|conf|cv|"
+_STATISTIC = (
+    r"p?adj|[pq]?val(ue)?s?|fdr|lfcse|std|stde?v|stderr|sem|var(iance)?|err(or)?|conf|cv|iqr|"
     r"z?score|rank|length|peptides|coverage|pct|percent|detection|entrez|id"
 )
-_ALSO_CONDITION = re.compile(
-    r"s[de]|ci|[pq]|total|sum|no|gc|pos(ition)?|start|end|stop|chr(om(osome)?)?|strand|len|width|"
-    r"size|index|number|cluster|module|tss|max|phase|period|amplitude|lower|upper"
+_ALSO_CONDITION = (
+    r"s[de]|ci|[pq]|stat|total|sum|no|gc|pos(ition)?|start|end|stop|chr(om(osome)?)?|strand|len|"
+    r"width|size|index|number|cluster|module|tss|max|phase|period|amplitude|lower|upper|mw|weight"
 )
 _ANNOTATION = re.compile(
-    r"(gene|transcript|tx|exon|eff|effective)?[\W_]*length([\W_].*)?|entrez.*|chr(om(osome)?)?|"
-    r"(.*[\W_])?(id|fdr|[pq][\W_]?(val|value|adj))|(base)?mean|median|average|variance|lfcse|"
-    r"log2?[\W_]?(fc|foldchange|cpm)|gc[\W_]?content|rank|cluster",
+    r"(gene|transcript|tx|exon|eff|effective)?.?length(.?(nt|bp|kb)\W?)?|entrez.*|chr(omosome)?|"
+    r"(gene|probe|transcript|hgnc|ncbi|tax).*id|(.*[\W_])?(fdr|[pq].?(val|value|adj))|lfcse|"
+    r"(base)?mean|median|average|aveexpr|variance|log2?.?(fc|foldchange|cpm)|gc.?content",
     re.IGNORECASE,
 )
 _ROW_HEADINGS = ("gene", "id", "time", "replicate", "rep", "condition", "sample")
-_SET_APART = "both name and pattern mark as annotation"
-_FEWEST_TO_JUDGE = 20
+_FEWEST_TO_JUDGE, _MOST_JUDGED = 20, 100
 _FEWEST_COLUMNS_FOR_GENES = 100
 
 
@@ -112,8 +111,11 @@ def data_columns(source: Source) -> tuple[Source, list[int], list[str]]:
     own = dict(source.own)
     for find in (_outside_the_pattern, _unlike_in_values, _named_as_statistics):
         odd = find(grid, columns)
-        if find is not _named_as_statistics:
-            own |= {at: _SET_APART for at in odd if _ANNOTATION.fullmatch(header[at])}
+        for at in (at for at in odd if _ANNOTATION.fullmatch(header[at])):
+            # If only the name is odd, the values must be those of a length, an ID or a p-value.
+            values = np.nan_to_num(rough_numbers(grid.top[at]))
+            if find is not _named_as_statistics or values.max() <= 1 or not (values % 1).any():
+                own[at] = "a name and a second sign mark as annotation"
         if unsure := [header[at] for at in sorted(odd - own.keys())]:
             doubts.append(f"{listed(unsure, 20)} may or may not be data, and would be left out")
         columns = [at for at in columns if at not in odd] or columns
@@ -132,34 +134,45 @@ def _outside_the_pattern(grid: Grid, columns: list[int]) -> set[int]:
     return plain if (series | pd.Series(stated, dtype=bool)).sum() >= 2 else set()
 
 
+def _words(grid: Grid, columns: list[int]) -> dict[int, set[str]]:
+    """For each column, the words of its name that not all of them have."""
+    split = (re.sub(r"(?<=[a-z\d])(?=[A-Z])|\dp\d", " ", grid.header[at]) for at in columns)
+    words = [set(re.findall(r"[^\W\d_]+", name.lower())) for name in split]
+    shared = set.intersection(*words) if len(words) > 1 else set()
+    return {at: each - shared for at, each in zip(columns, words, strict=True)}
+
+
 def _named_as_statistics(grid: Grid, columns: list[int]) -> set[int]:
     """Those that a word such as padj sets apart, or all but the first of several measures."""
-    split = {at: re.sub(r"(?<=[a-z\d])(?=[A-Z])", " ", grid.header[at]).lower() for at in columns}
-    words = {at: set(re.findall(r"[^\W\d_]+", name)) for at, name in split.items()}
-    shared = set.intersection(*words.values()) if len(words) > 1 else set()
-    varying = set().union(*words.values()) - shared
+    words, names = _words(grid, columns), [grid.header[at] for at in columns]
     # SD beside LD is a short day, if it has its own times or replicates in names of one form.
-    is_even = len({len(each) for each in words.values()}) == 1
-    is_even &= all(re.search(r"\d", name) for name in split.values())
-    is_even |= all(re.search(r"(\D|rep)\d$", name) for name in split.values())
-    statistics = set(filter(_STATISTIC.fullmatch, varying))
-    statistics |= set() if is_even else set(filter(_ALSO_CONDITION.fullmatch, varying))
-    measures = set(filter(_MEASURE.fullmatch, varying))
-    kinds = {at: words[at] & measures for at in columns if not words[at] & statistics}
+    is_even = len(set(map(len, words.values()))) == 1 and all(re.search(r"\d", n) for n in names)
+    is_even |= all(re.search(r"\D\d$", name) for name in names)
+    statistic = re.compile(_STATISTIC if is_even else f"{_STATISTIC}|{_ALSO_CONDITION}")
+    others = [at for at in columns if not any(map(statistic.fullmatch, words[at]))]
+    kinds = {at: set(filter(_MEASURE.fullmatch, words[at])) for at in others}
     kept = min(kinds.values(), key=bool, default=None)
     return {at for at in columns if kinds.get(at) != kept or kept is None}
 
 
 def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
-    """Probabilities beside larger values or, under plain names, whole numbers beside fractions."""
-    values = {at: rough_numbers(grid.top[at][:100]) for at in columns[:100]}
-    values = {at: each[np.isfinite(each) & (each != 0)] for at, each in values.items()}
-    values = {at: each for at, each in values.items() if len(set(each)) >= _FEWEST_TO_JUDGE}
-    kinds = [{at: np.mean((each >= 0) & (each <= 1)) for at, each in values.items()}]
-    if not any(re.search(r"\d", grid.header[at]) for at in columns):
-        kinds.append({at: np.mean(each % 1 == 0) for at, each in values.items()})
-    for shares in kinds:
-        pure = {at for at, share in shares.items() if share == 1}
-        if pure and min(shares.values()) < 0.5:
-            return pure if 2 * len(pure) <= len(shares) else set(shares) - pure
-    return set()
+    """Those that share a word, whatever it is, and hold another kind of number than the rest."""
+    kinds, words = {}, _words(grid, columns[:_MOST_JUDGED])
+    for at in words:
+        values = rough_numbers(grid.top[at][:_MOST_JUDGED])
+        values = np.sort(values[np.isfinite(values) & (values != 0)])
+        if (n := len(set(values))) >= _FEWEST_TO_JUDGE:
+            tests = (values >= 0) & (values <= 1), values % 1 == 0, values > 0
+            kinds[at] = [values[n // 20], values[-1 - n // 20], *map(np.mean, tests)]
+    odd = set()
+    for word in set().union(*words.values()):
+        inside = [at for at in kinds if word in words[at]]
+        rest = [kinds[at] for at in kinds if word not in words[at]]
+        if not inside or len(inside) > len(rest):
+            continue
+        own, others = np.array([kinds[at] for at in inside]), np.median(rest, axis=0)
+        is_apart = (own[:, 0] > others[1]).all() or (own[:, 1] < others[0]).all()
+        is_pure = ((own[:, 2:] == 1).all(axis=0) & (others[2:] < 0.7)).any()
+        if is_pure or (is_apart and (len(inside) < len(rest) or min(kinds) not in inside)):
+            odd.update(inside)
+    return odd

@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 GAP = r"[\s_.,:;|()-]"
 _NUMBER = r"\d+(?:\.\d+(?=[a-z]|[\s_]|$))?"
 _UNIT = r"secs?|s|min(?:ute)?s?|m|h(?:ou)?rs?|h|days?|d|w(?:ee)?ks?|w|months?|mo|[hdw]p[ift]|dap"
-_TIME_WORD = r"zt|ct|time|tp|t|day|d|hour|hr|(?-i:h)|min|week|wk"
+_TIME_WORD = r"zt|ct|time|tp|t|(?<!long.)(?<!short.)day|d|hour|hr|(?-i:h)|min|week|wk"
 _START, _END = r"(?<![^\W_])", r"(?![^\W_])"
 _SIGN = r"(?:(?<![^\s_])-)?"
 _TIME = re.compile(
@@ -26,6 +26,7 @@ _REPLICATE = re.compile(
     re.I,
 )
 RUN = re.compile(rf"{_START}(?:GSM|[SED]R[RXS])\d{{3,}}{GAP}*|_S\d+(?:_L\d{{3}})?(?:_R1_001)?$")
+_TAIL = re.compile(r"(?<=[._ -]\d)[._][A-Za-z._]+$")  # as in wt_1.trimmed
 _FILE_ENDING = re.compile(
     r"([._]?(Aligned|sorted\w*|out|dedup|markdup|filtered|counts?|ReadsPerGene))*"
     r"\.(bam|sam|cram|cel|raw|mzx?ml|wiff|(?-i:d)|dia|f(ast)?q|sf|txt|tsv|tab|counts|"
@@ -44,9 +45,11 @@ def short_names(headings: list[str]) -> list[str]:
 
 
 def without_runs(names: list[str]) -> list[str]:
-    """Without an accession or a sequencer's S12, if each has its own and is distinct without."""
+    """Without an accession or a sequencer's S12 that each can spare, or a tail that all share."""
     rests, runs = _extract(RUN, names)
-    return rests if all(runs) and len(set(runs)) == len(set(rests)) == len(names) else names
+    names = rests if all(runs) and len(set(runs)) == len(set(rests)) == len(names) else names
+    rests, tails = _extract(_TAIL, names)
+    return rests if all(tails) and len(set(tails)) == 1 else names
 
 
 def as_first_written(names: list[str]) -> list[str]:
@@ -90,7 +93,9 @@ def split_times(names: list[str]) -> tuple[list[str], list[str]]:
         readings = [_extract(pattern, names, which) for which in (-1, 0)]
         parts = zip(*max(readings, key=lambda each: len(set(each[1]))), strict=True)
         timed = [each if each[1] else zero for each, zero in zip(parts, zeros, strict=True)]
-        if any(readings[0][1]) and all(time for _, time in timed):
+        words = {m[0].lower() for _, time in timed if (m := re.match(r"[A-Za-z]+", time))}
+        is_mixed = len(words) > 1 and words & {"t", "ct"}  # D1 beside T1 are two conditions
+        if any(readings[0][1]) and all(time for _, time in timed) and not is_mixed:
             return [stem for stem, _ in timed], [time for _, time in timed]
     return names, []
 
@@ -98,6 +103,11 @@ def split_times(names: list[str]) -> tuple[list[str], list[str]]:
 def split_numbers(names: list[str]) -> tuple[list[str], list[str]]:
     """Each name without its trailing number, and that number."""
     return _extract(re.compile(r"\d+(?:\.\d+)?$"), names)
+
+
+def split_last(names: list[str]) -> tuple[list[str], list[str]]:
+    """Each name without its last word or number, and that."""
+    return _extract(re.compile(r"[^\W_]+$"), names)
 
 
 def _extract(

@@ -15,6 +15,7 @@ _APART = re.compile(r"(.*[\W_])?\d+")
 _MOST_BARE_REPLICATES = 4
 _LATEST_FIRST_TIME = 100
 _FIRST_OF_A_SERIES = re.compile(r"(?<![\d.])0?1(?!\d)|(?<=\D\.)1(?!\d)|(?<![A-Z])[AI](?![A-Za-z])")
+_UNIT_OF_WORK = re.compile(r"(run|batch|exp|set|plate|inj|day|mouse|rat|donor|patient)0?$", re.I)
 _DOT_IN_DOUBT = "a dot could mark decimals or a replicate"
 _NUMBER_IN_DOUBT = "a number could be a time, a replicate or part of a name"
 
@@ -31,7 +32,7 @@ def infer_design(headings: list[str], *, are_libraries: bool) -> tuple[pd.DataFr
     keys, numbers = parts.split_numbers(stems)
     if not replicates and times:
         # Beside a stated time, a last number is a replicate.
-        last = [re.split(parts.GAP, stem)[-1] for stem in stems]
+        last = parts.split_last(stems)[1]
         is_last = all(map(str.endswith, names, last)) and not any(map(str.endswith, names, times))
         if is_last and all(re.fullmatch(r"\d\d?", each) for each in last):
             stems, replicates = keys, numbers
@@ -64,8 +65,20 @@ def _doubts(
         yield "the names have replicates, but no two are alike in the rest"
     if runs := [stem for stem in stems if parts.RUN.match(stem)]:
         yield f"accessions such as {runs[0]!r} say nothing of the design"
-    if not replicates and (series := _series(set(stems), has_times=bool(times))):
+    # A last part that is each column's own, such as a barcode, may hide the replicates.
+    heads, tails = parts.split_last(stems)
+    unmarked = {*stems, *(heads if len(set(tails)) == len(names) else ())}
+    if not replicates and (series := _series(unmarked, has_times=bool(times))):
         yield f"{listed(series, most=4)} could be replicates or conditions"
+    n_marked = sum(map(parts.states_time_or_replicate, names))
+    if not times and not replicates and len(names) < 2 * n_marked:
+        yield "only some of the names have a time or a replicate"
+    # As 2h_mad is to 2h, and the wt_0 of wt_0_3h to wt.
+    longer = [head for head, tail in zip(heads, tails, strict=True) if tail.isdigit()]
+    is_uneven = not {*stems}.isdisjoint(longer) or (any(stems) and not all(stems))
+    longer = [m[1] for name in names if (m := re.fullmatch(r"(.+)[\W_][A-Za-z]+", name))]
+    if times and (is_uneven or not (replicates or {*names}.isdisjoint(longer))):
+        yield "some of the names have a part that others lack"
     if times and all("." in t and f".{t}" in name for name, t in zip(names, times, strict=True)):
         yield _DOT_IN_DOUBT
     if len(set(times)) < 2:
@@ -95,6 +108,7 @@ def _series(stems: set[str], *, has_times: bool) -> list[str]:
                 found += [stem, second]
                 is_joined = stem[: m.start()][-1:].isalnum() or after[:1].isalnum()
                 is_apart |= not is_joined and (has_times or m[0].isdigit())
+                is_apart |= bool(_UNIT_OF_WORK.search(before))
     return found if is_apart or len(found) > 2 else []
 
 

@@ -31,7 +31,7 @@ def read_alone(source: Source, request: Request, path: str) -> Cube:
             raise _maybe_long(grid.name, f"has the columns {listed(grid.header, 12)}", path)
         source, columns, doubts = data_columns(source)
     if not columns:
-        raise InputError(f"{grid.name} has no column of numbers, only {listed(grid.header, 12)}")
+        raise InputError(f"{grid.name} has no column of data among {listed(grid.header, 12)}")
     sheet = pd.DataFrame(index=pd.Index(numbered(grid.header), name="column")[columns])
     if source.annotations is not None:
         sheet = source.annotations.set_axis(sheet.index)

@@ -7,16 +7,17 @@ from gpulag.reading.grid import Grid
 from gpulag.reading.source import Source
 from gpulag.wording import listed
 
-# A format is recognised by all of the headings before the bar. Those after it are its own too.
+# A format is recognised by all of the first headings. Those that the pattern fits are its own too.
 _OWN_COLUMNS = {
-    "featureCounts or BED": "chr start end | strand length width",
-    "UCSC": "chrom chromstart chromend | strand score",
-    "GenomicRanges": "seqnames start end | strand width",
-    "DESeq2": "basemean log2foldchange pvalue padj | lfcse stat",
-    "limma": "aveexpr pvalue adjpval | logfc t b f cil cir",
-    "edgeR": "logfc logcpm pvalue | fdr lr f",
-    "PCL": "name gweight | gorder",
-    "DIA-NN": "proteingroup nsequences | nproteotypicsequences",
+    "featureCounts or BED": ("chr start end", "strand|length|width"),
+    "UCSC": ("chrom chromstart chromend", "strand|score"),
+    "GenomicRanges": ("seqnames start end", "strand|width"),
+    "DESeq2": ("basemean log2foldchange pvalue padj", "lfcse|stat"),
+    "limma": ("aveexpr pvalue adjpval", "logfc|[tbf]|ci[lr]"),
+    "edgeR": ("logcpm pvalue", "logfc|fdr|lr|f"),
+    "MetaCycle": ("meta2dpvalue", r"meta2d.*|(jtk|ls|ars)(pvalue|bhq|period|adjphase|amplitude)"),
+    "PCL": ("name gweight", "gorder"),
+    "DIA-NN": ("proteingroup nsequences", "nproteotypicsequences"),
 }
 # By a heading that marks the format: its families of values, with the usual choice first.
 _FAMILIES = {
@@ -46,10 +47,10 @@ def recognise(grid: Grid, value_column: str | None) -> Source:
             "of them, or be that of a long table, whose samples and times `by` and `time` name."
         )
     own = {
-        keys[key]: f"{tool} adds"
-        for tool, headings in _OWN_COLUMNS.items()
-        if keys.keys() >= set(headings.split("|")[0].split())
-        for key in headings.split()
-        if key in keys
+        at: f"{tool} adds"
+        for tool, (marks, others) in _OWN_COLUMNS.items()
+        if keys.keys() >= set(marks.split())
+        for key, at in keys.items()
+        if key in marks.split() or re.fullmatch(others, key)
     }
     return Source(grid, own=own, are_libraries=grid.header[:2] == ["Geneid", "Chr"])

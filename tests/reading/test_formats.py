@@ -269,7 +269,7 @@ LONG = "gene,sample,time,value\n" + "".join(f"{g},s,{t},1\n" for g in "abc" for 
         ("gene\ta\tb\nx\t1.046\t12\ny\t980\t2.311\n", "line 2, column 'a': '1.046' could"),
         ("gene\tsample\tvalue\nx\ts\t12\ny\ts\t1.046\n", "line 3, column 'value': '1.046' could"),
         ("sample,time,value\ns,0,1\ns,4,2\n", "long table, name its columns with"),
-        ("gene,symbol\na,b\n", "no column of numbers"),
+        ("gene,symbol\na,b\n", "no column of data"),
         (
             "sample," + ",".join(f"g{n}x" for n in range(200)) + "\ns" + ",1" * 200,
             "Genes must be in rows",
