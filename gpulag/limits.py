@@ -8,10 +8,17 @@ from gpulag.errors import TooLargeError
 
 MOST_GENES = 5_000_000
 MOST_COLUMNS = 20_000
+MOST_PACKED_ROWS = 30_000_000
+# Tables pack to about a third, and those that are nearly all zeros to a hundredth.
+MOST_PACKING = 200
+MOST_EMPTY_CELLS = 2_000_000
 
 # Smaller needs are not worth the question.
 _SURELY_FITS = 50e6
+_SURELY_QUICK = 2 << 20
 _BYTES_PER_VALUE_READ = 16
+# A file is held as bytes, as text, and as values.
+_COPIES_OF_A_FILE = 3
 _RESERVED_BY_THREADS = 200_000_000
 _CONTAINER = Path("/sys/fs/cgroup")
 
@@ -28,6 +35,16 @@ def require_size(what: str, n_genes: int, n_columns: int, *, is_made: bool = Fal
         require_memory(
             f"{size}, which", _BYTES_PER_VALUE_READ * n_genes * n_columns, "genes or columns"
         )
+
+
+def require_readable(name: str, size: int, unpacked: int = 0, rows: float = 0) -> None:
+    """For a file of `size` bytes and, if it is packed, what is known so far of its content."""
+    if rows > MOST_PACKED_ROWS or unpacked > max(_SURELY_QUICK, MOST_PACKING * size):
+        raise TooLargeError(
+            f"{name} unpacks to more than {MOST_PACKED_ROWS:,} rows or {MOST_PACKING} times "
+            "its size, which are the limits. If it is really that large, save it as plain text."
+        )
+    require_memory(f"reading {name}", _COPIES_OF_A_FILE * max(size, unpacked), "genes or columns")
 
 
 def require_at_most(command: str, count: int, most: int, what: str) -> None:

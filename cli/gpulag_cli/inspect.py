@@ -1,7 +1,7 @@
 """`gpulag inspect`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -25,7 +25,7 @@ def inspect(
 ) -> None:
     """Show what an analysis would read and do, and run none."""
     with short_errors(context):
-        given = reading.keywords() | vars(preparing) | {"force": force}
+        given: dict[str, Any] = reading.keywords() | vars(preparing) | {"force": force}
         found = gpulag.inspect(reading.data, threads=threads, write_design=write_design, **given)
         typer.echo(with_flags(context, found.summary()))
         if write_design:

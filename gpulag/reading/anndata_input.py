@@ -45,16 +45,12 @@ def read_anndata(name: str, data: Any, layer: str | None, time: str) -> Source:
     values = values.to_memory() if hasattr(values, "to_memory") else values
     values = np.asarray(to_numpy(values.toarray() if hasattr(values, "toarray") else values))
     obs = data.obs.reset_index(drop=True)
-    obs = obs.astype(
-        {key: str for key in obs if obs[key].dtype == np.float32}
-    )  # 0.1, not 0.100000001
+    # As text, so that 0.1 does not become 0.100000001.
+    obs = obs.astype({key: str for key in obs if obs[key].dtype == np.float32})
     # An ordered category says how times go, which their names may not.
-    ordered = [
-        key
-        for key in obs
-        if str(key).casefold() == time.casefold() and getattr(obs[key].dtype, "ordered", False)
-    ]
-    obs = obs.sort_values(ordered, kind="stable") if ordered else obs
+    timing = [key for key in obs if str(key).casefold() == time.casefold()]
+    if timing and getattr(obs[timing[0]].dtype, "ordered", False):
+        obs = obs.sort_values(timing[0], kind="stable")
     texts = data.var.select_dtypes(exclude=["number", "bool"])
     rows = pd.DataFrame(values[obs.index].T, data.var_names.astype(str), data.obs_names[obs.index])
     return Source.of(name, rows, obs.reset_index(drop=True), texts)

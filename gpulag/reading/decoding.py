@@ -12,18 +12,17 @@ from math import inf
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
 from gpulag.errors import InputError, TooLargeError
-from gpulag.reading.loading import require_room
+from gpulag.limits import MOST_EMPTY_CELLS, require_readable
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MOST_PACKED_LINES = 30_000_000
-# Tables pack to about a third, and those that are nearly all zeros to a hundredth.
-_MOST_PACKING, _BYTES_IN_BLOCK = 200, 32 << 20
-_MOST_EMPTY_CELLS = 5_000_000
+_BYTES_IN_BLOCK = 4 << 20
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>/]*>""")
+_NOT_TEXT = "{} is not a text file or an .xlsx workbook. Save it as one, or as CSV."
 _GUARD = re.compile(r"^'(?= *[=+@'-])")
 
 
@@ -46,7 +45,7 @@ def decode(name: str, content: bytes) -> list[Text]:
         )
         match = min(found, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
         if not match or "\0" in str(match):
-            raise _not_text(name)
+            raise InputError(_NOT_TEXT.format(name))
         content = unicodedata.normalize("NFC", str(match)).encode()
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -82,26 +81,14 @@ def _gunzip(name: str, content: bytes) -> bytes:
     packed, unpacked, lines = io.BytesIO(content), io.BytesIO(), 0
     try:
         with gzip.open(packed) as file:
-            while block := file.read(_BYTES_IN_BLOCK):
-                unpacked.write(block)
-                if unpacked.tell() < _BYTES_IN_BLOCK:
-                    continue
-                lines += block.count(b"\n")
+            while unpacked.write(block := file.read(_BYTES_IN_BLOCK)):
+                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 # What has been read so far shows early on where this would end.
                 share = min(1, 1.5 * packed.tell() / len(content))
-                _require_bounded(name, len(content), unpacked.tell(), lines / share)
+                require_readable(name, len(content), unpacked.tell(), lines / share)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file: {error}") from error
     return unpacked.getvalue()
-
-
-def _require_bounded(name: str, packed: int, unpacked: int, lines: float = 0) -> None:
-    if lines > _MOST_PACKED_LINES or unpacked > max(_BYTES_IN_BLOCK, _MOST_PACKING * packed):
-        raise TooLargeError(
-            f"{name} unpacks to more than {_MOST_PACKED_LINES:,} rows or {_MOST_PACKING} times "
-            "its size, which are the limits. If it is really that large, save it as plain text."
-        )
-    require_room(name, unpacked)
 
 
 def _worksheets(name: str, content: bytes) -> list[Text]:
@@ -109,31 +96,26 @@ def _worksheets(name: str, content: bytes) -> list[Text]:
 
     try:
         with ZipFile(io.BytesIO(content)) as archive:
-            _require_bounded(name, len(content), sum(each.file_size for each in archive.filelist))
-            for part in archive.namelist():
-                _require_compact(name, _FILLED_CELL.findall(archive.read(part)))
+            require_readable(name, len(content), sum(each.file_size for each in archive.filelist))
+            _require_compact(name, map(archive.read, archive.namelist()))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         found = (book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names)
         sheets = {each.name: each.to_python(skip_empty_area=False) for each in found if each.height}
     except (BadZipFile, CalamineError, OSError, RuntimeError, zlib.error) as error:
-        raise _not_text(name) from error
-    return [
-        as_text(f"{name} (worksheet {title!r})" if len(sheets) > 1 else name, rows)
-        for title, rows in sheets.items()
-    ] or [Text(name, b"")]
+        raise InputError(_NOT_TEXT.format(name)) from error
+    names = [f"{name} (worksheet {title!r})" if len(sheets) > 1 else name for title in sheets]
+    return list(map(as_text, names, sheets.values())) or [Text(name, b"")]
 
 
-def _require_compact(name: str, cells: list[tuple[bytes, bytes]]) -> None:
-    """Calamine would make every cell up to the last row and column, however few are filled."""
-    last = max({column for column, _ in cells}, key=lambda each: (len(each), each), default=b"")
-    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
-    height = max(map(int, {row for _, row in cells}), default=0)
-    if width * height > max(_MOST_EMPTY_CELLS, 4 * len(cells)):
-        raise TooLargeError(
-            f"{name} has a worksheet that reaches {last.decode()}{height}, with only "
-            f"{len(cells):,} cells filled. Delete the stray cells, or copy the table to a new file."
-        )
-
-
-def _not_text(name: str) -> InputError:
-    return InputError(f"{name} is not a text file or an .xlsx workbook. Save it as one, or as CSV.")
+def _require_compact(name: str, parts: Iterable[bytes]) -> None:
+    """Calamine would make every cell up to a sheet's last row and column, filled or not."""
+    empty = 0
+    for cells in map(_FILLED_CELL.findall, parts):
+        last = max({column for column, _ in cells}, key=lambda each: (len(each), each), default=b"")
+        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+        height = max(map(int, {row for _, row in cells}), default=0)
+        if (empty := empty + max(0, width * height - 4 * len(cells))) > MOST_EMPTY_CELLS:
+            raise TooLargeError(
+                f"{name} has a worksheet that reaches {last.decode()}{height} and is nearly all "
+                "empty. Delete the stray cells, or copy the table to a new file."
+            )

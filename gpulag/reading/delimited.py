@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -31,15 +30,14 @@ _TEXT, _FLOAT = np.dtype(object), np.dtype(np.float64)
 class Delimited(Grid):
     name: str
     separator: str
+    first_line: int
+    is_from_cells: bool
     header: list[str]
     content: bytes
     """The header's line, or a stand-in for it, and the rows."""
-    first_line: int
-    """The line of the file that holds the first row, from 1."""
     n_lines: int
     is_regular: bool
     """Whether each line is known to be one row."""
-    is_from_cells: bool
 
     @classmethod
     def parse(cls, name: str, content: bytes, expected: Collection[str]) -> Self:
@@ -50,19 +48,13 @@ class Delimited(Grid):
         """The first of `texts` whose header holds most of the `expected` names, in any case."""
         try:
             headers = [find_header(text, expected) for text in texts]
-            best = max(
-                range(len(texts)), key=lambda at: (headers[at].matches, len(headers[at].cells) > 2)
-            )
-            text, found = texts[best], headers[best]
-            header, content, n_lines, is_regular = regular_body(text, found)
+            scores = [(each.matches, len(each.cells) > 2) for each in headers]
+            text, found = texts[best := scores.index(max(scores))], headers[best]
+            body = regular_body(text, found)
         except csv.Error as error:
-            raise InputError(
-                f"{texts[0].name} cannot be split into cells (is a quote left open?): {error}"
-            ) from error
-        first, name = found.line + 1, text.name
-        return cls(
-            name, found.separator, header, content, first, n_lines, is_regular, text.is_from_cells
-        )
+            fault = f"cannot be split into cells (is a quote left open?): {error}"
+            raise InputError(f"{texts[0].name} {fault}") from error
+        return cls(text.name, found.separator, found.line + 1, text.is_from_cells, *body)
 
     def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
         cells = self._cells(columns, dtype=_TEXT, na_filter=False, nrows=rows)[columns]
@@ -123,11 +115,6 @@ class Delimited(Grid):
         cells = (cell for at in columns for cell in self.top[at][:_ROWS_TO_JUDGE])
         return "," if any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)) else "."
 
-    @cached_property
-    def _has_spaces(self) -> bool:
-        """Without spaces to skip, pandas splits rows faster."""
-        return b" " in self.content
-
     def _cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
         try:
             cells: pd.DataFrame = pd.read_csv(
@@ -137,7 +124,7 @@ class Delimited(Grid):
                 names=range(len(self.header)),
                 usecols=columns,
                 index_col=False,
-                skipinitialspace=self._has_spaces,
+                skipinitialspace=b" " in self.content,  # without, pandas splits rows faster
                 skip_blank_lines=False,
                 keep_default_na=False,
                 # Taken whole, a part of a long table makes each gene's name only once.

@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpulag.cube import require_one_clock
+from gpulag.cube import Cube, require_one_clock
 from gpulag.errors import InputError
 from gpulag.reading.decoding import unguarded
 from gpulag.reading.grid import REPLICATE_HEADING, TIME_HEADING, Grid
@@ -19,32 +20,21 @@ from gpulag_backends import Array
 DEFAULT_BY, DEFAULT_TIME = "condition", "time"
 
 
-class Design(NamedTuple):
-    sheet: pd.DataFrame
-    """Every column as text, indexed by the names of the table's columns."""
-    slots: Array
-    samples: list[str]
-    times: list[str]
-    time_labels: Array | None
-    notes: list[str]
-    lag_notes: list[str]
-
-
 class Request(NamedTuple):
     """The options of `read_cube` that say how to read a table and use its sheet."""
 
     by: list[str]
     time: str
-    time_label: str | None = None
-    aligned: bool = True
-    gene_column: str | None = None
-    value_column: str | None = None
-    layer: str | None = None
-    threads: int | None = None
+    time_label: str | None
+    aligned: bool
+    gene_column: str | None
+    value_column: str | None
+    layer: str | None
+    threads: int | None
 
 
-def read_design(sheet: Grid, request: Request, naming: int) -> Design:
-    """`naming` is the sheet's column that names those of the table."""
+def read_design(sheet: Grid, request: Request, naming: int) -> Cube:
+    """A cube that has no genes yet. `naming` is the sheet's column that names those of the table."""
     name, (by, time, time_label, aligned) = sheet.name, request[:4]
     # By default, time_point and its like will do for time.
     timing = [at for at, each in enumerate(sheet.header) if TIME_HEADING.fullmatch(each)][:1]
@@ -56,8 +46,7 @@ def read_design(sheet: Grid, request: Request, naming: int) -> Design:
     factors = [at for column in by if (at := sheet.require(column, "by")) not in timing]
     labelling = [sheet.require(time_label, "time_label")] if time_label else []
     notes = []
-    unused = [each for at, each in enumerate(sheet.header) if each and at not in (naming, *factors)]
-    if not timing and unused:
+    if not timing and (unused := sorted({*others} - {sheet.header[at] for at in factors})):
         notes.append(
             f"{name} has no column {time!r}, so there is one time point. "
             f"If another column holds the times, name it with `time`: it has {listed(unused)}."
@@ -95,13 +84,13 @@ def read_design(sheet: Grid, request: Request, naming: int) -> Design:
         require_one_clock(filled, samples, axis.labels)
     gaps = [f"{samples[sample]} at {axis.labels[time]}" for sample, time in np.argwhere(~filled)]
     on_gaps = f"Counted as missing, with no column: {listed(gaps)} ({counted(len(gaps), 'gap')})."
-    lag_notes = axis.notes + [on_gaps] * bool(gaps)
-    shown = None
+    lag_notes, shown = (*axis.notes, *[on_gaps] * bool(gaps)), None
     if labelling:
         shown = np.full((len(samples), len(axis.labels)), "", dtype=object)
         shown.flat[slots] = cells[labelling[0]].to_numpy()
     whole = whole.loc[cells.index].set_axis(columns).set_axis(sheet.header, axis=1)
-    return Design(whole, slots, samples, axis.labels, shown, notes, lag_notes)
+    cube = Cube(np.empty((0, len(slots))), slots, (), tuple(samples), tuple(axis.labels), shown)
+    return replace(cube, notes=(*notes, *lag_notes), lag_notes=lag_notes, sheet=whole)
 
 
 def _filled_rows(sheet: Grid, cells: pd.DataFrame, timing: list[int]) -> pd.DataFrame:

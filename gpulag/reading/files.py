@@ -28,7 +28,7 @@ from gpulag.reading.table import find_columns, match_columns, read_table
 from gpulag.reading.tools import recognise
 from gpulag_backends import Array
 
-_HDF5 = b"\x89HDF"
+_RECORDED = "by", "time", "time_label", "gene_column", "value_column"
 
 
 def read_cube(
@@ -73,12 +73,11 @@ def read_cube(
     inputs: list[dict[str, str]] = []
     data: Any
     name, data = load_file(path, inputs) if isinstance(path, str | PathLike) else ("the data", path)
-    if isinstance(data, bytes) and data.startswith(_HDF5):
+    if isinstance(data, bytes) and data.startswith(b"\x89HDF"):
         data = load_h5ad(name, data)
     if layer is not None and not is_anndata(data):
         raise ParameterError("`layer` applies only to AnnData")
-    options = {"by": by, "time": time, "time_label": time_label}
-    options |= {"gene_column": gene_column, "value_column": value_column}
+    options = {key: getattr(request, key) for key in _RECORDED}
     if Path(name).suffix.lower() == ".npz":
         if design is not None or gene_column or value_column:
             raise ParameterError(f"{name} holds its own labels: give no `design` and no columns")
@@ -119,7 +118,7 @@ def _read_with_sheet(name: str, data: Any, sheet: Delimited, request: Request) -
     others = (at for at, each in enumerate(names) if len(each) == len(names[first]) > 0)
     matching = (at for at in (first, *others) if None not in find_columns(source, names[at]))
     design = read_design(sheet, request, next(matching, first))
-    return read_table(source, design, match_columns(source, list(design.sheet.index)), request)
+    return read_table(source, design, match_columns(source, design.column_names), request)
 
 
 def _read_source(name: str, data: Any, expected: list[str], request: Request) -> Source:
@@ -138,9 +137,7 @@ def _read_source(name: str, data: Any, expected: list[str], request: Request) ->
             grid = Delimited.of(texts, expected or list(filter(None, [request.gene_column])))
             notes = (f"Read {grid.name}, of {len(texts)} in the workbook.",) * (len(texts) > 1)
     else:
-        raise ParameterError(
-            "read_cube takes a file, a DataFrame or AnnData. For an array, use Cube.from_array."
-        )
+        raise ParameterError("give a file, a DataFrame or AnnData, or use Cube.from_array")
     if source is None:
         if long := read_long(grid, request):
             return long._replace(notes=notes + long.notes)

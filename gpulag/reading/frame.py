@@ -22,11 +22,10 @@ class Frame(Grid):
     @classmethod
     def of(cls, name: str, table: pd.DataFrame) -> Self:
         """The index becomes the first columns, unless it only counts rows that a column names."""
-        table = table.set_axis([_heading(each) for each in table.columns], axis=1)
+        levels = (each if isinstance(each, tuple) else [each] for each in table.columns)
+        table = table.set_axis(["_".join(map(cell_text, each)).strip() for each in levels], axis=1)
         index, is_text = table.index, not all(map(pd.api.types.is_numeric_dtype, table.dtypes[:1]))
-        is_counter = (
-            index.name is None and index.dtype.kind == "i" and index.is_monotonic_increasing
-        )
+        is_counter = not index.name and index.dtype.kind == "i" and index.is_monotonic_increasing
         if not is_counter or not (is_text or any(map(NAME_HEADING.fullmatch, table.columns))):
             names = [str(each or "gene") for each in index.names]
             table = table.reset_index(names=names, allow_duplicates=True)
@@ -34,9 +33,7 @@ class Frame(Grid):
         return cls(name, list(table.columns), cells)
 
     def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
-        return (
-            self.table[columns][:rows].astype(object).map(cell_text).astype(object).map(str.strip)
-        )
+        return self.table[columns][:rows].astype(object).map(lambda cell: cell_text(cell).strip())
 
     def read(
         self, labels: list[int], numbers: list[int], threads: int | None = None
@@ -49,7 +46,3 @@ class Frame(Grid):
         if all(each.kind in "iuf" for each in cells.dtypes):
             return names, np.ascontiguousarray(cells.to_numpy(np.float64, na_value=np.nan))
         return names, numbers_from_text(self.name, self.header, self.text(numbers))
-
-
-def _heading(column: object) -> str:
-    return "_".join(map(cell_text, column if isinstance(column, tuple) else [column])).strip()

@@ -6,7 +6,6 @@ import re
 from gpulag.errors import InputError
 from gpulag.reading.decoding import decode
 
-_SEPARATORS = "\t;,"
 # As in Enrichr's libraries.
 _WEIGHT = re.compile(r", ?-?\d+(\.\d+)?([eE][+-]?\d+)?$")
 
@@ -14,7 +13,7 @@ _WEIGHT = re.compile(r", ?-?\d+(\.\d+)?([eE][+-]?\d+)?$")
 def read_gene_sets(name: str, content: bytes) -> dict[str, set[str]]:
     text = decode(name, content)[0].content.decode()
     # A spreadsheet may have saved it with another separator.
-    separator = "\t" if "\t" in text else max(_SEPARATORS, key=text.count)
+    separator = "\t" if "\t" in text else max("\t;,", key=text.count)
     sets: dict[str, set[str]] = {}
     for line in text.split("\n"):
         try:

@@ -9,7 +9,7 @@ import pandas as pd
 from gpulag.cube import Cube, real_numbers
 from gpulag.errors import InputError
 from gpulag.reading.delimited import Delimited
-from gpulag.reading.grid import Finder
+from gpulag.reading.grid import finder
 from gpulag.reading.npz import read_npz
 from gpulag.reading.source import Source
 from gpulag.reading.table import read_rows
@@ -22,19 +22,17 @@ def read_errors(name: str, content: bytes, cube: Cube) -> Array:
     if name.lower().endswith(".npz"):
         return _checked(name, _from_npz(name, content, cube), cube, cube.conditions)
     table = Delimited.parse(name, content, [*cube.column_names, *cube.conditions])
-    headings = _headings(name, table.header, cube)
-    columns, named = [table.find(each) or 0 for each in headings], cube.source.get("options", {})
-    naming = table.find(named["gene_column"]) if named.get("gene_column") else None
-    genes, errors, *_ = read_rows(Source(table, naming=naming), columns)
+    headings, columns = _columns(name, table.header, cube)
+    named = cube.source.get("options", {}).get("gene_column")
+    genes, errors, *_ = read_rows(Source(table, naming=named and table.find(named)), columns)
     return _checked(name, errors[_match_genes(name, tuple(genes), cube.genes)], cube, headings)
 
 
 def match_errors(table: pd.DataFrame, cube: Cube) -> Array:
     """As `read_errors`, for a DataFrame. A default index means the data's order."""
-    name, header = "`errors`", list(map(str, table.columns))
-    headings = _headings(name, header, cube)
-    finder = Finder(name, header)
-    errors = real_numbers(table.iloc[:, [finder.find(h) or 0 for h in headings]], name)
+    name = "`errors`"
+    headings, columns = _columns(name, list(map(str, table.columns)), cube)
+    errors = real_numbers(table.iloc[:, columns], name)
     if not table.index.equals(pd.RangeIndex(len(cube.genes))):
         errors = errors[_match_genes(name, tuple(map(str, table.index)), cube.genes)]
     return _checked(name, errors, cube, headings)
@@ -42,10 +40,8 @@ def match_errors(table: pd.DataFrame, cube: Cube) -> Array:
 
 def _checked(name: str, errors: Array, cube: Cube, headings: Sequence[str]) -> Array:
     for row, column in np.argwhere(errors < 0)[:1]:
-        raise InputError(
-            f"{name} must hold standard errors, but {cube.genes[row]!r} has a negative one "
-            f"in column {headings[column]!r}"
-        )
+        fault = f"{cube.genes[row]!r} has a negative one in column {headings[column]!r}"
+        raise InputError(f"{name} must hold standard errors, but {fault}")
     return errors
 
 
@@ -60,16 +56,16 @@ def _from_npz(name: str, content: bytes, cube: Cube) -> Array:
     return found.columns[:, cube.condition_slots]
 
 
-def _headings(name: str, header: list[str], cube: Cube) -> list[str]:
-    """The data's columns or else its conditions, whichever the header has."""
+def _columns(name: str, header: list[str], cube: Cube) -> tuple[list[str], list[int]]:
+    """The data's columns or else its conditions, whichever the header has, and where."""
     columns, conditions = cube.column_names, list(cube.conditions)
     if len(columns) == len(conditions):
         columns = [columns[at] for at in np.argsort(cube.slots)]
-    absent, finder = [], Finder(name, header)
+    absent, find = [], finder(name, header)
     for names in (columns, conditions):
-        absent.append([each for each in names if finder.find(each) is None])
+        absent.append([each for each in names if find(each) is None])
         if not absent[-1]:
-            return names
+            return names, [find(each) or 0 for each in names]
     raise InputError(
         f"{name} must have the data's columns, but lacks {listed(absent[0], most=3)}; "
         f"or one for each condition, but lacks {listed(absent[1], most=3)}"
@@ -83,8 +79,7 @@ def _match_genes(name: str, found: tuple[str, ...], wanted: tuple[str, ...]) -> 
     if absent := [gene for gene in needed if gene not in counts]:
         raise InputError(f"{name} has no errors for these genes of the data: {listed(absent)}")
     if repeated := [gene for gene in needed if counts[gene] > 1 or needed[gene] > 1]:
-        raise InputError(
-            f"{name} must list the genes in the data's order, as names repeat: {listed(repeated)}"
-        )
+        reason = f"as names repeat: {listed(repeated)}"
+        raise InputError(f"{name} must list the genes in the data's order, {reason}")
     row = {gene: at for at, gene in enumerate(found)}
     return np.array([row[gene] for gene in wanted])

@@ -2,8 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import accumulate, count
 from typing import NamedTuple, Self
@@ -23,10 +23,10 @@ TIME_HEADING = re.compile(r"time[\W_]*(points?|h|hours?|min|minutes|d|days?)?\W*
 REPLICATE_HEADING = re.compile(r"rep(licate)?([\W_]?id)?", re.I)
 _COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
 _ROW_WORD = (
-    r"gene?|agi|otu|asv|m/?z|log2?fc|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|spot|tag|protein|peptide|"
-    r"metabolite|mirna|peak|contig|entrez|ncbi|ensembl|refseq|hgnc|mgi|uniprot|affy|accession|acc|"
-    r"symbol|name|systematic|[uy]?id|eg|identifier|ref|key|number|nr|row|time|point|hour|minute|"
-    r"min|day|h|zt|dose|tpm|[fr]pkm|cpm|count|expression"
+    r"gene?|agi|otu|asv|m/?z|log2?fc|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|"
+    r"spot|tag|protein|peptide|metabolite|mirna|peak|contig|entrez|ncbi|ensembl|refseq|hgnc|mgi|"
+    r"uniprot|affy|accession|acc|symbol|name|systematic|[uy]?id|eg|identifier|ref|key|number|nr|"
+    r"row|time|point|hour|minute|min|day|h|zt|dose|tpm|[fr]pkm|cpm|count|expression"
 )
 _CORNER_HEADING = re.compile(
     rf"\W*((?:{_ROW_WORD})s?[\W_]*){{1,4}}(\(.*\))?|.*([ ._-]id|(?-i:[a-z]I[Dd]))", re.IGNORECASE
@@ -119,8 +119,7 @@ class Grid(ABC):
     def top(self) -> list[list[str]]:
         """The first cells of each column, by which to judge what it holds."""
         cells = self.text(list(range(len(self.header))), _ROWS_TO_JUDGE)
-        columns: list[list[str]] = cells.to_numpy().T.tolist()
-        return columns
+        return list(cells.to_numpy().T.tolist())
 
     @cached_property
     def numeric(self) -> list[bool]:
@@ -140,41 +139,32 @@ class Grid(ABC):
             return 0
         numbers = list(map(int, cells))
         is_symbol = self.header[1].casefold().endswith("symbol")  # beside which, numbers may be IDs
-        if 1 in named and (
-            not is_symbol or max(numbers, default=0) <= _SPARSEST_COUNTER * len(numbers)
-        ):
+        is_dense = max(numbers, default=0) <= _SPARSEST_COUNTER * len(numbers)
+        if 1 in named and (is_dense or not is_symbol):
             return 1  # filtering may have left gaps
         return int(any(numbers == list(range(base, base + len(numbers))) for base in (0, 1)))
 
-    def find(self, column: str) -> int | None:
-        return self._finder.find(column)
+    @cached_property
+    def find(self) -> Callable[[str], int | None]:
+        return finder(self.name, self.header)
 
     def require(self, column: str, option: str) -> int:
         if (position := self.find(column)) is None:
-            raise InputError(
-                f"{self.name} has no column {column!r}. It has {listed(self.header, most=12)}: "
-                f"choose with `{option}`."
-            )
+            choice = f"It has {listed(self.header, most=12)}: choose with `{option}`."
+            raise InputError(f"{self.name} has no column {column!r}. {choice}")
         return position
 
-    @cached_property
-    def _finder(self) -> "Finder":
-        return Finder(self.name, self.header)
 
-
-class Finder:
+def finder(file: str, header: list[str]) -> Callable[[str], int | None]:
     """Finds columns by name. An exact match wins over one that ignores case."""
+    folded = defaultdict(list)
+    for at, name in enumerate(header):
+        folded[name.casefold()].append(at)
 
-    def __init__(self, file: str, header: list[str]) -> None:
-        self.file = file
-        self.exact: dict[str, list[int]] = {}
-        self.folded: dict[str, list[int]] = {}
-        for at, name in enumerate(header):
-            self.exact.setdefault(name, []).append(at)
-            self.folded.setdefault(name.casefold(), []).append(at)
-
-    def find(self, column: str) -> int | None:
-        matches = self.exact.get(column) or self.folded.get(column.casefold(), [])
-        if len(matches) > 1:
-            raise InputError(f"{self.file} has {len(matches)} columns named {column!r}")
+    def find(column: str) -> int | None:
+        alike = folded[column.casefold()]
+        if len(matches := [at for at in alike if header[at] == column] or alike) > 1:
+            raise InputError(f"{file} has {len(matches)} columns named {column!r}")
         return matches[0] if matches else None
+
+    return find

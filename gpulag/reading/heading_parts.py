@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import PureWindowsPath
 
-GAP = r"[\s_.,:;|()-]"
+_GAP = r"[\s_.,:;|()-]"
 _NUMBER = r"\d+(?:\.\d+(?=[a-z]|[\s_]|$))?"
 _UNIT = r"secs?|s|min(?:ute)?s?|m|h(?:ou)?rs?|h|days?|d|w(?:ee)?ks?|w|months?|mo|[hdw]p[ift]|dap"
 _TIME_WORD = r"zt|ct|time|tp|t|(?<!long.)(?<!short.)day|d|hour|hr|(?-i:h)|min|week|wk"
@@ -20,13 +20,15 @@ _INTERVAL = re.compile(rf"{_START}({_NUMBER})-({_NUMBER}) ?(?:{_UNIT}){_END}", r
 _DECIMAL = re.compile(rf"{_START}(\d+)[_,p](5|[27]5)(?= ?(?:{_UNIT}){_END})", re.I)
 _BARE_ZERO = re.compile(rf"{_START}0$")
 _REPLICATE = re.compile(
-    rf"(?:(?:{_START}(?:bio(?:logical)?|tech(?:nical)?){GAP}?)?rep(?:licate)?"
-    rf"|{_START}(?:r|br|sample|tech|lane|l(?=00))){GAP}?\d+{_END}"
-    rf"|{_START}rep(?:licate)?{GAP}?[a-h]{_END}",
+    rf"(?:(?:{_START}(?:bio(?:logical)?|tech(?:nical)?){_GAP}?)?rep(?:licate)?"
+    rf"|{_START}(?:r|br|sample|tech|lane|l(?=00))){_GAP}?\d+{_END}"
+    rf"|{_START}rep(?:licate)?{_GAP}?[a-h]{_END}",
     re.I,
 )
-RUN = re.compile(rf"{_START}(?:GSM|[SED]R[RXS])\d{{3,}}{GAP}*|_S\d+(?:_L\d{{3}})?(?:_R1_001)?$")
+RUN = re.compile(rf"{_START}(?:GSM|[SED]R[RXS])\d{{3,}}{_GAP}*|_S\d+(?:_L\d{{3}})?(?:_R1_001)?$")
 _TAIL = re.compile(r"(?<=[._ -]\d)[._][A-Za-z._]+$")  # as in wt_1.trimmed
+# A hyphen at the end may be the minus of CD4- or -/-.
+_EDGES = re.compile(r"^[\s_.,:;|)-]+|(?:[\s_.,:;|(]+|(?<=\w)-)$")
 _FILE_ENDING = re.compile(
     r"([._]?(Aligned|sorted\w*|out|dedup|markdup|filtered|counts?|ReadsPerGene))*"
     r"\.(bam|sam|cram|cel|raw|mzx?ml|wiff|(?-i:d)|dia|f(ast)?q|sf|txt|tsv|tab|counts|"
@@ -116,13 +118,8 @@ def _extract(
     """Each name without its last match, or its first, and that match."""
     rests, found = [], []
     for name in names:
-        match = (list(pattern.finditer(name)) or [None])[which]
-        parts = (name[: match.start()], name[match.end() :]) if match else (name,)
-        rests.append("_".join(filter(None, map(_trim, parts))) if match else name)
+        match = every[which] if (every := list(pattern.finditer(name))) else None
+        parts = (name[: match.start()], name[match.end() :]) if match else ()
+        rests.append("_".join(filter(None, (_EDGES.sub("", p) for p in parts))) if match else name)
         found.append(match[0] if match else "")
     return rests, found
-
-
-def _trim(text: str) -> str:
-    # A hyphen at the end may be the minus of CD4- or -/-.
-    return re.sub(r"^[\s_.,:;|)-]+|(?:[\s_.,:;|(]+|(?<=\w)-)$", "", text)

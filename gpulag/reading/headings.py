@@ -17,7 +17,6 @@ _LATEST_FIRST_TIME = 100
 _FIRST_OF_A_SERIES = re.compile(r"(?<![\d.])0?1(?!\d)|(?<=\D\.)1(?!\d)|(?<![A-Z])[AI](?![A-Za-z])")
 _UNIT_OF_WORK = re.compile(r"(run|batch|exp|set|plate|inj|day|mouse|rat|donor|patient)0?$", re.I)
 _DOT_IN_DOUBT = "a dot could mark decimals or a replicate"
-_NUMBER_IN_DOUBT = "a number could be a time, a replicate or part of a name"
 
 
 def infer_design(headings: list[str], *, are_libraries: bool) -> tuple[pd.DataFrame, list[str]]:
@@ -43,7 +42,7 @@ def infer_design(headings: list[str], *, are_libraries: bool) -> tuple[pd.DataFr
         if _are_replicates(keys, numbers, are_libraries):
             stems, replicates = keys, numbers
         elif not _are_times(stems, is_replicated=False):
-            doubts.append(_NUMBER_IN_DOUBT)
+            doubts.append("a number could be a time, a replicate or part of a name")
             if all(map(_APART.fullmatch, stems)):
                 is_counted = len(set(keys)) > 1 and min(map(float, numbers)) == 1
                 stems, times = keys, [] if is_counted else numbers

@@ -18,8 +18,7 @@ _LEAST_SHARE_FILLED = 0.6
 
 
 class Header(NamedTuple):
-    line: int
-    """From 1."""
+    line: int  # from 1
     separator: str
     cells: list[str]
     matches: int
@@ -44,32 +43,27 @@ def find_header(text: Text, expected: Collection[str]) -> Header:
 
 
 def _spanning_header(name: str, lines: list[str]) -> Header:
-    numbered = [
-        (number, line)
-        for number, line in enumerate(lines, 1)
-        if line.strip(_SEPARATORS + '\n"') and not _is_remark(line)
-    ]
+    numbered = [(number, line) for number, line in enumerate(lines, 1) if not _is_remark(line)]
     if not numbered:
         raise InputError(f"{name} is empty")
-    for separator in _SEPARATORS:
-        if not any(separator in line for _, line in numbered):
-            continue
+    for separator in (mark for mark in _SEPARATORS if any(mark in line for _, line in numbered)):
         records = [next(_records([line], separator)) for _, line in numbered]
         # The later lines are rows, whatever titles come first.
         width = mode(_filled_width(cells) for cells in records[len(records) // 2 :])
         has_values = [any(c in MISSING or is_number(c) for c in cells) for cells in records]
-        for at, ((number, _), cells) in enumerate(zip(numbered, records, strict=True)):
+        for at, cells in enumerate(records):
             # R's header lacks a cell, but so may a title above the header.
             least = width - (all(has_values[at + 1 : at + 2]) or not has_values[-1])
             is_full = sum(map(bool, cells)) >= _LEAST_SHARE_FILLED * (width - 1)
             if width > 1 and any(cells[1:]) and len(cells) >= least and is_full:
-                return Header(number, separator, cells, 0)
+                return Header(numbered[at][0], separator, cells, 0)
     return Header(numbered[0][0], "\t", [numbered[0][1].strip()], 0)
 
 
 def _is_remark(line: str) -> bool:
     # NumPy and others write the header itself after a #.
-    return line.lstrip('"').startswith(("# ", "##", "!")) and line.rstrip().count("\t") < 2
+    is_comment = line.lstrip('"').startswith(("# ", "##", "!")) and line.rstrip().count("\t") < 2
+    return is_comment or not line.strip(_SEPARATORS + '\n"')
 
 
 def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, int, bool]:
@@ -116,17 +110,12 @@ def _match_width(
         if any(cells):
             widths[line] = len(cells), _filled_width(cells)
     named = _filled_width(header)
-    if (
-        len({cells for cells, _ in widths.values()}) == 1
-        and max(filled for _, filled in widths.values()) == named + 1
-    ):
+    if len({width for width, _ in widths.values()}) == 1 and max(widths.values())[1] == named + 1:
         return ["", *header]
     for line, (width, filled) in widths.items():
         if width < named or filled > len(header):
-            raise InputError(
-                f"{name}, line {line}: the row has {counted(width, 'cell')}, "
-                f"but the header has {named}"
-            )
+            fault = f"the row has {counted(width, 'cell')}, but the header has {named}"
+            raise InputError(f"{name}, line {line}: {fault}")
     return header
 
 

@@ -6,23 +6,16 @@ from os import PathLike
 from pathlib import Path
 
 from gpulag.errors import InputError
-from gpulag.limits import require_memory
-
-# The bytes as read, as text, and as values.
-_COPIES = 3
+from gpulag.limits import require_readable
 
 
 def load_file(path: str | PathLike[str], inputs: list[dict[str, str]]) -> tuple[str, bytes]:
     """A file's name and content. Its checksum is added to `inputs`."""
     try:
         with Path(path).expanduser().open("rb") as file:
-            require_room(path, os.fstat(file.fileno()).st_size)
+            require_readable(str(path), os.fstat(file.fileno()).st_size)
             content = file.read()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     inputs.append({"name": Path(path).name, "sha256": sha256(content).hexdigest()})
     return str(path), content
-
-
-def require_room(path: str | PathLike[str], size: int) -> None:
-    require_memory(f"reading {path}", _COPIES * size, "genes or columns")

@@ -38,8 +38,7 @@ def read_long(grid: Grid, request: Request) -> Source | None:
     rows, genes = pd.factorize(coded[gene].codes, size_hint=len(coded[gene].names))
     columns = _combinations([coded[at] for at in keys])
     require_size(grid.name, len(genes), int(columns.max()) + 1)
-    unused = [header[at] for at in spare]
-    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, unused)
+    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, spare)
     values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
     values[rows, columns] = numbers[:, 0]
 
@@ -70,9 +69,8 @@ def _roles(grid: Grid, request: Request) -> tuple[int, int, list[int]] | None:
     header = grid.header
 
     def headed(pattern: re.Pattern[str], option: str | None = None) -> list[int]:
-        if option:
-            return [at for at in [grid.find(option)] if at is not None]
-        return [at for at, name in enumerate(header) if pattern.fullmatch(name)][:1]
+        fitting = (at for at, name in enumerate(header) if pattern.fullmatch(name))
+        return [] if (at := grid.find(option) if option else next(fitting, None)) is None else [at]
 
     genes, values = headed(_GENE, request.gene_column), headed(_VALUE, request.value_column)
     keys = {at for pattern in _KEYS for at in headed(pattern)}
@@ -146,17 +144,15 @@ def _combinations(labels: list[Labels]) -> Array:
     """A number for each row's combination of labels, in the order in which they first occur."""
     combined, bound = np.zeros(len(labels[0].codes), dtype=np.int64), 1
     for codes, names in labels:
-        if bound * len(names) > np.iinfo(np.int64).max:
-            combined, distinct = pd.factorize(combined)
-            bound = len(distinct)
+        if (bound := bound * len(names)) > np.iinfo(np.int64).max:
+            combined, bound = pd.factorize(combined)[0], len(codes) * len(names)
         combined *= len(names)
         combined += codes
-        bound *= len(names)
     return pd.factorize(combined, size_hint=min(bound, MOST_COLUMNS))[0]
 
 
 def _tell_repeats_apart(
-    grid: Grid, lines: Array, rows: Array, columns: Array, unused: list[str]
+    grid: Grid, lines: Array, rows: Array, columns: Array, spare: list[int]
 ) -> tuple[Array, Array, tuple[str, ...]]:
     """Several values for one cell are replicates if most genes have them, else a repeated name."""
     n_columns = columns.max() + 1
@@ -167,7 +163,7 @@ def _tell_repeats_apart(
         return rows, columns, ()
     turn = pd.Series(cells).groupby(cells, sort=False).cumcount().to_numpy()
     if np.mean(repeats > 1) > 0.5:
-        if unused:
+        if unused := [grid.header[at] for at in spare]:
             raise InputError(
                 f"{grid.name} has several values for each gene, sample and time. If one of "
                 f"{listed(unused)} tells them apart, name it with `by` or `time`, or call it "

@@ -11,6 +11,8 @@ from gpulag.errors import InputError
 from gpulag.limits import require_memory
 from gpulag.wording import listed
 
+_KEYS = "values", "genes", "samples", "times"
+
 
 def read_npz(name: str, content: bytes) -> Cube:
     try:
@@ -18,11 +20,7 @@ def read_npz(name: str, content: bytes) -> Cube:
             present = archive.files
             unpacked = sum(each.file_size for each in archive.zip.infolist()) if archive.zip else 0
             require_memory(f"reading {name}", unpacked, "genes, samples or times")
-            arrays = {
-                key: archive[key]
-                for key in ("values", "genes", "samples", "times")
-                if key in present
-            }
+            arrays = {key: archive[key] for key in _KEYS if key in present}
     except (BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{name} is not a readable .npz file: {error}") from error
     except ValueError as error:

@@ -1,6 +1,7 @@
 """Cells as numbers, however the file spells them."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,8 @@ import pandas as pd
 from gpulag.errors import InputError
 from gpulag_backends import Array
 
-_MISSING_WORDS = " NA N/A NaN null None <NA> #N/A #NV #NUM! #DIV/0! - ."
-MISSING = {
-    case for word in _MISSING_WORDS.split(" ") for case in (word, word.lower(), word.upper())
-}
+_NO_VALUE = " NA N/A NaN null None <NA> #N/A #NV #NUM! #DIV/0! - ."
+MISSING = {case for word in _NO_VALUE.split(" ") for case in (word, word.lower(), word.upper())}
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACES = " \u00a0\u202f'\u2019"
@@ -23,15 +22,13 @@ _SPELLINGS = {
     for decimal, group in (".,", ",.")
 }
 """What a number looks like with each decimal mark."""
-_PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
+_PLAIN = re.compile(rf"-?\d+(?:[.,]\d+)?{_EXPONENT}")
 _COUNT = re.compile(r"[+−-]?(\d+|[1-9]\d{0,2}\.\d{3}|(?i:inf))")
 _FEWEST_WHOLE_BESIDE_COMMAS = 20
 
 
 def is_number(cell: str) -> bool:
-    return bool(_PLAIN.fullmatch(cell)) or any(
-        pattern.fullmatch(cell.replace("−", "-")) for pattern in _SPELLINGS.values()
-    )
+    return any(each.fullmatch(cell.replace("−", "-")) for each in (_PLAIN, *_SPELLINGS.values()))
 
 
 def are_mostly_numbers(cells: list[str]) -> bool:
@@ -43,32 +40,24 @@ def are_mostly_numbers(cells: list[str]) -> bool:
 
 def rough_numbers(cells: list[str]) -> Array:
     """Floats to judge by, not to keep: a comma marks decimals, and what is unclear is NaN."""
-    return np.array(
-        [float(cell.replace(",", ".")) if _PLAIN.fullmatch(cell) else np.nan for cell in cells]
-    )
+    return np.array([float(c.replace(",", ".") if _PLAIN.fullmatch(c) else "nan") for c in cells])
 
 
 def numbers_from_text(name: str, header: list[str], text: pd.DataFrame) -> Array:
     """Floats, or an error that says where a cell is not a number or is ambiguous."""
     codes, spellings = pd.factorize(text.to_numpy().ravel())
-
-    def place(spelling: int) -> str:
-        return _place(header, text, codes == spelling)
-
-    plain = np.array(
-        ["" if cell in MISSING else cell.replace("−", "-") for cell in spellings],
-        dtype=object,
-    )
+    place = partial(_place, header, text, codes)
+    plain = ["" if cell in MISSING else cell.replace("−", "-") for cell in spellings]
     point, comma = (
         np.array([not cell or bool(pattern.fullmatch(cell)) for cell in plain], dtype=bool)
         for pattern in _SPELLINGS.values()
     )
     if not (point | comma).all():
-        raise InputError(f"{name}, {place(int(np.argmin(point | comma)))} is not a number")
+        raise InputError(f"{name}, {place(np.argmin(point | comma))} is not a number")
     if not point.all() and not comma.all():
         raise InputError(
-            f"{name} mixes decimal marks: {place(int(np.argmin(point)))} has a comma, "
-            f"and {place(int(np.argmin(comma)))} has a point. Use one of them."
+            f"{name} mixes decimal marks: {place(np.argmin(point))} has a comma, "
+            f"and {place(np.argmin(comma))} has a point. Use one of them."
         )
     unsettled = [at for at, cell in enumerate(plain) if "," in cell] * bool(all(point & comma))
     # Many whole numbers that all stop short of 1000 show where the larger ones went.
@@ -78,8 +67,7 @@ def numbers_from_text(name: str, header: list[str], text: pd.DataFrame) -> Array
             f"{name}, {place(unsettled[0])} could hold a decimal comma or a thousands "
             "separator. Save the file with decimal points and no thousands separators."
         )
-    ignored = _SPACES + ("," if point.all() else ".")
-    marks = str.maketrans(",", ".", ignored)
+    marks = str.maketrans(",", ".", _SPACES + ("," if point.all() else "."))
     numbers = np.array([float(cell.translate(marks) or "nan") for cell in plain])
     return numbers[codes].reshape(text.shape)
 
@@ -96,13 +84,13 @@ def require_no_thousands(name: str, header: list[str], text: pd.DataFrame) -> No
     grouped = np.array(["." in cell and cell not in MISSING for cell in spellings])
     if all(map(could_be_count, spellings)) and grouped.any() and not is_floor:
         raise InputError(
-            f"{name}, {_place(header, text, grouped[codes])} could hold a decimal point or a "
-            "thousands separator. Save the file without thousands separators or, if it is a "
+            f"{name}, {_place(header, text, codes, np.argmax(grouped))} could hold a decimal point "
+            "or a thousands separator. Save the file without thousands separators or, if it is a "
             f"decimal, write it as {spellings[np.argmax(grouped)]}0."
         )
 
 
-def _place(header: list[str], text: pd.DataFrame, marked: Array) -> str:
-    row, column = divmod(int(np.argmax(marked)), text.shape[1])
+def _place(header: list[str], text: pd.DataFrame, codes: Array, code: int | np.intp) -> str:
+    row, column = divmod(int(np.argmax(codes == code)), text.shape[1])
     heading = header[int(text.columns[column])]
     return f"line {text.index[row]}, column {heading!r}: {text.iat[row, column]!r}"

@@ -61,10 +61,8 @@ def read_alone(source: Source, request: Request, path: str) -> Cube:
 
 
 def _maybe_long(name: str, sign: str, path: str) -> InputError:
-    return InputError(
-        f"{name} {sign}: {CHOOSE}. If it is not, give a `design` sheet. This shows the reading: "
-        + _draft(path, ["--gene-column", "NAME", "--value-column", "NAME"])
-    )
+    draft = _draft(path, ["--gene-column", "NAME", "--value-column", "NAME"])
+    return InputError(f"{name} {sign}: {CHOOSE}, as in {draft}. If not, give a `design` sheet.")
 
 
 def _draft(path: str, options: list[str]) -> str:
@@ -93,12 +91,9 @@ def _completed(
     is_bare = meanings.shape == (len(titles), 1) and (timing or not source.titles)
     if others and (doubts or is_bare):
         doubts.append(f"it has no {DEFAULT_BY!r}, but {listed(others, most=12)}: choose with `by`")
-    shown = "; ".join(
-        f"{titles[at]!r} is {' at '.join(map(repr, meanings.loc[at]))}" for at in meanings.index[:4]
-    )
-    note = (
-        f"The design was read from the column names: {shown}{'; and so on' * (len(meanings) > 4)}."
-    )
+    shown = [f"{titles[at]!r} is {' at '.join(map(repr, m))}" for at, *m in meanings.itertuples()]
+    shown[4:] = ["and so on"] * (len(shown) > 4)
+    note = f"The design was read from the column names: {'; '.join(shown)}."
     if DEFAULT_TIME not in inferred and len(meanings) < len(titles):
         note += " If those numbers are times, give a `design` sheet with a `time` column."
     for name in [DEFAULT_BY] if timing else inferred.columns:

@@ -51,25 +51,22 @@ def _gct(text: Text, sizes: list[int]) -> Source:
         )
     records = csv.reader((line.decode() for line in about), delimiter=grid.separator)
     annotations = {cells[0]: pd.Series(cells[first:], dtype=object) for cells in records if cells}
-    table = pd.DataFrame(annotations, index=range(n_columns))
-    return Source(grid, columns, 0, table, are_libraries=True)
+    return Source(grid, columns, 0, pd.DataFrame(annotations, range(n_columns)), are_libraries=True)
 
 
 def _geo(text: Text) -> Source:
     begin = _GEO_TABLE.search(text.content)
-    rows, end, _ = (
-        text.content[begin.end() :].partition(b"!series_matrix_table_end") if begin else (b"",) * 3
-    )
-    rows = rows.rstrip(b'"') if end else rows
-    if begin is None or rows.strip().count(b"\n") == 0:
+    start = begin.end() if begin else len(text.content)
+    rows, end, _ = text.content[start:].partition(b"!series_matrix_table_end")
+    if b"\n" not in rows.strip(b'" \t,;\n'):
         raise InputError(
             f"{text.name} is a GEO series matrix with no data table, as is usual for sequencing. "
             "The values are in the series' supplementary files."
         )
     if not end:
         raise InputError(f"{text.name} is cut short: it lacks the line !series_matrix_table_end")
-    above = text.content[: begin.end()].decode()
-    grid = Delimited.of([Text(text.name, rows)], ["ID_REF"])
+    above = text.content[:start].decode()
+    grid = Delimited.of([Text(text.name, rows.rstrip(b'"'))], ["ID_REF"])
     grid = replace(grid, first_line=grid.first_line + above.count("\n"))
 
     columns = [at for at, heading in enumerate(grid.header) if at and heading]

@@ -1,6 +1,7 @@
 """A table of genes × columns, arranged by its design sheet."""
 
 import re
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -10,8 +11,8 @@ from gpulag.cube import Cube, without_infinities
 from gpulag.errors import InputError
 from gpulag.limits import require_size
 from gpulag.reading.columns import gene_column, require_header
-from gpulag.reading.design import Design, Request
-from gpulag.reading.grid import Finder, is_heading_of_names, numbered
+from gpulag.reading.design import Request
+from gpulag.reading.grid import finder, numbered
 from gpulag.reading.heading_parts import short_names
 from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
@@ -22,7 +23,7 @@ _NOT_GENES = re.compile(
     r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
     r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_).*)(?=\n)"
 )
-_OTHER_NAMES = re.compile(r"entrez.*|.+id|.*names?|description|.*protein.(ids|group)|gene", re.I)
+_OTHER_NAMES = re.compile(r"entrez.*|(.*[\W_]|gene)?(ids?|names?|symbol)|protein.group", re.I)
 _FLAG = re.compile(
     r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.IGNORECASE
 )
@@ -34,22 +35,11 @@ _DATES = re.compile(
 )
 
 
-def read_table(source: Source, design: Design, columns: list[int], request: Request) -> Cube:
+def read_table(source: Source, design: Cube, columns: list[int], request: Request) -> Cube:
     names, numbers, annotations, notes = read_rows(source, columns, request.threads)
     require_size(source.grid.name, *numbers.shape, is_made=True)
-    return Cube(
-        numbers,
-        design.slots,
-        tuple(names.tolist()),
-        tuple(design.samples),
-        tuple(design.times),
-        design.time_labels,
-        is_table=True,
-        notes=(*source.notes, *design.notes, *design.lag_notes, *notes),
-        lag_notes=tuple(design.lag_notes),
-        sheet=design.sheet,
-        annotations=annotations,
-    )
+    cube = replace(design, columns=numbers, genes=tuple(names.tolist()), annotations=annotations)
+    return replace(cube, is_table=True, notes=(*source.notes, *design.notes, *notes))
 
 
 def read_rows(
@@ -61,12 +51,9 @@ def read_rows(
     used = {naming, *positions}
     unused = [at for at, heading in enumerate(header) if heading and at not in used]
     flags = [at for at in unused if _FLAG.fullmatch(header[at])]
-    texts = [
-        at
-        for at in unused
-        if at not in flags and (at not in source.own or _OTHER_NAMES.fullmatch(header[at]))
-        if not table.numeric[at] or (at and is_heading_of_names(header[at]))
-    ]
+    texts = [at for at in unused if at not in source.own or _OTHER_NAMES.fullmatch(header[at])]
+    texts = [at for at in texts if not table.numeric[at] or _OTHER_NAMES.fullmatch(header[at])]
+    texts = [at for at in texts if at not in flags]
     labels, numbers = table.read([naming, *texts, *flags], positions, threads)
     names, *cells = (each.cells() for each in labels)
     if not any(names):
@@ -98,10 +85,8 @@ def read_rows(
     if n := len(names) - len(set(names.tolist())):
         notes.append(f"Repeated gene names are kept as separate genes ({counted(n, 'repeat')}).")
     if dates := _find_names(_DATES, names):
-        notes.append(
-            "Warning: a spreadsheet seems to have turned gene names into dates: "
-            f"{listed(dates, most=30)}. They are kept as they are."
-        )
+        fault = f"a spreadsheet seems to have turned gene names into dates: {listed(dates, 30)}"
+        notes.append(f"Warning: {fault}. They are kept as they are.")
     return names, numbers, annotations if texts else None, notes
 
 
@@ -119,18 +104,17 @@ def _ends_with_summary(names: Array, numbers: Array) -> bool:
 def find_columns(source: Source, wanted: list[str]) -> list[int | None]:
     """By heading or else by title, by a file's name without its path, or as R would spell it."""
     header, data = source.grid.header, source.columns or range(1, len(source.grid.header))
-    titles = short_names(source.titles or [header[at] for at in data])
-    short = dict(zip(data, titles, strict=True))
+    short = dict(zip(data, short_names(source.titles or [header[at] for at in data]), strict=True))
     aliases = [short.get(at, "") for at in range(len(header))]
+    dotted = [re.sub(r"[\W_]", ".", each) for each in wanted]
     best: list[int | None] = []
     for headings, names in (
         (header, wanted),
         (numbered(header), wanted),
         (aliases, short_names(wanted)),
-        ([re.sub(r"^[xX](?=[\d.])", "", each).replace("_", ".") for each in header], None),
+        ([re.sub(r"^[xX](?=[\d.])", "", each).replace("_", ".") for each in header], dotted),
     ):
-        finder = Finder(source.grid.name, headings)
-        found = list(map(finder.find, names or (re.sub(r"[\W_]", ".", each) for each in wanted)))
+        found = list(map(finder(source.grid.name, headings), names))
         best = min(best or found, found, key=lambda each: each.count(None))
         if None not in best:
             break
@@ -152,16 +136,9 @@ def match_columns(source: Source, wanted: list[str]) -> list[int]:
     absent = [column for column, at in zip(wanted, found, strict=True) if at is None]
     spare = [column for at, column in enumerate(table.header) if at and at not in positions]
     message = f"{table.name} lacks these columns of the design sheet: {listed(absent)}."
-    if spare:
-        message += f" The sheet does not name {listed(spare)}."
-    if near := [
-        (column, close[0])
-        for column in absent[:3]
-        if (close := get_close_matches(column, spare, 1))
-    ]:
-        message += f" Near matches: {', '.join(f'{a!r} and {b!r}' for a, b in near)}."
+    message += f" The sheet does not name {listed(spare)}." * bool(spare)
+    pairs = [f"{a!r} and {b!r}" for a in absent[:3] for b in get_close_matches(a, spare, 1)]
+    message += f" Near matches: {', '.join(pairs)}." * bool(pairs)
     if len(positions) <= 1:
-        message += (
-            " Genes must be in rows, and a column of the sheet must name the table's columns."
-        )
+        message += " Genes must be in rows, and a column of the sheet must name the table's."
     raise InputError(message)
