@@ -46,6 +46,8 @@ def write_sheet(sheet: pd.DataFrame, path: Path, *, force: bool) -> None:
     try:
         path.touch(exist_ok=force)  # claims the name, so of two runs only one writes
         write_tsv(sheet, path)
+        if path.suffix.lower() == ".csv":  # which a spreadsheet would split at commas
+            pd.read_csv(path, sep="\t", dtype=str, na_filter=False).to_csv(path, index=False)
     except FileExistsError as error:
         raise OutputError(f"{path} exists. Name another file, or give `force`.") from error
     except OSError as error:

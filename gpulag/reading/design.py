@@ -34,7 +34,7 @@ class Request(NamedTuple):
 
 
 def read_design(sheet: Grid, request: Request, naming: int) -> Cube:
-    """A cube that has no genes yet. `naming` is the sheet's column that names those of the table."""
+    """A cube with no genes yet. `naming` is the sheet's column that names those of the table."""
     name, (by, time, time_label, aligned) = sheet.name, request[:4]
     # By default, time_point and its like will do for time.
     timing = [at for at, each in enumerate(sheet.header) if TIME_HEADING.fullmatch(each)][:1]

@@ -9,7 +9,7 @@ import pandas as pd
 from gpulag.cube import Cube, real_numbers
 from gpulag.errors import InputError
 from gpulag.reading.delimited import Delimited
-from gpulag.reading.grid import finder
+from gpulag.reading.grid import Finder
 from gpulag.reading.npz import read_npz
 from gpulag.reading.source import Source
 from gpulag.reading.table import read_rows
@@ -61,7 +61,7 @@ def _columns(name: str, header: list[str], cube: Cube) -> tuple[list[str], list[
     columns, conditions = cube.column_names, list(cube.conditions)
     if len(columns) == len(conditions):
         columns = [columns[at] for at in np.argsort(cube.slots)]
-    absent, find = [], finder(name, header)
+    absent, find = [], Finder(name, header).find
     for names in (columns, conditions):
         absent.append([each for each in names if find(each) is None])
         if not absent[-1]:

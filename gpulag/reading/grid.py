@@ -146,7 +146,7 @@ class Grid(ABC):
 
     @cached_property
     def find(self) -> Callable[[str], int | None]:
-        return finder(self.name, self.header)
+        return Finder(self.name, self.header).find
 
     def require(self, column: str, option: str) -> int:
         if (position := self.find(column)) is None:
@@ -155,16 +155,16 @@ class Grid(ABC):
         return position
 
 
-def finder(file: str, header: list[str]) -> Callable[[str], int | None]:
+class Finder:
     """Finds columns by name. An exact match wins over one that ignores case."""
-    folded = defaultdict(list)
-    for at, name in enumerate(header):
-        folded[name.casefold()].append(at)
 
-    def find(column: str) -> int | None:
-        alike = folded[column.casefold()]
-        if len(matches := [at for at in alike if header[at] == column] or alike) > 1:
-            raise InputError(f"{file} has {len(matches)} columns named {column!r}")
+    def __init__(self, file: str, header: list[str]) -> None:
+        self.file, self.header, self.folded = file, header, defaultdict[str, list[int]](list)
+        for at, name in enumerate(header):
+            self.folded[name.casefold()].append(at)
+
+    def find(self, column: str) -> int | None:
+        alike = self.folded[column.casefold()]
+        if len(matches := [at for at in alike if self.header[at] == column] or alike) > 1:
+            raise InputError(f"{self.file} has {len(matches)} columns named {column!r}")
         return matches[0] if matches else None
-
-    return find

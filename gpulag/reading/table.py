@@ -12,7 +12,7 @@ from gpulag.errors import InputError
 from gpulag.limits import require_size
 from gpulag.reading.columns import gene_column, require_header
 from gpulag.reading.design import Request
-from gpulag.reading.grid import finder, numbered
+from gpulag.reading.grid import Finder, numbered
 from gpulag.reading.heading_parts import short_names
 from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
@@ -21,7 +21,7 @@ from gpulag_backends import Array
 # The unassigned reads of HTSeq and STAR, the weights of a PCL file, and a search engine's decoys.
 _NOT_GENES = re.compile(
     r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
-    r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_).*)(?=\n)"
+    r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_|XXX_|Reverse_|cRAP).*)(?=\n)"
 )
 _OTHER_NAMES = re.compile(r"entrez.*|(.*[\W_]|gene)?(ids?|names?|symbol)|protein.group", re.I)
 _FLAG = re.compile(
@@ -114,7 +114,7 @@ def find_columns(source: Source, wanted: list[str]) -> list[int | None]:
         (aliases, short_names(wanted)),
         ([re.sub(r"^[xX](?=[\d.])", "", each).replace("_", ".") for each in header], dotted),
     ):
-        found = list(map(finder(source.grid.name, headings), names))
+        found = list(map(Finder(source.grid.name, headings).find, names))
         best = min(best or found, found, key=lambda each: each.count(None))
         if None not in best:
             break
