@@ -37,11 +37,11 @@ def load_h5ad(name: str, content: bytes) -> Any:
 
 def read_anndata(name: str, data: Any, layer: str | None, time: str) -> Source:
     require_size(name, data.n_vars, data.n_obs)
-    layers = [each for each in data.layers if each is not None]
     values = data.X if layer is None else data.layers.get(layer)
     if values is None:
         lacking = "X" if layer is None else f"layer {layer!r}"
-        raise InputError(f"{name} has no {lacking}. Its layers are: {listed(layers) or 'none'}.")
+        layers = listed(filter(None, data.layers)) or "none"
+        raise InputError(f"{name} has no {lacking}. Its layers are: {layers}.")
     values = values.to_memory() if hasattr(values, "to_memory") else values
     values = np.asarray(to_numpy(values.toarray() if hasattr(values, "toarray") else values))
     obs = data.obs.reset_index(drop=True)

@@ -35,19 +35,18 @@ _ANNOTATION = re.compile(
     re.IGNORECASE,
 )
 _ROW_HEADINGS = ("gene", "id", "time", "replicate", "rep", "condition", "sample")
-_FEWEST_TO_JUDGE, _MOST_JUDGED = 20, 100
-_FEWEST_COLUMNS_FOR_GENES = 100
+_FEWEST_TO_JUDGE, _MOST_JUDGED, _FEWEST_GENES = 20, 100, 50
 
 
 def gene_column(grid: Grid, data: Collection[int]) -> int:
     """The first column, unless it holds values. Then it is the column of text."""
     first = grid.name_column(reserved=data)
     for at in (first, 0):
-        if at not in data and (not grid.numeric[at] or _holds_ids(grid, at)):
+        if at not in data and (not grid.is_numeric(at) or _holds_ids(grid, at)):
             return at
     free = [at for at, name in enumerate(grid.header) if name and at not in (first, *data)]
     named = [at for at in free if is_heading_of_names(grid.header[at])]
-    texts = [at for at in free if not grid.numeric[at]]
+    texts = [at for at in free if not grid.is_numeric(at)]
     if not named and len(texts) != 1:
         raise InputError(
             f"{grid.name} must begin with a column of gene names, but {grid.header[first]!r} "
@@ -67,9 +66,9 @@ def _holds_ids(grid: Grid, column: int) -> bool:
 
 def require_header(grid: Grid) -> None:
     """A first row of numbers needs a heading such as gene, or must go like a clock."""
-    naming = grid.numeric.index(False) if False in grid.numeric else 0
+    naming = next((at for at in range(len(grid.header)) if not grid.is_numeric(at)), 0)
     corner = grid.header[naming]
-    headings = [name for at, name in enumerate(grid.header) if grid.numeric[at] and at != naming]
+    headings = [name for at, name in enumerate(grid.header) if grid.is_numeric(at) and at != naming]
     if not any(headings) or is_heading_of_names(corner) or is_heading_of_names(grid.header[0]):
         return
     headings = as_first_written(headings)
@@ -99,7 +98,7 @@ def data_columns(source: Source) -> tuple[Source, list[int], list[str]]:
     for at in free:
         cells = [cell for cell in below.get(at, grid.top[at]) if cell not in MISSING]
         is_stated = states_time_or_replicate(header[at])
-        if (is_number(cells[0]) if at in empty else grid.numeric[at]) if cells else is_stated:
+        if (is_number(cells[0]) if at in empty else grid.is_numeric(at)) if cells else is_stated:
             columns.append(at)
         elif is_stated and (text := [cell for cell in cells if not is_number(cell)]):
             line = grid.first_line + list(below.get(at, grid.top[at])).index(text[0])
@@ -119,7 +118,8 @@ def data_columns(source: Source) -> tuple[Source, list[int], list[str]]:
         if unsure := [header[at] for at in sorted(odd - own.keys())]:
             doubts.append(f"{listed(unsure, 20)} may or may not be data, and would be left out")
         columns = [at for at in columns if at not in odd] or columns
-    if (n := len(columns)) >= _FEWEST_COLUMNS_FOR_GENES and 2 * len(grid.text([0], n)) < n:
+    half = len(columns) // 2
+    if half >= max(_FEWEST_GENES, len(grid.top[0])) and len(grid.first_rows(half)) < half:
         doubts.append("there are far more columns than rows. Genes must be in rows: transpose it")
     return source._replace(own=own), columns, doubts
 
@@ -128,10 +128,10 @@ def _outside_the_pattern(grid: Grid, columns: list[int]) -> set[int]:
     """Names with no time, replicate or number, beside several that have one."""
     names = as_first_written([grid.header[at] for at in columns])
     keys, numbers = split_numbers(names)
-    series = pd.Series(keys).duplicated(keep=False) & (pd.Series(numbers) != "")
+    series = [key for key, number in zip(keys, numbers, strict=True) if number]
     stated = [states_time_or_replicate(name) or bool(re.search(r"\dh", name)) for name in names]
     plain = {at for at, *marks in zip(columns, stated, numbers, strict=True) if not any(marks)}
-    return plain if (series | pd.Series(stated, dtype=bool)).sum() >= 2 else set()
+    return plain if sum(stated) >= 2 or len(set(series)) < len(series) else set()
 
 
 def _words(grid: Grid, columns: list[int]) -> dict[int, set[str]]:
@@ -158,7 +158,7 @@ def _named_as_statistics(grid: Grid, columns: list[int]) -> set[int]:
 def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
     """Those that share a word, whatever it is, and hold another kind of number than the rest."""
     kinds, words = {}, _words(grid, columns[:_MOST_JUDGED])
-    for at in words:
+    for at in words if any(words.values()) else ():
         values = rough_numbers(grid.top[at][:_MOST_JUDGED])
         values = np.sort(values[np.isfinite(values) & (values != 0)])
         if (n := len(set(values))) >= _FEWEST_TO_JUDGE:

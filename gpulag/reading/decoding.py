@@ -1,6 +1,5 @@
 """A file's bytes as UTF-8 text with plain line ends. A workbook gives one text for each sheet."""
 
-import gzip
 import io
 import re
 import unicodedata
@@ -15,6 +14,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
+from isal import igzip, isal_zlib
 
 from gpulag.errors import InputError, TooLargeError
 from gpulag.limits import MOST_EMPTY_CELLS, require_readable
@@ -80,13 +80,13 @@ def unguarded(cell: str) -> str:
 def _gunzip(name: str, content: bytes) -> bytes:
     packed, unpacked, lines = io.BytesIO(content), io.BytesIO(), 0
     try:
-        with gzip.open(packed) as file:
+        with igzip.IGzipFile(fileobj=packed) as file:
             while unpacked.write(block := file.read(_BYTES_IN_BLOCK)):
                 lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 # What has been read so far shows early on where this would end.
                 share = min(1, 1.5 * packed.tell() / len(content))
                 require_readable(name, len(content), unpacked.tell(), lines / share)
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file: {error}") from error
     return unpacked.getvalue()
 

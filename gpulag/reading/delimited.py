@@ -5,20 +5,20 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
-from gpulag.reading.decoding import Text, decode
-from gpulag.reading.grid import Grid, Labels
-from gpulag.reading.layout import find_header, regular_body
+from gpulag.reading.decoding import Text
+from gpulag.reading.grid import Grid, Labels, stripped
+from gpulag.reading.layout import find_header, regular_body, split_cells
 from gpulag.reading.numbers import MISSING, could_be_count, numbers_from_text, require_no_thousands
 from gpulag_backends import Array, NumpyBackend
 
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
-_ROWS_TO_JUDGE = 200
 _BYTES_IN_PART = 8 << 20
 # From this many columns, a table costs more in its cells than in its lines.
 _WIDE = 16
@@ -40,10 +40,6 @@ class Delimited(Grid):
     """Whether each line is known to be one row."""
 
     @classmethod
-    def parse(cls, name: str, content: bytes, expected: Collection[str]) -> Self:
-        return cls.of(decode(name, content), expected)
-
-    @classmethod
     def of(cls, texts: list[Text], expected: Collection[str]) -> Self:
         """The first of `texts` whose header holds most of the `expected` names, in any case."""
         try:
@@ -51,15 +47,20 @@ class Delimited(Grid):
             scores = [(each.matches, len(each.cells) > 2) for each in headers]
             text, found = texts[best := scores.index(max(scores))], headers[best]
             body = regular_body(text, found)
+            grid = cls(text.name, found.separator, found.line + 1, text.is_from_cells, *body)
+            _ = grid.top  # split here, where a failure is explained
         except csv.Error as error:
             fault = f"cannot be split into cells (is a quote left open?): {error}"
             raise InputError(f"{texts[0].name} {fault}") from error
-        return cls(text.name, found.separator, found.line + 1, text.is_from_cells, *body)
+        return grid
 
-    def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
-        cells = self._cells(columns, dtype=_TEXT, na_filter=False, nrows=rows)[columns]
-        stripped = np.frompyfunc(str.strip, 1, 1)(cells.to_numpy())
-        return pd.DataFrame(stripped, cells.index, cells.columns, dtype=object)
+    def first_rows(self, most: int) -> list[list[str]]:
+        lines = map(bytes.decode, io.BytesIO(self.content))
+        return list(islice(split_cells(lines, self.separator), 1, 1 + most))
+
+    def text(self, columns: list[int]) -> pd.DataFrame:
+        cells = self._cells(columns, dtype=_TEXT, na_filter=False)[columns]
+        return pd.DataFrame(stripped(cells.to_numpy()), cells.index, cells.columns, dtype=object)
 
     def read(
         self, labels: list[int], numbers: list[int], threads: int | None = None
@@ -112,7 +113,7 @@ class Delimited(Grid):
     def _decimal(self, columns: list[int]) -> str:
         if self.separator == "," or self.content.find(b",", self.content.find(b"\n")) < 0:
             return "."
-        cells = (cell for at in columns for cell in self.top[at][:_ROWS_TO_JUDGE])
+        cells = (cell for at in columns for cell in self.top[at])
         return "," if any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)) else "."
 
     def _cells(self, columns: list[int], **options: Any) -> pd.DataFrame:

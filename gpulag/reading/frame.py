@@ -32,8 +32,12 @@ class Frame(Grid):
         cells = table.set_axis(range(table.shape[1]), axis=1).set_axis(range(1, len(table) + 1))
         return cls(name, list(table.columns), cells)
 
-    def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
-        return self.table[columns][:rows].astype(object).map(lambda cell: cell_text(cell).strip())
+    def first_rows(self, most: int) -> list[list[str]]:
+        rows = self.table[:most].to_numpy(object)
+        return [[cell_text(cell).strip() for cell in row] for row in rows]
+
+    def text(self, columns: list[int]) -> pd.DataFrame:
+        return self.table[columns].astype(object).map(lambda cell: cell_text(cell).strip())
 
     def read(
         self, labels: list[int], numbers: list[int], threads: int | None = None

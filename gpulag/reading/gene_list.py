@@ -1,10 +1,9 @@
 """A list of gene names, one on each line."""
 
-import csv
-
 from gpulag.errors import InputError
 from gpulag.reading.decoding import decode, unguarded
 from gpulag.reading.grid import NAME_HEADING
+from gpulag.reading.layout import split_cells
 
 
 def read_gene_list(name: str, content: bytes) -> list[str]:
@@ -13,8 +12,7 @@ def read_gene_list(name: str, content: bytes) -> list[str]:
     lines = [line for line in text.split("\n") if line.strip(' \t,;"') and line[0] != "#"]
     # A name may hold a comma or a semicolon, so those part columns only if every line has them.
     separator = next((mark for mark in "\t;," if all(mark in line for line in lines)), "\t")
-    split = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines)
-    rows = [[cell.strip() for cell in row] for row in split]
+    rows = [next(split_cells([line], separator)) for line in lines]
     headed = [at for at, cell in enumerate(rows[0] if rows else []) if NAME_HEADING.fullmatch(cell)]
     if rows and rows[0][-1] in ("x", "V1") and not any(rows[0][:-1]):  # as R writes a vector
         headed = [-1]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpulag.cube import Cube, real_numbers
 from gpulag.errors import InputError
+from gpulag.reading.decoding import decode
 from gpulag.reading.delimited import Delimited
 from gpulag.reading.grid import Finder
 from gpulag.reading.npz import read_npz
@@ -21,7 +22,7 @@ def read_errors(name: str, content: bytes, cube: Cube) -> Array:
     """[gene, condition] or, if the file has an error for each replicate, [gene, column]."""
     if name.lower().endswith(".npz"):
         return _checked(name, _from_npz(name, content, cube), cube, cube.conditions)
-    table = Delimited.parse(name, content, [*cube.column_names, *cube.conditions])
+    table = Delimited.of(decode(name, content), [*cube.column_names, *cube.conditions])
     headings, columns = _columns(name, table.header, cube)
     named = cube.source.get("options", {}).get("gene_column")
     genes, errors, *_ = read_rows(Source(table, naming=named and table.find(named)), columns)

@@ -4,8 +4,8 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
-from itertools import accumulate, count
+from functools import cache, cached_property
+from itertools import accumulate, count, zip_longest
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,6 +36,7 @@ _SPARSEST_COUNTER = 10
 _ROWS_TO_JUDGE = 300
 # Left alone, pandas makes a hash table with room for every row.
 _USUAL_NAMES = 30_000
+stripped = np.frompyfunc(str.strip, 1, 1)
 
 
 def is_heading_of_names(heading: str) -> bool:
@@ -79,11 +80,11 @@ class Labels(NamedTuple):
     def tidied(self) -> Self:
         """With names that are stripped and distinct."""
         codes, padded = pd.factorize(self.names)
-        merged, names = pd.factorize(_stripped(padded))
+        merged, names = pd.factorize(stripped(padded))
         return type(self)(merged.astype(np.int32)[codes][self.codes], names)
 
     def cells(self) -> Array:
-        return _stripped(self.names)[self.codes]
+        return np.take(stripped(self.names), self.codes)
 
 
 def examples_of(codes: Array) -> Array:
@@ -91,10 +92,6 @@ def examples_of(codes: Array) -> Array:
     examples = np.empty(codes.max(initial=-1) + 1, dtype=np.intp)
     examples[codes] = np.arange(len(codes))
     return examples
-
-
-def _stripped(names: Array) -> Array:
-    return np.fromiter(map(str.strip, names.tolist()), dtype=object, count=len(names))
 
 
 class Grid(ABC):
@@ -106,8 +103,11 @@ class Grid(ABC):
     """The number of the first row, as a user would count it."""
 
     @abstractmethod
-    def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
-        """Some columns as stripped text, for all rows or the first few."""
+    def text(self, columns: list[int]) -> pd.DataFrame:
+        """Some columns as stripped text."""
+
+    @abstractmethod
+    def first_rows(self, most: int) -> list[list[str]]: ...
 
     @abstractmethod
     def read(
@@ -118,12 +118,13 @@ class Grid(ABC):
     @cached_property
     def top(self) -> list[list[str]]:
         """The first cells of each column, by which to judge what it holds."""
-        cells = self.text(list(range(len(self.header))), _ROWS_TO_JUDGE)
-        return list(cells.to_numpy().T.tolist())
+        rows = zip_longest(self.header, *self.first_rows(_ROWS_TO_JUDGE), fillvalue="")
+        return [cells for _, *cells in rows][: len(self.header)]
 
     @cached_property
-    def numeric(self) -> list[bool]:
-        return list(map(are_mostly_numbers, self.top))
+    def is_numeric(self) -> Callable[[int], bool]:
+        top = self.top
+        return cache(lambda column: are_mostly_numbers(top[column]))
 
     def name_column(self, reserved: Collection[int]) -> int:
         """The column that names the rows: the first, unless that numbers or locates them."""

@@ -15,7 +15,7 @@ _APART = re.compile(r"(.*[\W_])?\d+")
 _MOST_BARE_REPLICATES = 4
 _LATEST_FIRST_TIME = 100
 _FIRST_OF_A_SERIES = re.compile(r"(?<![\d.])0?1(?!\d)|(?<=\D\.)1(?!\d)|(?<![A-Z])[AI](?![A-Za-z])")
-_UNIT_OF_WORK = re.compile(r"(run|batch|exp|set|plate|inj|day|mouse|rat|donor|patient)0?$", re.I)
+_UNIT_OF_WORK = re.compile(r"(run|batch|exp|set|plate|inj|day|mouse|donor|patient)0?$", re.I)
 _DOT_IN_DOUBT = "a dot could mark decimals or a replicate"
 
 
@@ -103,9 +103,9 @@ def _series(stems: set[str], *, has_times: bool) -> list[str]:
         for m in _FIRST_OF_A_SERIES.finditer(re.sub(r"(?<=[\W_])a$", "A", stem)):
             before, after = stem[: m.end() - 1], stem[m.end() :]
             second = before + {"1": "2", "A": "B", "a": "b", "I": "II"}[stem[m.end() - 1]] + after
-            if second in stems:
+            if second in stems and not after[:1].isalnum():
                 found += [stem, second]
-                is_joined = stem[: m.start()][-1:].isalnum() or after[:1].isalnum()
+                is_joined = stem[: m.start()][-1:].isalnum()
                 is_apart |= not is_joined and (has_times or m[0].isdigit())
                 is_apart |= bool(_UNIT_OF_WORK.search(before))
     return found if is_apart or len(found) > 2 else []

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from gpulag.errors import InputError
-from gpulag.reading.decoding import unguarded
+from gpulag.reading.decoding import decode, unguarded
 from gpulag.reading.delimited import Delimited
 from gpulag.reading.numbers import MISSING
 from gpulag.wording import listed
@@ -14,12 +14,11 @@ _USUAL_HEADINGS = ("cluster", "class", "label", "group", "module")
 def read_labels(name: str, content: bytes, column: str | None) -> pd.Series:
     """Labels as text, indexed by the gene names of the first column."""
     headings = [*([column] if column else []), *_USUAL_HEADINGS]
-    table = Delimited.parse(name, content, ["gene", *headings])
+    table = Delimited.of(decode(name, content), ["gene", *headings])
     found = [at for heading in headings if (at := table.find(heading)) is not None]
     if column and table.find(column) is None and table.find("cluster") is None:
         found = []
-    naming = table.find("gene")
-    if naming is None:
+    if (naming := table.find("gene")) is None:
         naming = table.name_column(reserved=found)
     others = [at for at, heading in enumerate(table.header) if heading and at != naming]
     labelling = [at for at in found if at != naming] or (others if not column else [])

@@ -31,7 +31,7 @@ def find_header(text: Text, expected: Collection[str]) -> Header:
     best, found = (False, 0, False), None
     for separator in _SEPARATORS if wanted else "":
         for number, line in enumerate(lines, 1):
-            cells = next(_records([line], separator))
+            cells = next(split_cells([line], separator))
             matches = len(wanted.intersection(map(str.casefold, cells)))
             # Spaces also split a title into words, so they are the last resort.
             if matches and (score := (separator != " ", matches, any(cells[1:]))) > best:
@@ -47,7 +47,7 @@ def _spanning_header(name: str, lines: list[str]) -> Header:
     if not numbered:
         raise InputError(f"{name} is empty")
     for separator in (mark for mark in _SEPARATORS if any(mark in line for _, line in numbered)):
-        records = [next(_records([line], separator)) for _, line in numbered]
+        records = [next(split_cells([line], separator)) for _, line in numbered]
         # The later lines are rows, whatever titles come first.
         width = mode(_filled_width(cells) for cells in records[len(records) // 2 :])
         has_values = [any(c in MISSING or is_number(c) for c in cells) for cells in records]
@@ -86,9 +86,9 @@ def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, int, boo
     return cells, content, len(body), b'"' not in content
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def split_cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in cells]
+        yield list(map(str.strip, cells))
 
 
 def _unless_comment(line: str, separator: str, width: int) -> str:
@@ -104,7 +104,7 @@ def _match_width(
 ) -> list[str]:
     """The header, with the first cell that R leaves out. A row of another width is an error."""
     widths = {}
-    for line, cells in enumerate(_records(body, separator), first_line):
+    for line, cells in enumerate(split_cells(body, separator), first_line):
         if any(cell.count(separator) >= len(header) - 1 for cell in cells if "\n" in cell):
             raise InputError(f"{name}, line {line}: a quote is left open, and swallows later rows")
         if any(cells):

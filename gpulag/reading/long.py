@@ -28,7 +28,7 @@ def read_long(grid: Grid, request: Request) -> Source | None:
         return None
     (gene, value, keys), header = roles, grid.header
     spare = [at for at, name in enumerate(header) if name and at not in (gene, value, *keys)]
-    texts = [at for at in spare if not grid.numeric[at]]
+    texts = [at for at in spare if not grid.is_numeric(at)]
     labels, numbers = grid.read([gene, *keys, *texts], [value], request.threads)
     coded = {at: labels.pop(0).tidied() for at in (gene, *keys, *texts)}
     lines = _filled_lines(grid, {at: coded[at] for at in (gene, *keys)}, numbers[:, 0])
@@ -80,14 +80,15 @@ def _roles(grid: Grid, request: Request) -> tuple[int, int, list[int]] | None:
     # Only the usual headings, all together, let one column of numbers be chosen among several.
     if not request.value_column and not (genes and values and keys):
         is_labelled = keys - {0} or (values and len(free) + len(genes) + len(keys) > 1)
-        values = [*values, *(at for at in free if grid.numeric[at])] if is_labelled else []
-    if not request.gene_column:
-        genes = genes or [at for at in free if not grid.numeric[at]][:1]
-    texts = [at for at in free if at not in genes and not grid.numeric[at]]
+        values = [*values, *(at for at in free if grid.is_numeric(at))] if is_labelled else []
+    if len(values) != 1:
+        return None
+    genes = genes or [at for at in free if not (request.gene_column or grid.is_numeric(at))][:1]
+    texts = [at for at in free if at not in genes and not grid.is_numeric(at)]
     texts = texts or [at for at in free if at not in genes and request.value_column]
     if not keys and len(texts) == 1:  # as melt and pivot_longer leave the columns' names
         keys = set(texts)
-    return (genes[0], values[0], sorted(keys)) if len(values) == 1 and genes and keys else None
+    return (genes[0], values[0], sorted(keys)) if genes and keys else None
 
 
 def _with_conditions(
@@ -113,8 +114,8 @@ def _with_conditions(
 
 def has_keys(grid: Grid) -> bool:
     """Whether a column is headed as a long table's times or replicates are."""
-    numeric = (name for at, name in enumerate(grid.header) if at and grid.numeric[at])
-    return any(pattern.fullmatch(name) for name in numeric for pattern in _KEYS)
+    headed = (at for at, name in enumerate(grid.header) if any(k.fullmatch(name) for k in _KEYS))
+    return any(at and grid.is_numeric(at) for at in headed)
 
 
 def is_stacked(cube: Cube) -> bool:

@@ -17,10 +17,9 @@ _KEYS = "values", "genes", "samples", "times"
 def read_npz(name: str, content: bytes) -> Cube:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-            present = archive.files
             unpacked = sum(each.file_size for each in archive.zip.infolist()) if archive.zip else 0
             require_memory(f"reading {name}", unpacked, "genes, samples or times")
-            arrays = {key: archive[key] for key in _KEYS if key in present}
+            arrays = {key: archive[key] for key in _KEYS if key in archive}
     except (BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{name} is not a readable .npz file: {error}") from error
     except ValueError as error:
@@ -28,9 +27,8 @@ def read_npz(name: str, content: bytes) -> Cube:
             f"{name} is damaged or holds Python objects, which are not safe to load ({error}). "
             "Save labels as text, such as numpy.array(genes, dtype=str)."
         ) from error
-    if "values" not in arrays:
-        raise InputError(f"{name} has no array 'values'. It has {listed(present) or 'none'}.")
-    values = arrays.pop("values")
+    if (values := arrays.pop("values", None)) is None:
+        raise InputError(f"{name} has no array 'values'. It has {listed(archive.files) or 'none'}.")
     try:
         return Cube.from_array(values, **{key: np.ravel(labels) for key, labels in arrays.items()})
     except InputError as error:

@@ -1,6 +1,5 @@
 """The text formats of GEO, GCT, Perseus and TRICLUSTER, which put more than a table in one file."""
 
-import csv
 import re
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import pandas as pd
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text
 from gpulag.reading.delimited import Delimited
+from gpulag.reading.layout import split_cells
 from gpulag.reading.source import Source
 from gpulag.wording import counted
 
@@ -49,7 +49,7 @@ def _gct(text: Text, sizes: list[int]) -> Source:
             f"{text.name} declares {n_genes:,} genes and {n_columns:,} columns on line 2, "
             f"but holds {found[0]:,} and {found[1]:,}. Is it cut short?"
         )
-    records = csv.reader((line.decode() for line in about), delimiter=grid.separator)
+    records = split_cells(map(bytes.decode, about), grid.separator)
     annotations = {cells[0]: pd.Series(cells[first:], dtype=object) for cells in records if cells}
     return Source(grid, columns, 0, pd.DataFrame(annotations, range(n_columns)), are_libraries=True)
 
@@ -80,7 +80,7 @@ def _geo_annotations(lines: str, separator: str) -> dict[str, dict[int, str]]:
     found: dict[str, dict[str, dict[int, str]]] = {}
     rows = re.sub(r'\n(?!"?!)', "", lines).split("\n")  # a cell may hold a line break
     about = (row for row in rows if row.lstrip('"').startswith("!Sample_"))
-    for key, *cells in csv.reader(about, delimiter=separator):
+    for key, *cells in split_cells(about, separator):
         for at, cell in enumerate(cells):
             name, colon, value = cell.partition(":")
             if re.match("!Sample_(title|source_name)", key):

@@ -52,7 +52,7 @@ def read_rows(
     unused = [at for at, heading in enumerate(header) if heading and at not in used]
     flags = [at for at in unused if _FLAG.fullmatch(header[at])]
     texts = [at for at in unused if at not in source.own or _OTHER_NAMES.fullmatch(header[at])]
-    texts = [at for at in texts if not table.numeric[at] or _OTHER_NAMES.fullmatch(header[at])]
+    texts = [at for at in texts if not table.is_numeric(at) or _OTHER_NAMES.fullmatch(header[at])]
     texts = [at for at in texts if at not in flags]
     labels, numbers = table.read([naming, *texts, *flags], positions, threads)
     names, *cells = (each.cells() for each in labels)

@@ -60,8 +60,7 @@ def _values(labels: list[str]) -> list[Fraction] | None:
     # The hyphen joins in day-1, day-2. It is a minus sign in day-1, day0, day1.
     if all(map(_HYPHENATED.match, plain)):
         plain = [label.replace("-", " ", 1) for label in plain]
-    numbers = [parsed for parsed in map(_parse, plain) if parsed]
-    if len(numbers) < len(labels):
+    if len(numbers := list(filter(None, map(_parse, plain)))) < len(labels):
         return None
     # Zero needs no unit.
     words = {word for number, word in numbers if number or word not in ("", *_UNITS)}
