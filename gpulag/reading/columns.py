@@ -34,6 +34,7 @@ _ANNOTATION = re.compile(
     r"(base)?mean|median|average|aveexpr|variance|log2?.?(fc|foldchange|cpm)|gc.?content",
     re.IGNORECASE,
 )
+_IDS = re.compile(r"^gene$|ids?$", re.IGNORECASE)
 _ROW_HEADINGS = ("gene", "id", "time", "replicate", "rep", "condition", "sample")
 _FEWEST_TO_JUDGE, _MOST_JUDGED, _FEWEST_GENES = 20, 100, 50
 
@@ -52,7 +53,7 @@ def gene_column(grid: Grid, data: Collection[int]) -> int:
             f"{grid.name} must begin with a column of gene names, but {grid.header[first]!r} "
             "could hold values. Name the column of genes with `gene_column`."
         )
-    return ([at for at in named if at in texts] or named or texts)[0]
+    return min(named or texts, key=lambda at: (at not in texts, not _IDS.search(grid.header[at])))
 
 
 def _holds_ids(grid: Grid, column: int) -> bool:

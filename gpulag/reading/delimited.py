@@ -44,7 +44,9 @@ class Delimited(Grid):
         """The first of `texts` whose header holds most of the `expected` names, in any case."""
         try:
             headers = [find_header(text, expected) for text in texts]
-            scores = [(each.matches, len(each.cells) > 2) for each in headers]
+            scores = [
+                (each.matches, each.separator == "\t", len(each.cells) > 2) for each in headers
+            ]
             text, found = texts[best := scores.index(max(scores))], headers[best]
             body = regular_body(text, found)
             grid = cls(text.name, found.separator, found.line + 1, text.is_from_cells, *body)

@@ -64,8 +64,7 @@ def read_design(sheet: Grid, request: Request, naming: int) -> Cube:
         notes.append(f"Several samples share {listed(repeated)}.")
     levels = [tuple(row) or ("all",) for row in cells[factors].to_numpy()]
     number = {level: at for at, level in enumerate(dict.fromkeys(levels))}
-    samples = ["_".join(level) for level in number]
-    if len(set(samples)) < len(samples):
+    if len(set(samples := ["_".join(level) for level in number])) < len(number):
         samples = [repr(level) for level in number]
     times = cells[timing[0]].tolist() if timing else ["0"] * len(cells)
     # A sample that lacks a time must not decide where that time goes.

@@ -21,6 +21,7 @@ NAME_HEADING = re.compile(
 )
 TIME_HEADING = re.compile(r"time[\W_]*(points?|h|hours?|min|minutes|d|days?)?\W*", re.I)
 REPLICATE_HEADING = re.compile(r"rep(licate)?([\W_]?id)?", re.I)
+TOTAL = re.compile(r"(grand )?totals?:?", re.I)
 _COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
 _ROW_WORD = (
     r"gene?|agi|otu|asv|m/?z|log2?fc|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|"

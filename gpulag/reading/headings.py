@@ -74,9 +74,10 @@ def _doubts(
         yield "only some of the names have a time or a replicate"
     # As 2h_mad is to 2h, and the wt_0 of wt_0_3h to wt.
     longer = [head for head, tail in zip(heads, tails, strict=True) if tail.isdigit()]
-    is_uneven = not {*stems}.isdisjoint(longer) or (any(stems) and not all(stems))
+    is_uneven = not {*stems}.isdisjoint(longer)
     longer = [m[1] for name in names if (m := re.fullmatch(r"(.+)[\W_][A-Za-z]+", name))]
-    if times and (is_uneven or not (replicates or {*names}.isdisjoint(longer))):
+    is_uneven |= not (replicates or {*names}.isdisjoint(longer))
+    if (times and is_uneven) or (any(stems) and not all(stems)):
         yield "some of the names have a part that others lack"
     if times and all("." in t and f".{t}" in name for name, t in zip(names, times, strict=True)):
         yield _DOT_IN_DOUBT

@@ -9,7 +9,15 @@ from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.limits import MOST_COLUMNS, require_size
 from gpulag.reading.design import DEFAULT_BY, Request
-from gpulag.reading.grid import REPLICATE_HEADING, TIME_HEADING, Grid, Labels, examples_of, numbered
+from gpulag.reading.grid import (
+    REPLICATE_HEADING,
+    TIME_HEADING,
+    TOTAL,
+    Grid,
+    Labels,
+    examples_of,
+    numbered,
+)
 from gpulag.reading.heading_parts import split_times
 from gpulag.reading.source import Source
 from gpulag.wording import listed
@@ -127,11 +135,13 @@ def is_stacked(cube: Cube) -> bool:
 
 
 def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:
-    """The rows that are not empty. Each must have all of its labels."""
+    """The rows that are neither empty nor a closing total. Each must have all of its labels."""
+    genes = next(iter(coded.values()))
     blank = {at: (names == "")[codes] for at, (codes, names) in coded.items() if "" in names}
     filled = np.ones(len(values), dtype=bool)
     if len(blank) == len(coded):
         filled = ~np.logical_and.reduce([*blank.values(), np.isnan(values)])
+    filled[-1:] &= not any(map(TOTAL.fullmatch, genes.names[genes.codes[-1:]]))
     for at, is_blank in blank.items():
         if (is_blank & filled).any():
             line = grid.first_line + np.argmax(is_blank & filled)

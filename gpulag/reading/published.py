@@ -23,7 +23,7 @@ _TAB_TIME = re.compile(rb"^Time[\t ]+(.*)\n", re.MULTILINE)
 def read_published(text: Text) -> Source | None:
     if sizes := _GCT.match(text.content):
         return _gct(text, [int(each) for each in re.findall(rb"\d+", sizes[1])])
-    if text.content.lstrip(b'"').startswith((b"!Series_", b"!Sample_", b"!series_matrix")):
+    if text.content[:999].lstrip(b'"\n').startswith((b"!Series_", b"!Sample_", b"!series_matrix")):
         return _geo(text)
     if sizes := _TAB.match(text.content):
         return _tricluster(text, *map(int, sizes.groups()))

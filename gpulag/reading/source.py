@@ -12,9 +12,8 @@ from gpulag.reading.grid import Grid
 class Source(NamedTuple):
     grid: Grid
     columns: list[int] | None = None
-    """Those of values, if the format says."""
+    """Those of values, if the format says; and `naming` is that of the genes, if it is known."""
     naming: int | None = None
-    """The column of gene names, if that is known."""
     annotations: pd.DataFrame | None = None
     """A row for each column of values, as a design sheet would have."""
     titles: list[str] | None = None

@@ -12,7 +12,7 @@ from gpulag.errors import InputError
 from gpulag.limits import require_size
 from gpulag.reading.columns import gene_column, require_header
 from gpulag.reading.design import Request
-from gpulag.reading.grid import Finder, numbered
+from gpulag.reading.grid import TOTAL, Finder, numbered
 from gpulag.reading.heading_parts import short_names
 from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
@@ -97,8 +97,8 @@ def _find_names(pattern: re.Pattern[str], names: Array) -> list[str]:
 def _ends_with_summary(names: Array, numbers: Array) -> bool:
     if not re.search(r"\b(totals?|sum)\b", names[-1], re.IGNORECASE):
         return False
-    sums = np.nansum(numbers[:-1], axis=0)
-    return bool((np.isclose(numbers[-1], sums, rtol=1e-3) | np.isnan(numbers[-1])).all())
+    adds_up = np.isclose(numbers[-1], np.nansum(numbers[:-1], axis=0), rtol=1e-3)
+    return bool(TOTAL.fullmatch(names[-1]) or (adds_up | np.isnan(numbers[-1])).all())
 
 
 def find_columns(source: Source, wanted: list[str]) -> list[int | None]:

@@ -35,6 +35,11 @@ def test_a_far_cell_that_is_only_formatted_does_no_harm(write):
     assert gpulag.read_cube(write("styled.xlsx", content)).columns.tolist() == [[1, 2], [3, 4]]
 
 
+def test_a_first_worksheet_of_notes_is_passed_over(write):
+    content = workbook(lambda book: book.create_sheet("Read me", 0).append(["Made by a script"]))
+    assert gpulag.read_cube(write("two.xlsx", content)).genes == ("a", "b")
+
+
 def test_a_small_gzip_of_fifty_million_rows(write):
     content = gzip.compress(b"gene,0h,2h\n") + 50 * gzip.compress(b"g,1,2\n" * 1_000_000)
     with pytest.raises(gpulag.TooLargeError, match="200 times its size"):

@@ -79,6 +79,9 @@ LAYOUTS = {
         "CycID", filled("JTK_pvalue,meta2d_pvalue,meta2d_BH.Q", P), {"meta2d_phase": SIGNED}, COUNTS
     ).to_csv(),
     "annotated": tsv("gene", {"Entrez ID": LENGTHS, "symbol": SYMBOLS}, COUNTS, Length=LENGTHS),
+    "names last": table("gene", COUNTS, symbol=SYMBOLS, gene=GENES).to_csv(index=False),
+    "decoys and a total": tsv("Protein", COUNTS) + "REV__P1" + "\t9" * 6 + "\nTotal" + "\t99" * 6,
+    "long with a total": long("gene", "value").to_csv(index=False) + "Total,,12345\n",
     "pivot_longer": long("gene", "value").to_csv(index=False),
     "long with symbols": long("gene_id", "count", symbol=SYMBOLS * 6)
     .rename(columns={"name": "sample"})
@@ -163,6 +166,7 @@ def test_names_that_fit_one_pattern(headings, samples, times):
         "wt_rep1 wt_rep2 ko_rep1 ko_rep2 wt_mean ko_mean",
         "0h 2h 4h 6h R2",
         "control 2h 4h 8h",
+        "x18 19 20 21",
     ],
 )
 def test_names_that_do_not(headings):
