@@ -1,15 +1,21 @@
 """`read_cube` beside a bare `pandas.read_csv`, on wide and long tables of growing size."""
 
+import gzip
 import sys
 
 import numpy as np
 import pandas as pd
+import xlsxwriter
 
 import gpulag
 from inputs import real
 from measuring import medians, print_header, print_row, run_process, timed
 
 READ = "import gpulag, sys; gpulag.read_cube(*sys.argv[2:], by=sys.argv[1])"
+REFUSE = """import gpulag, sys
+try: gpulag.read_cube(sys.argv[1])
+except gpulag.TooLargeError: pass
+else: sys.exit("it was read")"""
 
 
 def wide(genes):
@@ -55,3 +61,18 @@ def reading(run):
     for name, (make, genes, spelling) in cases.items():
         make(genes).to_csv(path := run.scratch / "table.csv", **spelling)
         measure(name, [path], run.repeat, **spelling)
+    refusals(run)
+
+
+def refusals(run):
+    """Small files that stand for huge ones, each in a new process."""
+    print_header("refused", "s", "peak MB")
+    with xlsxwriter.Workbook(stray := run.scratch / "stray.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["gene", "0h", "2h"])
+        sheet.write("XFD1048576", 1)
+    rows = gzip.compress(b"g,1,2\n" * 1_000_000)
+    (packed := run.scratch / "rows.gz").write_bytes(gzip.compress(b"gene,0h,2h\n") + 50 * rows)
+    for name, path in (("a cell at XFD1048576", stray), ("50 million rows, gzipped", packed)):
+        seconds, peak = run_process([sys.executable, "-c", REFUSE, path])
+        print_row(name, seconds, round(peak))

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
+from gpulag.reading import heading_parts as parts
 from gpulag.reading.grid import Grid, is_heading_of_names
-from gpulag.reading.heading_parts import as_first_written, split_numbers, states_time_or_replicate
 from gpulag.reading.numbers import MISSING, is_number, rough_numbers
 from gpulag.reading.source import Source
 from gpulag.wording import listed
@@ -61,7 +61,7 @@ def _holds_ids(grid: Grid, column: int) -> bool:
     ids = rough_numbers(grid.top[column])
     is_numbering = (np.diff(ids) > 0).all() or (np.diff(np.sort(ids)) == 1).all()
     is_numbering &= len(ids) >= 5 and not (ids % 1).any()
-    is_numbering &= not states_time_or_replicate(grid.header[column])
+    is_numbering &= not parts.states_time_or_replicate(grid.header[column])
     return bool(is_numbering) or is_heading_of_names(grid.header[column])
 
 
@@ -72,7 +72,7 @@ def require_header(grid: Grid) -> None:
     headings = [name for at, name in enumerate(grid.header) if grid.is_numeric(at) and at != naming]
     if not any(headings) or is_heading_of_names(corner) or is_heading_of_names(grid.header[0]):
         return
-    headings = as_first_written(headings)
+    headings = parts.as_first_written(headings)
     times = rough_numbers(list(dict.fromkeys(filter(None, headings))))
     steps = np.diff(times)
     is_clock = len(steps) > 1 and (steps > 0).all() and (times[0] == 0 or np.ptp(steps) == 0)
@@ -98,7 +98,7 @@ def data_columns(source: Source) -> tuple[Source, list[int], list[str]]:
     columns, doubts = [], []
     for at in free:
         cells = [cell for cell in below.get(at, grid.top[at]) if cell not in MISSING]
-        is_stated = states_time_or_replicate(header[at])
+        is_stated = parts.states_time_or_replicate(header[at])
         if (is_number(cells[0]) if at in empty else grid.is_numeric(at)) if cells else is_stated:
             columns.append(at)
         elif is_stated and (text := [cell for cell in cells if not is_number(cell)]):
@@ -127,10 +127,12 @@ def data_columns(source: Source) -> tuple[Source, list[int], list[str]]:
 
 def _outside_the_pattern(grid: Grid, columns: list[int]) -> set[int]:
     """Names with no time, replicate or number, beside several that have one."""
-    names = as_first_written([grid.header[at] for at in columns])
-    keys, numbers = split_numbers(names)
+    names = parts.as_first_written([grid.header[at] for at in columns])
+    keys, numbers = parts.split_numbers(names)
     series = [key for key, number in zip(keys, numbers, strict=True) if number]
-    stated = [states_time_or_replicate(name) or bool(re.search(r"\dh", name)) for name in names]
+    stated = [
+        parts.states_time_or_replicate(name) or bool(re.search(r"\dh", name)) for name in names
+    ]
     plain = {at for at, *marks in zip(columns, stated, numbers, strict=True) if not any(marks)}
     return plain if sum(stated) >= 2 or len(set(series)) < len(series) else set()
 
@@ -173,6 +175,7 @@ def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
             continue
         own, others = np.array([kinds[at] for at in inside]), np.median(rest, axis=0)
         is_apart = (own[:, 0] > others[1]).all() or (own[:, 1] < others[0]).all()
+        is_apart &= not parts.split_replicates([grid.header[at] for at in kinds])[1]
         is_pure = ((own[:, 2:] == 1).all(axis=0) & (others[2:] < 0.7)).any()
         if is_pure or (is_apart and (len(inside) < len(rest) or min(kinds) not in inside)):
             odd.update(inside)

@@ -49,8 +49,8 @@ def decode(name: str, content: bytes) -> list[Text]:
         content = unicodedata.normalize("NFC", str(match)).encode()
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"`" in content:  # the fences around a pasted table
-        content = re.sub(rb"(?m)^ *```.*", b"", content)
+    if b"`" in content or b"~" in content:  # the fences around a pasted table
+        content = re.sub(rb"(?m)^ *(```|~~~).*", b"", content)
     return [Text(name, content)]
 
 

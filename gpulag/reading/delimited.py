@@ -13,10 +13,10 @@ import pandas as pd
 
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text
-from gpulag.reading.grid import Grid, Labels, stripped
+from gpulag.reading.grid import Cells, Grid, Labels, stripped
 from gpulag.reading.layout import find_header, regular_body, split_cells
 from gpulag.reading.numbers import MISSING, could_be_count, numbers_from_text, require_no_thousands
-from gpulag_backends import Array, NumpyBackend
+from gpulag_backends import NumpyBackend
 
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
 _BYTES_IN_PART = 8 << 20
@@ -44,9 +44,7 @@ class Delimited(Grid):
         """The first of `texts` whose header holds most of the `expected` names, in any case."""
         try:
             headers = [find_header(text, expected) for text in texts]
-            scores = [
-                (each.matches, each.separator == "\t", len(each.cells) > 2) for each in headers
-            ]
+            scores = [(h.matches, h.separator == "\t", len(h.cells) > 2) for h in headers]
             text, found = texts[best := scores.index(max(scores))], headers[best]
             body = regular_body(text, found)
             grid = cls(text.name, found.separator, found.line + 1, text.is_from_cells, *body)
@@ -64,9 +62,7 @@ class Delimited(Grid):
         cells = self._cells(columns, dtype=_TEXT, na_filter=False)[columns]
         return pd.DataFrame(stripped(cells.to_numpy()), cells.index, cells.columns, dtype=object)
 
-    def read(
-        self, labels: list[int], numbers: list[int], threads: int | None = None
-    ) -> tuple[list[Labels], Array]:
+    def read(self, labels: list[int], numbers: list[int], threads: int | None) -> Cells:
         types = dict.fromkeys(labels, _TEXT) | dict.fromkeys(numbers, _FLOAT)
         options: dict[str, Any] = {"dtype": types, "decimal": self._decimal(numbers)}
         # Looking each cell up among the words for a missing value is slow: wait until one is met.
@@ -74,7 +70,7 @@ class Delimited(Grid):
         is_full = all(MISSING.isdisjoint(self.top[at]) for at in numbers)
         options |= {"na_filter": False} if is_full else with_missing
 
-        def read_part(part: "Delimited") -> tuple[list[Labels], Array]:
+        def read_part(part: "Delimited") -> Cells:
             try:
                 cells = part._cells(sorted(types), **options)
             except ValueError:

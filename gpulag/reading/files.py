@@ -133,7 +133,7 @@ def _read_source(name: str, data: Any, expected: list[str], request: Request) ->
             source = Source(grid, columns, None, data.columns.to_frame(index=False))
     elif isinstance(data, bytes):
         texts = decode(name, data)
-        if (source := read_published(texts[0])) is None:
+        if (source := read_published(texts[0], request.threads)) is None:
             grid = Delimited.of(texts, expected or list(filter(None, [request.gene_column])))
             notes = (f"Read {grid.name}, of {len(texts)} in the workbook.",) * (len(texts) > 1)
     else:

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gpulag.reading.decoding import cell_text
-from gpulag.reading.grid import NAME_HEADING, Grid, Labels
+from gpulag.reading.grid import NAME_HEADING, Cells, Grid, Labels
 from gpulag.reading.numbers import numbers_from_text
-from gpulag_backends import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +38,9 @@ class Frame(Grid):
     def text(self, columns: list[int]) -> pd.DataFrame:
         return self.table[columns].astype(object).map(lambda cell: cell_text(cell).strip())
 
-    def read(
-        self, labels: list[int], numbers: list[int], threads: int | None = None
-    ) -> tuple[list[Labels], Array]:
-        names = [
-            Labels(codes, np.array(list(map(cell_text, distinct)), dtype=object))
-            for codes, distinct in (Labels.of(self.table[at].astype(object)) for at in labels)
-        ]
+    def read(self, labels: list[int], numbers: list[int], threads: int | None) -> Cells:
+        coded = (Labels.of(self.table[at].astype(object)) for at in labels)
+        names = [Labels(codes, np.array([*map(cell_text, each)], object)) for codes, each in coded]
         cells = self.table[numbers]
         if all(each.kind in "iuf" for each in cells.dtypes):
             return names, np.ascontiguousarray(cells.to_numpy(np.float64, na_value=np.nan))

@@ -21,7 +21,6 @@ NAME_HEADING = re.compile(
 )
 TIME_HEADING = re.compile(r"time[\W_]*(points?|h|hours?|min|minutes|d|days?)?\W*", re.I)
 REPLICATE_HEADING = re.compile(r"rep(licate)?([\W_]?id)?", re.I)
-TOTAL = re.compile(r"(grand )?totals?:?", re.I)
 _COUNTER_HEADING = re.compile(r"|x|no\.?|#|row|index|unnamed: 0|\.\.\.1", re.IGNORECASE)
 _ROW_WORD = (
     r"gene?|agi|otu|asv|m/?z|log2?fc|probe|set|transcript|tx|isoform|feature|locus|loci|orf|clone|"
@@ -88,6 +87,9 @@ class Labels(NamedTuple):
         return np.take(stripped(self.names), self.codes)
 
 
+Cells = tuple[list[Labels], Array]
+
+
 def examples_of(codes: Array) -> Array:
     """For each code from 0 to the highest, a position that holds it."""
     examples = np.empty(codes.max(initial=-1) + 1, dtype=np.intp)
@@ -111,9 +113,7 @@ class Grid(ABC):
     def first_rows(self, most: int) -> list[list[str]]: ...
 
     @abstractmethod
-    def read(
-        self, labels: list[int], numbers: list[int], threads: int | None = None
-    ) -> tuple[list[Labels], Array]:
+    def read(self, labels: list[int], numbers: list[int], threads: int | None) -> Cells:
         """In one pass: each of `labels`, and the `numbers` as floats."""
 
     @cached_property

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import PureWindowsPath
 
+Split = tuple[list[str], list[str]]
 _GAP = r"[\s_.,:;|()-]"
 _NUMBER = r"\d+(?:\.\d+(?=[a-z]|[\s_]|$))?"
 _UNIT = r"secs?|s|min(?:ute)?s?|m|h(?:ou)?rs?|h|days?|d|w(?:ee)?ks?|w|months?|mo|[hdw]p[ift]|dap"
@@ -71,14 +72,14 @@ def states_time_or_replicate(heading: str) -> bool:
     return bool(_REPLICATE.search(heading) or _TIME.search(heading))
 
 
-def split_replicates(names: list[str]) -> tuple[list[str], list[str]]:
+def split_replicates(names: list[str]) -> Split:
     """Unless every name has one, there are none: R1 may be a condition beside L1."""
     rests, replicates = _extract(_REPLICATE, names)
     # A second one is a technical replicate, or a lane.
     return (_extract(_REPLICATE, rests)[0], replicates) if all(replicates) else (names, [])
 
 
-def split_times(names: list[str]) -> tuple[list[str], list[str]]:
+def split_times(names: list[str]) -> Split:
     """Unless every name has a time, there are none: they are part of some conditions' names."""
     spans = {(float(m[1]), float(m[2])) if (m := _INTERVAL.search(n)) else (0, 0) for n in names}
     if all(a < b <= c for (a, b), (c, _) in pairwise([*sorted(spans), (1e9, 0)])) and spans:
@@ -102,19 +103,17 @@ def split_times(names: list[str]) -> tuple[list[str], list[str]]:
     return names, []
 
 
-def split_numbers(names: list[str]) -> tuple[list[str], list[str]]:
+def split_numbers(names: list[str]) -> Split:
     """Each name without its trailing number, and that number."""
     return _extract(re.compile(r"\d+(?:\.\d+)?$"), names)
 
 
-def split_last(names: list[str]) -> tuple[list[str], list[str]]:
+def split_last(names: list[str]) -> Split:
     """Each name without its last word or number, and that."""
     return _extract(re.compile(r"[^\W_]+$"), names)
 
 
-def _extract(
-    pattern: re.Pattern[str], names: list[str], which: int = -1
-) -> tuple[list[str], list[str]]:
+def _extract(pattern: re.Pattern[str], names: list[str], which: int = -1) -> Split:
     """Each name without its last match, or its first, and that match."""
     rests, found = [], []
     for name in names:

@@ -75,7 +75,8 @@ def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, int, boo
     ordinary = bytes(set(range(256)) - set(separator + b'\n"#!'))
     skeleton = content.translate(None, ordinary).replace(b'""', b"")
     filled, row = skeleton.rstrip(b"\n") + b"\n", separator * (len(header.cells) - 1) + b"\n"
-    if separator != b" " and filled == row * (n_lines := len(filled) // len(row)):
+    is_even = separator != b" " and separator in content[-999_999:].rstrip(b"\n").split(b"\n")[-1]
+    if is_even and filled == row * (n_lines := len(filled) // len(row)):
         return header.cells, content, n_lines + len(skeleton) - len(filled) + 1, True
     lines = [line.decode() for line in islice(stream, 1, None)]
     body = [_unless_comment(line, header.separator, len(header.cells)) for line in lines]

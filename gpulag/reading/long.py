@@ -9,16 +9,9 @@ from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.limits import MOST_COLUMNS, require_size
 from gpulag.reading.design import DEFAULT_BY, Request
-from gpulag.reading.grid import (
-    REPLICATE_HEADING,
-    TIME_HEADING,
-    TOTAL,
-    Grid,
-    Labels,
-    examples_of,
-    numbered,
-)
+from gpulag.reading.grid import REPLICATE_HEADING, TIME_HEADING, Grid, Labels, examples_of, numbered
 from gpulag.reading.heading_parts import split_times
+from gpulag.reading.numbers import TOTAL
 from gpulag.reading.source import Source
 from gpulag.wording import listed
 from gpulag_backends import Array
@@ -127,11 +120,12 @@ def has_keys(grid: Grid) -> bool:
 
 
 def is_stacked(cube: Cube) -> bool:
-    """Whether most genes repeat, under plain names or once for each level of a column of text."""
+    """Whether most genes repeat, under plain names or once for each level of some column."""
     copies = len(cube.genes) / len(set(cube.genes))
-    texts = pd.DataFrame(cube.annotations if copies >= 2 else None)
-    is_plain = len(cube.samples) == len(cube.slots)
-    return (copies > 2 and is_plain) or any(1 < each <= 2 * copies for each in texts.nunique())
+    others = [cube.annotations, pd.DataFrame(cube.columns[:, :8])] if copies >= 2 else []
+    levels = [n for each in others if each is not None for n in each.nunique()]
+    is_plain = copies > 2 and len(cube.samples) == len(cube.slots)
+    return is_plain or any(1 < n <= min(2 * copies, len(cube.genes) / 3) for n in levels)
 
 
 def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:

@@ -20,13 +20,13 @@ _TAB = re.compile(rb"\s*Total Times:\s*(\d+)\s+Total Samples:\s*(\d+)\s+Total Ge
 _TAB_TIME = re.compile(rb"^Time[\t ]+(.*)\n", re.MULTILINE)
 
 
-def read_published(text: Text) -> Source | None:
+def read_published(text: Text, threads: int | None) -> Source | None:
     if sizes := _GCT.match(text.content):
         return _gct(text, [int(each) for each in re.findall(rb"\d+", sizes[1])])
     if text.content[:999].lstrip(b'"\n').startswith((b"!Series_", b"!Sample_", b"!series_matrix")):
         return _geo(text)
     if sizes := _TAB.match(text.content):
-        return _tricluster(text, *map(int, sizes.groups()))
+        return _tricluster(text, [*map(int, sizes.groups())], threads)
     if types := _PERSEUS.match(text.content):
         grid = Delimited.of([text], ())
         kinds = types[1].decode().split(grid.separator)
@@ -99,8 +99,8 @@ def _geo_annotations(lines: str, separator: str) -> dict[str, dict[int, str]]:
     return annotations
 
 
-def _tricluster(text: Text, n_times: int, n_samples: int, n_genes: int) -> Source:
-    marks = list(_TAB_TIME.finditer(text.content))
+def _tricluster(text: Text, sizes: list[int], threads: int | None) -> Source:
+    (n_times, n_samples, n_genes), marks = sizes, list(_TAB_TIME.finditer(text.content))
     if len(marks) != n_times or not marks:
         raise InputError(f"{text.name} declares {counted(n_times, 'time')}, but holds {len(marks)}")
     blocks, annotations, first = [], [], None
@@ -109,7 +109,7 @@ def _tricluster(text: Text, n_times: int, n_samples: int, n_genes: int) -> Sourc
         name = f"{text.name} (from the line for time {time})"
         grid = Delimited.of([Text(name, text.content[mark.start() : stop])], ["ID", "NAME"])
         samples = [each for each in grid.header[2:] if each]
-        labels, numbers = grid.read([0, 1], list(range(2, 2 + len(samples))))
+        labels, numbers = grid.read([0, 1], list(range(2, 2 + len(samples))), threads)
         filled = labels[0].cells() != ""
         genes = labels[1].cells()[filled].tolist()
         first = genes if first is None else first

@@ -12,8 +12,9 @@ from gpulag.errors import InputError
 from gpulag.limits import require_size
 from gpulag.reading.columns import gene_column, require_header
 from gpulag.reading.design import Request
-from gpulag.reading.grid import TOTAL, Finder, numbered
+from gpulag.reading.grid import Finder, numbered
 from gpulag.reading.heading_parts import short_names
+from gpulag.reading.numbers import TOTAL
 from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
@@ -23,7 +24,7 @@ _NOT_GENES = re.compile(
     r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
     r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_|XXX_|Reverse_|cRAP).*)(?=\n)"
 )
-_OTHER_NAMES = re.compile(r"entrez.*|(.*[\W_]|gene)?(ids?|names?|symbol)|protein.group", re.I)
+_OTHER_NAMES = re.compile(r"entrez.*|(.*[\W_]|gene)?(ids?|names?|symbol)|protein.group|gene", re.I)
 _FLAG = re.compile(
     r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.IGNORECASE
 )
@@ -43,7 +44,7 @@ def read_table(source: Source, design: Cube, columns: list[int], request: Reques
 
 
 def read_rows(
-    source: Source, positions: list[int], threads: int | None = None
+    source: Source, positions: list[int], threads: int | None = 1
 ) -> tuple[Array, Array, pd.DataFrame | None, list[str]]:
     """The genes' names, their numbers in some columns, their other text, and notes."""
     table, header = source.grid, source.grid.header

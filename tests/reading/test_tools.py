@@ -120,6 +120,25 @@ def test_another_kind_of_number_is_doubted_whatever_its_name(other):
         gpulag.read_cube(table("gene", LOGS.add_prefix("wt_"), other.add_prefix("foo_")))
 
 
+def test_replicated_samples_may_lie_far_apart():
+    low = LOGS.set_axis(["rep1", "rep2", "rep3"], axis=1)
+    cube = gpulag.read_cube(table("gene", low.add_prefix("wt_"), (low + 6).add_prefix("ko_")))
+    assert cube.samples == ("wt", "ko")
+
+
+def test_a_last_line_that_is_no_row_is_no_gene(write):
+    text = tsv("gene", LOGS)
+    assert len(gpulag.read_cube(write("t.txt", f"~~~\n{text}~~~\n")).genes) == N
+    with pytest.raises(gpulag.InputError, match="line 42: the row has 1 cell"):
+        gpulag.read_cube(write("t.txt", f"{text}Exported today\n"))
+
+
+def test_a_long_table_of_only_two_times():
+    rows = LOGS.iloc[:, :2].set_axis([0, 6], axis=1).rename_axis("gene")
+    with pytest.raises(gpulag.InputError, match="several rows for most genes"):
+        gpulag.read_cube(rows.melt(ignore_index=False, var_name="hpi", value_name="y"))
+
+
 def test_a_name_alone_drops_no_column():
     organs = LOGS.set_axis(["liver", "kidney", "heart"], axis=1)
     with pytest.raises(gpulag.UnclearDesignError, match="'Length' may or may not"):
