@@ -86,7 +86,7 @@ def _gunzip(name: str, content: bytes) -> bytes:
                 # What has been read so far shows early on where this would end.
                 share = min(1, 1.5 * packed.tell() / len(content))
                 require_readable(name, len(content), unpacked.tell(), lines / share)
-    except (OSError, EOFError, isal_zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"{name} is a damaged gzip file: {error}") from error
     return unpacked.getvalue()
 

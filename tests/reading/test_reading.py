@@ -194,6 +194,7 @@ def test_real_times_are_shown_beside_steps(read):
         (each_line(TABLE, lambda line: line.split("\t", 1)[1]), SHEET, "column of gene names"),
         ("sample\tg1\tg2\na0\t1\t2\na1\t1\t2\n", SHEET, "Genes must be in rows"),
         (gzip.compress(TABLE.encode())[:-9], SHEET, "damaged gzip"),
+        (gzip.compress(TABLE.encode())[:10] + b"\xff" * 40, SHEET, "damaged gzip"),
         (b"PK\x03\x04\x14\x00", SHEET, "not a text file"),
     ],
 )
