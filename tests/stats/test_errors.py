@@ -1,5 +1,7 @@
 """From replicates to standard errors: moderation, and the removal of array and dye effects."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +13,8 @@ from gpulag.stats.replicates import standard_errors
 from support.designs import loop_design
 
 
-def test_moderated_variances_equal_limma(real_data):
-    limma = pd.read_csv(real_data / "limma_reference.tsv.gz", sep="\t")
+def test_moderated_variances_equal_limma():
+    limma = pd.read_csv(Path(__file__).parents[1] / "cases/limma/variances.tsv", sep="\t")
     variances, df, means = (limma[name].to_numpy() for name in ("var", "df", "mean"))
     np.testing.assert_allclose(moderate(variances, df), limma.post, rtol=1e-9)
     np.testing.assert_allclose(moderate(variances, df, means), limma.post_trend, rtol=1e-9)
