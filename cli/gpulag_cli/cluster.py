@@ -16,6 +16,12 @@ def cluster(
         int | None,
         Option("-k", "--clusters", help="The number of clusters.  [default: by the gap statistic]"),
     ] = None,
+    keep_unchanged: Annotated[
+        bool, Option("--keep-unchanged", help="Also cluster the genes that show no change.")
+    ] = False,
+    no_tight: Annotated[
+        bool, Option("--no-tight", help="Find only the broad clusters, and no tight ones.")
+    ] = False,
     max_k: Annotated[int, Option(help="The largest k that the gap statistic tries.")] = 20,
     references: Annotated[int, Option(help="Shuffled data sets for the gap statistic.")] = 10,
     method: Annotated[
@@ -30,7 +36,7 @@ def cluster(
     n_init: Annotated[int, Option(help="Starts, of which the best is kept.")] = 10,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Cluster genes by shape, weighing each value by its replicates' error (iCORE)."""
+    """Group the genes that change by their shape: broad clusters (iCORE), and tight ones."""
     job.run(
         gpulag.cluster,
         over_time=False,
@@ -39,6 +45,8 @@ def cluster(
         method=method.lower(),
         errors=errors,
         adjust=adjust or (),
+        keep_unchanged=keep_unchanged,
+        tight=not no_tight,
         max_k=max_k,
         references=references,
         init=init,

@@ -21,7 +21,8 @@ def compare(
     column: Annotated[
         str | None,
         Option(
-            help="A table's column of labels.  [default: cluster, class, label, group or module]"
+            help="A table's column of labels, or tight_cluster for a result's tight clusters.  "
+            "[default: cluster, class, label, group or module]"
         ),
     ] = None,
 ) -> None:

@@ -11,14 +11,16 @@ import pandas as pd
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
 from gpulag.icore import tuning
+from gpulag.icore.changing import with_q_values, without_unchanged
 from gpulag.icore.choice import choose_k
 from gpulag.icore.description import describe
 from gpulag.icore.gap import GapCurve, gap_curve, gap_work
 from gpulag.icore.matrices import as_matrix, errors_like
 from gpulag.icore.misfit import estimate_misfit
 from gpulag.icore.observations import Observations, require_conditions
-from gpulag.icore.partition import partition, work_of
+from gpulag.icore.partition import Partition, partition, work_of
 from gpulag.icore.search import FitSettings, require_genes, search_precisely
+from gpulag.icore.tight.find import TightClusters, find_tight_clusters, tight_work
 from gpulag.parameters import names_once, one_of, optional_count, whole_number
 from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler
@@ -29,7 +31,7 @@ from gpulag.reading.anndata_input import is_anndata
 from gpulag.reading.files import as_cube
 from gpulag.reading.given_errors import match_errors, read_errors
 from gpulag.reading.loading import load_file
-from gpulag.results.clustering import Clustering, ClusterRecord
+from gpulag.results.clustering import NOTHING_TO_CHOOSE, Clustering, ClusterRecord
 from gpulag.stats.replicates import widen
 from gpulag.wording import counted
 from gpulag_backends import Array
@@ -44,6 +46,8 @@ def cluster(
     method: str = "icore",
     errors: str | PathLike[str] | Array | None = None,
     adjust: str | Sequence[str] = (),
+    keep_unchanged: bool = False,
+    tight: bool = True,
     max_k: int = 20,
     references: int = 10,
     init: str = FitSettings.init,
@@ -52,6 +56,9 @@ def cluster(
     **options: Unpack[SharedOptions],
 ) -> Clustering:
     """Cluster genes by shape, weighing each value by its error (iCORE; An et al. 2006).
+
+    Genes that show no change are set aside first. The others get broad clusters from iCORE, and
+    tight clusters: the fine groups that recur over many clusterings.
 
     Args:
         data: From `read_cube`, where each sample and time is a condition; or an array
@@ -62,6 +69,8 @@ def cluster(
         errors: Your own standard errors, as a file or in the shape of the data. By default they
             are estimated from the replicates.
         adjust: Columns of the design sheet, such as array, dye or batch, whose effects to remove.
+        keep_unchanged: Also cluster the genes that show no change.
+        tight: Whether to find tight clusters.
         max_k, references: The largest k that the gap statistic tries, and its shuffled data sets.
         init: "k-means++", or "random" for the paper's random partition.
         n_init: The number of starts, of which the best is kept.
@@ -70,8 +79,8 @@ def cluster(
             `min_expression`, `genes`, `gene_sets`, `seed`, `backend`, `threads` and `progress`.
 
     Returns:
-        A `Clustering` with the tables `genes`, `profiles` and, if k was chosen, `gap`; and the
-        record `run`.
+        A `Clustering` with the tables `genes`, `profiles`, `tight_clusters` and, if k was chosen,
+        `gap`; and the record `run`. If no genes change, it has no clusters.
 
     Raises:
         ParameterError: An option is out of range.
@@ -80,6 +89,7 @@ def cluster(
         BackendError: "cupy" was asked for and no GPU works.
         SchedulerError: The scheduler cannot be reached, or its workers cannot run the jobs.
     """
+    shared = Options.of(options)
     analysis = Cluster(
         optional_count("k", k),
         one_of("method", method, ("icore", "core")),
@@ -89,10 +99,12 @@ def cluster(
         data,
         errors,
         names_once(adjust),
+        bool(keep_unchanged),
+        bool(tight),
+        shared.seed,
     )
     if analysis.factors and errors is not None:
         raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
-    shared = Options.of(options)
     return run_analysis(analysis, _as_cube(data, errors is not None), shared, scheduler)
 
 
@@ -107,6 +119,9 @@ class Cluster(Analysis[Clustering]):
     """As the user gave it, since its labels match the errors to it."""
     errors: Any
     factors: Sequence[str] = ()
+    keep_unchanged: bool = False
+    tight: bool = True
+    seed: int = 0
 
     command = "cluster"
     needs = Needs(logs=True, over_time=False)
@@ -121,6 +136,8 @@ class Cluster(Analysis[Clustering]):
         work = work_of(shape, self.k or self.max_k)
         if self.k is None:
             work += gap_work(shape, self.max_k, self.references)
+        if self.tight:
+            work += tight_work(shape)
         return Cost(
             shape[0]
             * (tuning.BYTES_PER_VALUE * len(cube.slots) + tuning.BYTES_PER_MEAN * shape[1]),
@@ -148,14 +165,50 @@ class Cluster(Analysis[Clustering]):
         if self.k is None and n_genes < tuning.FEWEST_GENES_TO_CHOOSE_K:
             genes = counted(n_genes, "gene")
             raise InputError(f"{genes} cannot show how many clusters there are: give `k`")
-        return prepared
+        tested = with_q_values(prepared, self.factors)
+        if self.keep_unchanged:
+            return tested
+        return without_unchanged(tested, self.k or tuning.FEWEST_GENES_TO_CHOOSE_K, self.seed)
 
     def search(self, run: Run) -> tuple[Clustering, dict[str, Any]]:
-        conditions, stage = run.prepared.conditions, run.timings.stage
-        record = ClusterRecord(conditions=conditions.names)
-        gap, count, max_k = None, self.k, self.max_k
+        prepared, max_k = run.prepared, self.max_k
+        record = ClusterRecord(conditions=prepared.conditions.names)
+        found, gap = None, None
+        if len(prepared.rows):
+            if self.k is None:
+                max_k = min(max_k, len(prepared.rows) // tuning.FEWEST_GENES_PER_CLUSTER)
+            found, gap = self._broad_clusters(run, max_k, record)
+        elif self.k is None:
+            record["choice_of_k"] = NOTHING_TO_CHOOSE.copy()
+        tight = self._tight_clusters(run, found) if self.tight else None
+        with run.timings.stage("describe"):
+            result = replace(describe(prepared, found, tight), gap=gap)
+        result.run.update(record)
+        return result, {
+            "k": (self.k or 0) if found is None else len(found.profiles),
+            "method": self.method,
+            "adjust": list(self.factors),
+            "keep_unchanged": self.keep_unchanged,
+            "tight": self.tight,
+            "max_k": max_k,
+            "references": self.references,
+            "init": self.settings.init,
+            "n_init": self.settings.n_init,
+            "errors": prepared.conditions.kind,
+        }
+
+    def _tight_clusters(self, run: Run, found: Partition | None) -> TightClusters:
+        """Of the genes that have a broad cluster."""
+        means = run.prepared.conditions.means
+        with run.timings.stage("tight"):
+            placed = means if found is None else means[found.genes.label >= 0]
+            return find_tight_clusters(run.backend, placed, run.seed)
+
+    def _broad_clusters(
+        self, run: Run, max_k: int, record: ClusterRecord
+    ) -> tuple[Partition, pd.DataFrame | None]:
+        gap, count, stage = None, self.k, run.timings.stage
         if count is None:
-            max_k = min(max_k, len(run.prepared.rows) // tuning.FEWEST_GENES_PER_CLUSTER)
             with stage("gap"), run.backend.own_threads_only():
                 curve = self._gap_curve(run, max_k)
             count, verdict, explanation = choose_k(curve.gap, curve.standard_error)
@@ -175,20 +228,8 @@ class Cluster(Analysis[Clustering]):
             run.notes.append(f"The genes' shapes fill only {counted(found.n_filled, 'cluster')}.")
         if not found.settled:
             run.notes.append(f"The total distance was still falling after {found.steps} steps.")
-        with stage("describe"):
-            result = replace(describe(run.prepared, found), gap=gap)
         record["total_distance"] = float(np.nansum(found.genes.distance))
-        result.run.update(record)
-        return result, {
-            "k": count,
-            "method": self.method,
-            "adjust": list(self.factors),
-            "max_k": max_k,
-            "references": self.references,
-            "init": self.settings.init,
-            "n_init": self.settings.n_init,
-            "errors": conditions.kind,
-        }
+        return found, gap
 
     def _gap_curve(self, run: Run, max_k: int) -> GapCurve:
         observed, _ = self._observe(run, max_k)

@@ -10,6 +10,12 @@ BYTES_PER_VALUE = 16
 BYTES_PER_MEAN = 40
 """Its error, its weight, and their working copies."""
 
+# Which genes change
+FALSE_DISCOVERY_RATE = 0.05
+"""The field's usual level."""
+FEWEST_GENES_TO_LEARN_PROFILES = 60
+"""Without replicates, fewer genes would fail the test even if most of them shared a profile."""
+
 # The search
 SAMPLE_PER_CLUSTER = 40
 """Starts run on a sample of the genes, which is far faster and nearly as accurate."""

@@ -1,7 +1,7 @@
 """The one preparation: values, errors, the genes to analyse, and a reason for each other gene."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -41,6 +41,8 @@ class Prepared:
     conditions: Conditions
     """The means and errors of the genes that are analysed."""
     notes: list[str]
+    q_values: Mapping[str, Array] = field(default_factory=dict)
+    """Of any tests that decided which genes are analysed, for each gene of the input."""
 
     @property
     def cube(self) -> Cube:

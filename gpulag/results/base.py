@@ -35,6 +35,11 @@ def new_record() -> Any:
     return {"format": FORMAT}
 
 
+def first_rows(table: pd.DataFrame, most: int) -> str:
+    text = table.head(most).to_string(index=False, float_format="{:.3g}".format, max_colwidth=60)
+    return text + f"\n... and {len(table) - most:,} more" * (len(table) > most)
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Tables(ABC):
     """The base of every kind of result. Each field that is a DataFrame is saved as <field>.tsv."""
@@ -77,14 +82,9 @@ class Tables(ABC):
 
     def summary(self) -> str:
         """The findings, and the first clusters or, if there are none, why not."""
-        clusters, most = self.clusters, self._CLUSTERS_SHOWN
-        table = clusters.head(most).to_string(
-            index=False, float_format="{:.3g}".format, max_colwidth=60
-        )
-        more = [f"... and {len(clusters) - most:,} more"] * (len(clusters) > most)
-        return "\n".join(
-            [*self.findings(), "", self.advice() if clusters.empty else table, *more]
-        ).rstrip()
+        clusters = self.clusters
+        body = self.advice() if clusters.empty else first_rows(clusters, self._CLUSTERS_SHOWN)
+        return "\n".join([*self.findings(), "", body]).rstrip()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: each for name, each in vars(self).items() if isinstance(each, pd.DataFrame)}

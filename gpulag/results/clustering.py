@@ -13,7 +13,7 @@ from gpulag.preparation.measured import Measured
 from gpulag.preparation.prepare import Prepared
 from gpulag.preparation.steps import value_label
 from gpulag.results import scverse
-from gpulag.results.base import Tables, new_record
+from gpulag.results.base import EnrichmentTest, Tables, first_rows, new_record
 from gpulag.results.record import RunRecord
 from gpulag.wording import counted
 from gpulag_backends import Array
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 FIRM_MARGIN = 6
 """Odds of 20 to 1, since a margin is twice the log of a likelihood ratio."""
 
+_TIGHT_CLUSTERS_SHOWN = 10
 _MOST_PANELS = 24
 _METHOD = (
     "It groups the genes by their shape over all conditions, whatever their level and amplitude."
@@ -37,6 +38,11 @@ class ChoiceOfK(TypedDict):
     verdict: str
     explanation: str
     references: str
+
+
+NOTHING_TO_CHOOSE = ChoiceOfK(
+    k=0, verdict="none", explanation="There were no genes to choose k for.", references="none"
+)
 
 
 class ClusterRecord(RunRecord, total=False):
@@ -55,6 +61,12 @@ class Clustering(Tables):
     """One row for each cluster, as in profiles.tsv."""
     gap: pd.DataFrame | None = None
     """One row for each k, as in gap.tsv, if k was chosen by the gap statistic."""
+    tight_clusters: pd.DataFrame | None = None
+    """One row for each tight cluster, as in tight_clusters.tsv, unless they were turned off."""
+    tight_enrichment: pd.DataFrame | None = None
+    """With gene sets: as in tight_enrichment.tsv."""
+    tight_activity: pd.DataFrame | None = None
+    """Each tight cluster in each column of the input, as in tight_activity.tsv."""
     run: ClusterRecord = field(default_factory=new_record, kw_only=True)
 
     gene_table = "genes"
@@ -76,9 +88,51 @@ class Clustering(Tables):
         genes = counted(int(self.genes.cluster.count()), "gene")
         conditions = counted(self.profiles.shape[1] - 1, "condition")
         lines = [f"{counted(len(self.profiles), 'cluster')} of {genes} in {conditions}."]
-        if "choice_of_k" in self.run:
-            lines.append(self.run["choice_of_k"]["explanation"])
+        if self.profiles.empty:
+            lines = [f"No clusters: too few genes change between the {conditions}, or none do."]
+        else:
+            if "choice_of_k" in self.run:
+                lines.append(self.run["choice_of_k"]["explanation"])
+            if self.tight_clusters is not None:
+                lines.append(_on_tight_clusters(self.tight_clusters))
         return lines + describe_reasons(self.genes.note[self.genes.cluster.isna()].to_numpy())
+
+    def advice(self) -> str:
+        return (
+            "Check that the replicates and conditions were read as you meant them. "
+            "To cluster the genes anyway, use `keep_unchanged`."
+        )
+
+    def summary(self) -> str:
+        """The findings, the broad clusters, and the first tight ones."""
+        if self.tight_clusters is None or self.tight_clusters.empty:
+            return super().summary()
+        return f"{super().summary()}\n\n{first_rows(self.tight_clusters, _TIGHT_CLUSTERS_SHOWN)}"
+
+    def memberships(self) -> dict[str, pd.DataFrame]:
+        if self.tight_clusters is None:
+            return super().memberships()
+        return super().memberships() | {"tight_cluster": self._tight_members().assign(loading=1.0)}
+
+    def _tight_members(self) -> pd.DataFrame:
+        members = self.genes.dropna(subset="tight_cluster")
+        return members[["gene", "row"]].assign(cluster=members.tight_cluster.astype("int64"))
+
+    def with_enrichment(self, test: EnrichmentTest) -> Self:
+        found = super().with_enrichment(test)
+        if self.tight_clusters is None:
+            return found
+        table = test(self._tight_members()).rename(columns={"cluster": "tight_cluster"})
+        return replace(found, tight_enrichment=table)
+
+    def annotate(self, adata: Any, key: str = "gpulag") -> None:
+        """Write the result into the AnnData that it came from, with `var[key + "_tight"]`."""
+        super().annotate(adata, key)
+        if self.tight_clusters is None:
+            adata.var.drop(columns=f"{key}_tight", inplace=True, errors="ignore")
+        else:
+            count, members = len(self.tight_clusters), self._tight_members()
+            adata.var[f"{key}_tight"] = scverse.best_clusters(members, count, adata.n_vars)
 
     def with_values(self, prepared: Prepared) -> Self:
         means, label = prepared.conditions.means, value_label(prepared.steps)
@@ -112,7 +166,7 @@ class Clustering(Tables):
         from gpulag.report.page import Contents, on_figures_left_out
 
         count = len(self.profiles)
-        figures = {"profiles": self.figure(range(1, min(count, _MOST_PANELS) + 1))}
+        figures = {"profiles": self.figure(range(1, min(count, _MOST_PANELS) + 1))} if count else {}
         figures |= {} if self.gap is None else {"gap": self.gap_figure()}
         note = "Each profile is in blue, over a sample of its members in grey. "
         note += on_figures_left_out(count, _MOST_PANELS)
@@ -122,6 +176,15 @@ class Clustering(Tables):
     def _for_varm(self, genes: pd.Index) -> Any:
         columns = self.genes.set_index("row").drop(columns=["gene", "cluster"])
         return scverse.writable(columns.reindex(range(len(genes)))).set_axis(genes)
+
+
+def _on_tight_clusters(table: pd.DataFrame) -> str:
+    if table.empty:
+        return "No tight clusters: no fine group of genes stands out from noise and recurs."
+    return (
+        f"{counted(len(table), 'tight cluster')} of {counted(int(table.n_genes.sum()), 'gene')}, "
+        f"with a median stability of {table.stability.median():.2f}."
+    )
 
 
 def tabulate_partition(

@@ -1,5 +1,6 @@
 """`gpulag.compare`: how far two results agree."""
 
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,19 +18,30 @@ from gpulag.results.overlap import Overlap, overlap
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, to_numpy
 
+_TIGHT = "tight_cluster"
 
-class Agreement(NamedTuple):
+
+class _Scores(NamedTuple):
     ari: float
     """The adjusted Rand index: 1 for equal partitions, and about 0 for unrelated ones."""
     n_genes: int
     """Those that have a cluster in both."""
     n_left_out: int
 
+
+class Agreement(_Scores):
+    tight: "Agreement | None" = None
+    """The same for tight clusters, against the other side's tight clusters or else its labels."""
+
     def summary(self) -> str:
-        return (
+        text = (
             f"Adjusted Rand index: {self.ari:.4f}\nCompared {counted(self.n_genes, 'gene')}. "
             f"Left out {self.n_left_out:,} with no cluster on one side or both."
         )
+        if self.tight is None:
+            return text
+        genes = counted(self.tight.n_genes, "gene")
+        return f"{text}\nTight clusters agree at {self.tight.ari:.4f}, over {genes}."
 
 
 def compare(first: Any, second: Any, *, column: str | None = None) -> Agreement | Overlap:
@@ -38,6 +50,8 @@ def compare(first: Any, second: Any, *, column: str | None = None) -> Agreement 
     Clusterings get the adjusted Rand index (Hubert and Arabie 1985). Each is a `Clustering`, its
     folder, a file with genes and their labels in `column`, or a pandas Series indexed by gene.
     Genes are matched by name, and plain sequences by position. The label -1 means no cluster.
+    If a result has tight clusters, the outcome's `tight` scores them too, and
+    `column="tight_cluster"` scores them alone.
 
     Time-lagged clusters, as a `Result` or its folder, get recovery and relevance. The second set
     is the truth, unless only the first is simulated.
@@ -45,11 +59,25 @@ def compare(first: Any, second: Any, *, column: str | None = None) -> Agreement 
     sides = [_load(each, column) for each in (first, second)]
     if all(isinstance(each, Result) for each in sides):
         return overlap(*sorted(sides, key=lambda each: each.run.get("command") == "simulate"))
+    has_tight = any(map(_has_tight_clusters, sides))
+    if column == _TIGHT and has_tight:
+        return _agreement(*(_labels(each, tight=True) for each in sides))
     if column and not any(
         str(getattr(s, "name", "")).casefold() == column.casefold() for s in sides
     ):
         raise InputError(f"neither side is a table with the `column` {column!r}")
-    ours, theirs = map(_labels, sides)
+    found = _agreement(*map(_labels, sides))
+    if has_tight:
+        with suppress(InputError):  # too few of the other side's genes are in them
+            found.tight = _agreement(*(_labels(each, tight=True) for each in sides))
+    return found
+
+
+def _has_tight_clusters(side: Any) -> bool:
+    return isinstance(side, Clustering) and side.tight_clusters is not None
+
+
+def _agreement(ours: pd.Series | Array, theirs: pd.Series | Array) -> Agreement:
     # A Series with the default index names no genes, unless the other's index is numbers too.
     if not all(
         isinstance(each, pd.Series) and each.index.dtype.kind == "i" for each in (ours, theirs)
@@ -74,13 +102,15 @@ def _load(source: Any, column: str | None) -> Any:
     return load_result(path) if path.is_dir() else read_labels(*load_file(source, []), column)
 
 
-def _labels(source: Any) -> pd.Series | Array:
+def _labels(source: Any, *, tight: bool = False) -> pd.Series | Array:
     if isinstance(source, Result):
         raise InputError(
             "time-lagged clusters can be compared only with other time-lagged clusters"
         )
     if isinstance(source, Clustering):
-        return source.genes.set_index("gene").cluster
+        return source.genes.set_index("gene")[
+            _TIGHT if tight and _has_tight_clusters(source) else "cluster"
+        ]
     if isinstance(source, pd.Series):
         return source
     labels = np.asarray(to_numpy(source))

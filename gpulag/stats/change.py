@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulag.stats.moderation import fit_prior, moderate
+from gpulag.stats.shared_shapes import centre, relative_weights
 from gpulag_backends import Array
 
 # Designs hold small whole numbers, so anything less is rounding error.
@@ -86,6 +87,17 @@ def f_tests(
         return ChangeTests(overall, overall, overall, untested)
     fewer, more = sorted([samples, times], key=lambda each: each.shape[1])
     return ChangeTests(overall, *map(against, (fit(samples), fit(times), fit(more, fewer))))
+
+
+def chi_squared_test(means: Array, errors: Array) -> Array:
+    """The p-value of a flat line through `means[gene, condition]`, whose errors are known."""
+    from scipy.special import chdtrc
+
+    smallest = np.nanmin(np.where(np.isfinite(means), errors, np.inf), axis=1)
+    weights = relative_weights(means, errors, smallest[:, None])
+    with np.errstate(over="ignore"):
+        squares = np.vecdot(weights, (centre(means, weights) / smallest[:, None]) ** 2)
+    return chdtrc(np.maximum(np.count_nonzero(weights, axis=1) - 1, 1), squares)
 
 
 def _indicators(labels: Sequence[str] | Array) -> Array:

@@ -25,8 +25,8 @@ def read(tmp_path):
 
 def test_replicates_beat_their_plain_means(backend):
     data = gpulag.simulate_profiles(genes=1500, samples=10, clusters=6, noise=1.2, unevenness=0.8)
-    found = gpulag.cluster(data.cube, 6, backend=backend)
-    plain = gpulag.cluster(data.cube.values, 6)
+    found = gpulag.cluster(data.cube, 6, keep_unchanged=True, backend=backend)
+    plain = gpulag.cluster(data.cube.values, 6, keep_unchanged=True)
     assert (
         gpulag.compare(found, data.truth).ari
         > ari(plain.genes.cluster, data.truth.genes.cluster) + 0.08
@@ -86,7 +86,7 @@ def test_every_gene_is_accounted_for_and_survives_saving(read, tmp_path):
     assert (again.run, again.summary()) == (found.run, found.summary())
     lines = (tmp_path / "out" / "genes.tsv").read_text().splitlines()
     assert lines[0].startswith("gene\trow\tcluster\tscale\tshift\tdistance\tnote\t")
-    assert lines[1] == "'=x\t0\t\t\t\t\tconstant\t\t\t"
+    assert lines[1] == "'=x\t0\t\t\t\t\tconstant" + "\t" * 8
     assert lines[6].split("\t")[2].isdigit()
 
 
@@ -153,7 +153,7 @@ def test_adjust_recovers_clusters_under_array_and_dye_effects(read):
     columns = means[:, condition] + rng.normal(0, 4, (300, 12)).repeat(2, axis=1)
     columns += np.tile(rng.normal(0, 4, (300, 2)), 12) + rng.normal(0, 0.1, columns.shape)
     cube = read(columns, condition=condition, **factors, gaps=["", *"x" * 23])
-    assert ari(labels, gpulag.cluster(cube, 4).genes.cluster) < 0.7
+    assert ari(labels, gpulag.cluster(cube, 4, keep_unchanged=True).genes.cluster) < 0.7
     assert ari(labels, gpulag.cluster(cube, 4, adjust=["Array", "dye"]).genes.cluster) == 1
     for name, message in {"batch": "no column 'batch'", "gaps": "no 'gaps' for 'c0'"}.items():
         with pytest.raises(gpulag.InputError, match=message):
@@ -190,7 +190,7 @@ def test_galactose_classes_for_ten_seeds(real_data):
 def test_dye_swap_runs_on_centred_channels(real_data):
     folder = real_data / "dye_swap"
     cube = gpulag.read_cube(folder / "expression.tsv.gz", folder / "design.tsv", by="Sample")
-    found = gpulag.cluster(cube, 4, adjust=["Array", "Dye"])
+    found = gpulag.cluster(cube, 4, adjust=["Array", "Dye"], keep_unchanged=True)
     assert found.run["parameters"]["median_centred"]
     assert found.clusters.n_genes.sum() == 5776
 

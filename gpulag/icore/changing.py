@@ -1,0 +1,70 @@
+"""Which genes change. Flat genes would swell every cluster, and dilute its enrichment."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gpulag.icore import tuning
+from gpulag.preparation.conditions import nuisance_factors
+from gpulag.preparation.prepare import Prepared
+from gpulag.stats.change import ChangeTests, chi_squared_test, f_tests
+from gpulag.stats.fdr import benjamini_hochberg
+from gpulag.stats.fit import FEWEST_CONDITIONS
+from gpulag.stats.flat_line import beats_flat_line
+from gpulag.wording import counted
+from gpulag_backends import Array
+
+UNCHANGED = "no change beyond noise"
+TOO_FEW_CHANGE = "changes, but too few genes do to form clusters"
+Q_COLUMNS = ("q_change", "q_differs", "q_interaction")
+
+
+def with_q_values(prepared: Prepared, factors: Sequence[str]) -> Prepared:
+    """Add the moderated F-tests, if there are replicates that differ."""
+    cube, rows = prepared.cube, prepared.rows
+    sample, time = np.divmod(cube.slots, len(cube.times))
+    tests = f_tests(cube.columns[rows], sample, time, nuisance_factors(cube, factors))
+    if tests is None:
+        return prepared
+    q_values = {f"q_{name}": np.full(len(cube.genes), np.nan) for name in ChangeTests._fields}
+    for column, p_values in zip(q_values.values(), tests, strict=True):
+        column[rows] = benjamini_hochberg(p_values)
+    return replace(prepared, q_values=q_values)
+
+
+def without_unchanged(prepared: Prepared, fewest: int, seed: int) -> Prepared:
+    """If fewer than `fewest` genes change, they are set aside too."""
+    means = prepared.conditions.means
+    # Adjusting can leave a gene too few means. That reason is given later.
+    testable = np.count_nonzero(np.isfinite(means), axis=1) >= FEWEST_CONDITIONS
+    unchanged = testable.copy()
+    changes, note = _changes(prepared, testable, np.random.default_rng(seed))
+    unchanged[testable] = ~changes
+    kept = replace(prepared, notes=[*prepared.notes, note]).without(unchanged, UNCHANGED)
+    if unchanged.any() and changes.sum() < fewest:
+        return kept.without(np.ones(len(kept.rows), dtype=bool), TOO_FEW_CHANGE)
+    return kept
+
+
+def _changes(prepared: Prepared, some: Array, rng: np.random.Generator) -> tuple[Array, str]:
+    """Flags for `some` of the genes, and how they were judged."""
+    means, errors = prepared.conditions.take(some)[2:4]
+    level = tuning.FALSE_DISCOVERY_RATE
+    if prepared.q_values:
+        q_values = np.array([each[prepared.rows[some]] for each in prepared.q_values.values()])
+        how = f"a moderated F-test of its replicates has a q-value below {level}"
+        changes = (q_values < level).any(axis=0)
+    elif len(means) < tuning.FEWEST_GENES_TO_LEARN_PROFILES:
+        genes = counted(len(means), "gene")
+        return np.ones(len(means), dtype=bool), (
+            f"Without replicates, {genes} cannot show which of them change, so all were kept."
+        )
+    else:
+        how = "a profile that other genes share fits it better than a flat line"
+        changes = beats_flat_line(means, errors, rng)
+        if errors is not None:
+            how += f", or it strays beyond its errors with a q-value below {level}"
+            changes |= benjamini_hochberg(chi_squared_test(means, errors)) < level
+    count = f"{changes.sum():,} of {counted(len(means), 'gene')}"
+    return changes, f"A gene counts as changing if {how}. That holds for {count}."

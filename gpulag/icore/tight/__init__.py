@@ -1,0 +1,1 @@
+"""Tight clusters: the fine groups of genes that recur over many clusterings."""

@@ -1,0 +1,93 @@
+"""From the genes' means to their tight clusters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulag.icore.tight import tuning
+from gpulag.icore.tight.ensemble import cluster_many_times
+from gpulag.icore.tight.graph import link, nearest, take_rows
+from gpulag.icore.tight.homogeneity import has_structure, join_alike
+from gpulag.icore.tight.whitening import whiten
+from gpulag.stats.consensus import Consensus, consensus
+from gpulag_backends import Array, Backend
+
+
+class TightClusters(NamedTuple):
+    """On the host. The largest comes first."""
+
+    label: Array
+    """[gene]: its tight cluster, or -1."""
+    gene_stability: Array
+    """[gene]: the share of that cluster's runs in which it is a member, or NaN."""
+    stability: Array
+    """[cluster]: its mean Jaccard index with its match in each run."""
+
+    @classmethod
+    def none(cls, n_genes: int) -> "TightClusters":
+        return cls(np.full(n_genes, -1), np.full(n_genes, np.nan), np.empty(0))
+
+
+def find_tight_clusters(backend: Backend, means: Array, seed: int = 0) -> TightClusters:
+    """`means[gene, condition]` are on the host, with NaN for gaps. No gene may be constant."""
+    n_genes, rng = len(means), np.random.default_rng(seed)
+    if n_genes < 2 * tuning.FEWEST_GENES:
+        return TightClusters.none(n_genes)
+    order = rng.permutation(n_genes)
+    size = min(n_genes, tuning.MOST_GENES_IN_GRAPH)
+    with backend.own_threads_only():
+        shapes, points = whiten(backend, means[order])
+        shapes = backend.to_host(shapes[:size, :])
+        if not has_structure(shapes, rng):
+            return TightClusters.none(n_genes)
+        runs = cluster_many_times(backend, link(backend, points[:size, :]), rng)
+        found = _recurring(backend, runs, shapes, rng)
+        if not len(found.stability):
+            return TightClusters.none(n_genes)
+        label, stability = found.label, found.gene_stability
+        if size < n_genes:
+            followers = _follow_neighbours(backend, points, found.membership)
+            label, stability = map(np.append, (label, stability), followers)
+    ranking = np.argsort(-np.bincount(label[label >= 0]), kind="stable")
+    back = np.argsort(order)
+    label = np.append(np.argsort(ranking), -1)[label]
+    return TightClusters(label[back], stability[back], found.stability[ranking])
+
+
+def _recurring(backend: Backend, runs: Array, shapes: Array, rng: np.random.Generator) -> Consensus:
+    """The consensus, taken again if some of its groups turn out to share one profile."""
+    found = consensus(backend, runs, fewest_genes=tuning.FEWEST_GENES)
+    joined = join_alike(shapes, found.label, rng)
+    is_joint = np.append(np.bincount(joined, minlength=len(joined)) > 1, False)
+    if not is_joint.any():
+        return found
+    # In each run, the clusters that lie mostly in one joint group become one.
+    width, n_groups = runs.max() + 1, len(is_joint)
+    keys = (np.arange(len(runs))[:, None] * width + runs) * n_groups
+    keys += np.append(joined, n_groups - 1)[found.label]
+    overlaps = np.bincount(keys.ravel(), minlength=len(runs) * width * n_groups)
+    home = overlaps.reshape(len(runs), width, n_groups).argmax(axis=2)
+    merged = np.where(is_joint[home], width + np.cumsum(is_joint)[home] - 1, np.arange(width))
+    runs = np.take_along_axis(merged, runs, axis=1)
+    return consensus(backend, runs, fewest_genes=tuning.FEWEST_GENES)
+
+
+def _follow_neighbours(backend: Backend, points: Array, membership: Array) -> tuple[Array, Array]:
+    """The labels and stabilities of the genes outside the graph: their neighbours' average."""
+    xp, (n_groups, size) = backend.xp, membership.shape
+    rows, _ = nearest(backend, points[size:, :], points[:size, :], tuning.NEIGHBOURS)
+    shares = backend.to_device(np.ascontiguousarray(membership.T, dtype=np.float32))
+
+    def vote(some: slice) -> tuple[Array, Array]:
+        votes = xp.mean(take_rows(backend, shares, rows[some, :]), axis=1)
+        return xp.argmax(votes, axis=1), xp.max(votes, axis=1)
+
+    tiles = backend.map_tiles(vote, backend.tiles(rows.shape[0], 4 * rows.shape[1] * n_groups))
+    label, stability = (backend.to_host(xp.concat(parts)) for parts in zip(*tiles, strict=True))
+    return np.where(stability > 0, label, -1), np.where(stability > 0, stability, np.nan)
+
+
+def tight_work(shape: tuple[int, ...]) -> float:
+    """The size of the job, as `choose_backend` counts it."""
+    size = min(shape[0], tuning.MOST_GENES_IN_GRAPH)
+    return shape[0] * size * (2 + shape[1] / 20) + size * 1e5

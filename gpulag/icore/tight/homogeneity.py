@@ -1,0 +1,103 @@
+"""Which groups are only parts of one cloud of noise around one profile. On the host.
+
+A fixed graph cuts such a cloud alike in every run, so recurrence alone cannot tell.
+"""
+
+import numpy as np
+
+from gpulag.icore.tight import tuning
+from gpulag.stats.shared_shapes import (
+    beats_shuffling,
+    fit_profiles,
+    fits_better,
+    learn_profiles,
+    unit,
+)
+from gpulag_backends import Array
+
+_TYLER_STEPS = 10
+_TINY = 1e-6
+
+
+def join_alike(shapes: Array, label: Array, rng: np.random.Generator) -> Array:
+    """For each group, the lowest number among the groups that it is to be joined with.
+
+    The groups are put in a tree by their profiles. A branch is joined if the genes do not thin out
+    at any of its forks, and its residuals spread evenly.
+    """
+    from scipy.cluster.hierarchy import linkage
+
+    joined = np.arange(label.max() + 1)
+    if len(joined) < 2:
+        return joined
+    genes = [np.flatnonzero(label == group) for group in joined]
+    profiles = unit(np.array([shapes[each].sum(axis=0) for each in genes], dtype=np.float64))
+    groups, is_unbroken = [[group] for group in joined], [True] * len(joined)
+    for left, right in linkage(profiles, "average")[:, :2].astype(int):
+        groups.append(groups[left] + groups[right])
+        genes.append(np.concatenate([genes[left], genes[right]]))
+        is_unbroken.append(
+            is_unbroken[left]
+            and is_unbroken[right]
+            and not _thins_out(shapes[genes[left]], shapes[genes[right]])
+        )
+        if is_unbroken[-1] and _spreads_evenly(
+            shapes[rng.permutation(genes[-1])[: tuning.GENES_IN_TEST]]
+        ):
+            joined[groups[-1]] = min(groups[-1])
+    return joined
+
+
+def _thins_out(first: Array, second: Array) -> bool:
+    """Whether, on the line between two groups, some stretch holds fewer genes than both ends."""
+    axis = first.mean(axis=0) - second.mean(axis=0)
+    along = first @ axis, second @ axis
+    high, low = map(np.median, along)
+    if high - low < _TINY**2:
+        return False
+    step = (high - low) / 3
+    counts = np.histogram(np.concatenate(along), 4, (low - step / 2, high + step / 2))[0]
+    valley, peak = counts[1:3].min(), counts[[0, 3]].min()
+    return bool(peak - valley > tuning.VALLEY_ERRORS * np.sqrt(peak + valley) or valley == 0)
+
+
+def _spreads_evenly(shapes: Array) -> bool:
+    """Whether the residuals around the mean profile are uncorrelated between the conditions."""
+    n_genes, n_conditions = shapes.shape
+    profile = unit(shapes.sum(axis=0, dtype=np.float64))
+    across = np.eye(n_conditions) - 1 / n_conditions - np.outer(profile, profile)
+    residuals = shapes @ across
+    if np.abs(residuals).max() < 100 * _TINY:
+        return True
+    # Directions alone, since weak genes stray farther.
+    residuals = unit(residuals)
+    ridge = _TINY**0.5 * np.eye(n_conditions)
+    variances = np.linalg.solve(across**2 + ridge, np.mean(residuals**2, axis=0))
+    even = 1 / (n_conditions - 2)
+    variances = np.clip(variances, even / tuning.MOST_UNEVENNESS, even * tuning.MOST_UNEVENNESS)
+    expected = across * variances @ across + _TINY * np.eye(n_conditions)
+    white = np.linalg.solve(np.linalg.cholesky(expected), residuals.T)
+    widest = np.linalg.eigvalsh(white @ white.T)[-1] / n_genes
+    # The upper edge of the Marchenko-Pastur law.
+    return bool(widest < tuning.MOST_SPREAD * (1 + np.sqrt((n_conditions - 2) / n_genes)) ** 2)
+
+
+def has_structure(shapes: Array, rng: np.random.Generator) -> bool:
+    """Whether genes share profiles more than shuffled genes do, and more than smooth noise does."""
+    shapes = shapes[rng.permutation(len(shapes))].astype(np.float64)
+    weights, profiles = np.ones_like(shapes), learn_profiles(shapes, rng)
+    if not beats_shuffling(shapes, weights, profiles, rng):
+        return False
+    noise = rng.standard_normal(shapes.shape) @ _tyler_root(shapes)
+    return fits_better(*(fit_profiles(each, weights, profiles) for each in (shapes, noise)))
+
+
+def _tyler_root(shapes: Array) -> Array:
+    """The root of the covariance of normal noise whose directions are most like these."""
+    shapes = shapes[: 4 * tuning.GENES_IN_TEST]
+    weighted = shapes
+    for _ in range(_TYLER_STEPS):
+        sizes, axes = np.linalg.eigh(weighted.T @ weighted)
+        roots = np.sqrt(sizes / sizes.max() + _TINY**2)
+        weighted = shapes / np.linalg.norm(shapes @ (axes / roots), axis=1, keepdims=True)
+    return (axes * roots).T
