@@ -1,38 +1,48 @@
 """Many clusterings of one graph: each cuts it too finely, and then merges what belongs together."""
 
+from functools import reduce
+from math import isqrt
+from operator import add
+
 import numpy as np
 
 from gpulag.icore.tight import tuning
-from gpulag.icore.tight.graph import take_rows, walk
+from gpulag.icore.tight.diffusion import diffusion_map
 from gpulag.icore.tight.whitening import unit
 from gpulag_backends import Array, Backend
 
 
 def cluster_many_times(backend: Backend, neighbours: Array, rng: np.random.Generator) -> Array:
     """[run, gene], on the host."""
-    xp, n_genes = backend.xp, neighbours.shape[0]
-    ends = walk(backend, neighbours, rng)
-    counts = np.geomspace(*tuning.PIECES_PER_ROOT, tuning.WALKS) * np.sqrt(n_genes)
-    width = int(counts[-1])
-    jobs = []
-    for at, count in enumerate(counts.astype(int)):
-        seeds = np.array([rng.choice(n_genes, count, False) for _ in range(tuning.RUNS_PER_WALK)])
-        jobs.append((at, backend.to_device(seeds)))
+    points = diffusion_map(backend, neighbours, rng)
+    count = min(isqrt(points.shape[0]), tuning.MOST_PIECES)
+    labels = _k_means(backend, points, _seeds(backend, points, count, rng))
+    links = backend.to_host(_count_links(backend, labels, neighbours, count))
+    return np.take_along_axis(merge_linked(links), backend.to_host(labels), axis=1)
 
-    def cut(job: tuple[int, Array]) -> tuple[Array, Array]:
-        labels = _k_means(backend, ends[job[0], ...], job[1])
-        return labels, _count_links(backend, labels, neighbours, width)
 
-    parts = zip(*backend.map(cut, jobs), strict=True)
-    labels, links = (backend.to_host(xp.concat(each)) for each in parts)
-    return np.take_along_axis(merge_linked(links), labels, axis=1)
+def _seeds(backend: Backend, points: Array, count: int, rng: np.random.Generator) -> Array:
+    """[cluster, run, axis]. As in k-means++, genes far from the seeds so far are more likely.
+
+    That gives every small, distinct group a seed, which is what makes runs agree.
+    """
+    xp = backend.xp
+    draws = rng.standard_exponential((tuning.RUNS, points.shape[0]), np.float32)
+    luck = backend.to_device((draws + 1e-9) ** -tuning.LUCK)
+    wanted = 2 * luck
+    rows = []
+    for _ in range(count):
+        rows.append(xp.argmax(wanted, axis=1))
+        similar = xp.take(points, rows[-1], axis=0) @ points.mT
+        wanted = xp.minimum(wanted, (1 - similar) * luck)
+    return backend.take_rows(points, xp.stack(rows))
 
 
 def _k_means(backend: Backend, points: Array, seeds: Array) -> Array:
-    """[run, gene]: spherical k-means, from the genes `seeds[run, cluster]`."""
-    xp, (n_runs, count) = backend.xp, seeds.shape
-    centres = take_rows(backend, points, xp.reshape(seeds.mT, (-1,)))
-    tiles = backend.tiles(points.shape[0], 4 * n_runs * count)
+    """[run, gene]: spherical k-means, with all runs in one matrix product."""
+    xp, (count, n_runs, _) = backend.xp, seeds.shape
+    centres = xp.reshape(seeds, (count * n_runs, -1))
+    tiles = backend.tiles(points.shape[0], 2 * n_runs * count)
 
     def similarities(rows: slice) -> Array:
         return xp.reshape(centres @ points[rows, :].mT, (count, -1))
@@ -42,18 +52,21 @@ def _k_means(backend: Backend, points: Array, seeds: Array) -> Array:
         members = xp.astype(similar == xp.max(similar, axis=0), xp.float32)
         return xp.reshape(members, (count * n_runs, -1)) @ points[rows, :]
 
-    for _ in range(tuning.K_MEANS_STEPS - 1):
-        first, *others = map(sums, tiles)
-        centres = unit(xp, sum(others, first))
-    labels = (xp.reshape(backend.lowest_row(-similarities(rows)), (n_runs, -1)) for rows in tiles)
-    return xp.concat(list(labels), axis=1)
+    def labels(rows: slice) -> Array:
+        return xp.reshape(backend.lowest_row(-similarities(rows)), (n_runs, -1))
+
+    for _ in range(tuning.K_MEANS_STEPS):
+        centres = unit(xp, reduce(add, backend.map_tiles(sums, tiles)))
+    return xp.concat(list(backend.map_tiles(labels, tiles)), axis=1)
 
 
 def _count_links(backend: Backend, labels: Array, neighbours: Array, width: int) -> Array:
     """[run, from piece, to piece]"""
     xp, n_runs = backend.xp, labels.shape[0]
-    sources = (labels.mT + backend.arange(n_runs) * width) * width
-    keys = sources[:, None, :] + take_rows(backend, labels.mT, neighbours)
+    sources = (labels + backend.arange(n_runs)[:, None] * width) * width
+    keys = sources[..., None] + xp.reshape(
+        xp.take(labels, xp.reshape(neighbours, (-1,)), axis=1), (n_runs, *neighbours.shape)
+    )
     counts = backend.bincount(xp.reshape(keys, (-1,)), n_runs * width * width)
     return xp.reshape(counts, (n_runs, width, width))
 

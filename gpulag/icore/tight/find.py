@@ -6,10 +6,10 @@ import numpy as np
 
 from gpulag.icore.tight import tuning
 from gpulag.icore.tight.ensemble import cluster_many_times
-from gpulag.icore.tight.graph import link, nearest, take_rows
+from gpulag.icore.tight.graph import link, nearest
 from gpulag.icore.tight.homogeneity import has_structure, join_alike
 from gpulag.icore.tight.whitening import whiten
-from gpulag.stats.consensus import Consensus, consensus
+from gpulag.stats.consensus import Consensus, consensus, refine
 from gpulag_backends import Array, Backend
 
 
@@ -55,21 +55,27 @@ def find_tight_clusters(backend: Backend, means: Array, seed: int = 0) -> TightC
 
 
 def _recurring(backend: Backend, runs: Array, shapes: Array, rng: np.random.Generator) -> Consensus:
-    """The consensus, taken again if some of its groups turn out to share one profile."""
-    found = consensus(backend, runs, fewest_genes=tuning.FEWEST_GENES)
-    joined = join_alike(shapes, found.label, rng)
+    """The runs' consensus, in which the groups that share one profile are one."""
+    label = consensus(
+        backend, runs[: tuning.RUNS_TO_FIND_GROUPS], fewest_genes=tuning.FEWEST_GENES
+    ).label
+    joined = join_alike(shapes, label, rng)
     is_joint = np.append(np.bincount(joined, minlength=len(joined)) > 1, False)
-    if not is_joint.any():
-        return found
-    # In each run, the clusters that lie mostly in one joint group become one.
+    label = np.append(joined, -1)[label]
+    # In each run too, the clusters that lie mostly in one joint group become one.
     width, n_groups = runs.max() + 1, len(is_joint)
-    keys = (np.arange(len(runs))[:, None] * width + runs) * n_groups
-    keys += np.append(joined, n_groups - 1)[found.label]
+    keys = (np.arange(len(runs))[:, None] * width + runs) * n_groups + label % n_groups
     overlaps = np.bincount(keys.ravel(), minlength=len(runs) * width * n_groups)
     home = overlaps.reshape(len(runs), width, n_groups).argmax(axis=2)
     merged = np.where(is_joint[home], width + np.cumsum(is_joint)[home] - 1, np.arange(width))
     runs = np.take_along_axis(merged, runs, axis=1)
-    return consensus(backend, runs, fewest_genes=tuning.FEWEST_GENES)
+    return refine(
+        backend,
+        runs,
+        label,
+        least_stability=tuning.LEAST_STABILITY,
+        fewest_genes=tuning.FEWEST_GENES,
+    )
 
 
 def _follow_neighbours(backend: Backend, points: Array, membership: Array) -> tuple[Array, Array]:
@@ -79,12 +85,13 @@ def _follow_neighbours(backend: Backend, points: Array, membership: Array) -> tu
     shares = backend.to_device(np.ascontiguousarray(membership.T, dtype=np.float32))
 
     def vote(some: slice) -> tuple[Array, Array]:
-        votes = xp.mean(take_rows(backend, shares, rows[some, :]), axis=1)
+        votes = xp.mean(backend.take_rows(shares, rows[some, :]), axis=1)
         return xp.argmax(votes, axis=1), xp.max(votes, axis=1)
 
     tiles = backend.map_tiles(vote, backend.tiles(rows.shape[0], 4 * rows.shape[1] * n_groups))
     label, stability = (backend.to_host(xp.concat(parts)) for parts in zip(*tiles, strict=True))
-    return np.where(stability > 0, label, -1), np.where(stability > 0, stability, np.nan)
+    is_member = stability >= tuning.LEAST_STABILITY
+    return np.where(is_member, label, -1), np.where(is_member, stability, np.nan)
 
 
 def tight_work(shape: tuple[int, ...]) -> float:

@@ -1,11 +1,8 @@
-"""Each gene's nearest neighbours, and where random walks over them lead."""
+"""Each gene's nearest neighbours."""
 
 from math import isqrt
 
-import numpy as np
-
 from gpulag.icore.tight import tuning
-from gpulag.icore.tight.whitening import unit
 from gpulag_backends import Array, Backend
 
 
@@ -43,34 +40,8 @@ def link(backend: Backend, points: Array) -> Array:
     rows, similar = nearest(backend, points, points, min(tuning.CANDIDATES + 1, n_genes))
     rows, similar = rows[:, 1:], similar[:, 1:]
     closeness = xp.mean(similar[:, :count], axis=1)
-    penalty = tuning.HUB_PENALTY * take_rows(backend, closeness, rows)
+    penalty = tuning.HUB_PENALTY * backend.take_rows(closeness, rows)
     return _pick(backend, rows, _highest(backend, similar - penalty, count))
-
-
-def walk(backend: Backend, neighbours: Array, rng: np.random.Generator) -> Array:
-    """[walk, gene, dimension]: random projections of where a walk from each gene ends.
-
-    Averaging random numbers over the neighbours, again and again, gives just that. It weighs the
-    graph's eigenvectors by a power of their eigenvalues, without solving for them.
-    """
-    xp, n_genes = backend.xp, neighbours.shape[0]
-    shape = n_genes, tuning.WALKS, tuning.WALK_DIMENSIONS
-    bits = backend.to_device(rng.integers(-128, 128, (n_genes, shape[1] * shape[2]), np.int8))
-    ends = xp.astype(bits, xp.float32)
-    tiles = backend.tiles(n_genes, 4 * neighbours.shape[1] * ends.shape[1])
-    for _ in range(tuning.WALK_STEPS):
-        ends = xp.concat(
-            [xp.mean(take_rows(backend, ends, neighbours[at, :]), axis=1) for at in tiles]
-        )
-    ends = xp.reshape(ends - xp.mean(ends, axis=0), shape)
-    return unit(xp, xp.permute_dims(ends, (1, 0, 2)))
-
-
-def take_rows(backend: Backend, array: Array, rows: Array) -> Array:
-    """`array[rows]`, for `rows` of any shape."""
-    xp = backend.xp
-    taken = xp.take(array, xp.reshape(rows, (-1,)), axis=0)
-    return xp.reshape(taken, (*rows.shape, *array.shape[1:]))
 
 
 def _highest(backend: Backend, values: Array, count: int) -> Array:
@@ -80,4 +51,4 @@ def _highest(backend: Backend, values: Array, count: int) -> Array:
 def _pick(backend: Backend, array: Array, columns: Array) -> Array:
     """`take_along_axis`, in half its time."""
     starts = backend.arange(array.shape[0])[:, None] * array.shape[1]
-    return take_rows(backend, backend.xp.reshape(array, (-1,)), columns + starts)
+    return backend.take_rows(backend.xp.reshape(array, (-1,)), columns + starts)

@@ -20,21 +20,27 @@ CANDIDATES = 32
 """The nearest genes, of which the neighbours are chosen."""
 HUB_PENALTY = 0.5
 """Cross-domain similarity local scaling: the share of a candidate's own closeness taken off."""
-WALK_STEPS = 12
+LINKS_IN = 20
+"""Few genes are the neighbour of more."""
+WALK_STEPS = 8
 """Shorter walks do not cross a cluster, and longer ones forget the small clusters."""
-WALK_DIMENSIONS = 64
-"""Random projections keep distances to about an eighth at this size."""
+AXES = 56
+"""Later eigenvectors have almost no weight after such a walk."""
 
 # The ensemble
-WALKS = 4
-"""Each has its own projection, so that no one projection's errors recur."""
-RUNS_PER_WALK = 8
-"""A stability from 32 runs has a standard error below 0.09."""
-PIECES_PER_ROOT = 0.8, 1.25
-"""A run cuts n genes into between these multiples of √n pieces, which is finer than needed."""
+RUNS = 48
+"""With fewer, the consensus itself changes between seeds."""
+RUNS_TO_FIND_GROUPS = 24
+"""Grouping clusters takes the square of their number. All runs then refine the groups."""
+LEAST_STABILITY = 1 / 3
+"""Of a cluster, and of a gene in it. Below this, it rarely comes back with another seed."""
+MOST_PIECES = 80
+"""A run cuts n genes into √n pieces, up to this, which is finer than the clusters that recur."""
+LUCK = 0.5
+"""A seed's chance grows with its distance from the others, to the power of two over this."""
 K_MEANS_STEPS = 5
 """Pieces need not settle, since they are merged and then put to a vote."""
-LEAST_LINKS = 0.1
+LEAST_LINKS = 0.08
 """A piece joins another that takes this share of its links, beyond what its size explains."""
 
 # Groups that share one profile
