@@ -51,11 +51,6 @@ class Backend(ABC):
     def arange(self, stop: int) -> Array:
         return self.xp.arange(stop, dtype=self.xp.int64, device=self.device)
 
-    def take_rows(self, array: Array, rows: Array) -> Array:
-        """`array[rows]`, for `rows` of any shape."""
-        taken = self.xp.take(array, self.xp.reshape(rows, (-1,)), axis=0)
-        return self.xp.reshape(taken, (*rows.shape, *array.shape[1:]))
-
     def bincount(self, keys: Array, size: int) -> Array:
         """Count how often each of `0 ... size - 1` occurs in `keys`."""
         # CuPy's `bincount` would wait twice, to check the range of the keys.

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulag.stats.directions import take_rows
 from gpulag_backends import Array, Backend
 
 _KEY_BYTES = 8
@@ -94,7 +95,7 @@ def refine(
         """[gene, group]: summed over the gene's clusters."""
         scores = xp.reshape(xp.reshape(scores, (-1,)), scores.shape)
         sums = backend.map_tiles(
-            lambda at: xp.sum(backend.take_rows(scores, clusters[at, :]), axis=1), tiles
+            lambda at: xp.sum(take_rows(backend, scores, clusters[at, :]), axis=1), tiles
         )
         return xp.concat(list(sums))
 

@@ -1,6 +1,8 @@
 """Genes as directions on the device: their nearest neighbours, and spherical k-means."""
 
+from functools import reduce
 from math import isqrt
+from operator import add
 from typing import Any
 
 from gpulag_backends import Array, Backend
@@ -43,7 +45,7 @@ def k_means(backend: Backend, points: Array, seeds: Array, steps: int) -> Array:
     """[run, gene]: spherical k-means, from the genes `seeds[run, cluster]`."""
     xp, (n_runs, count) = backend.xp, seeds.shape
     centres = take_rows(backend, points, xp.reshape(seeds.mT, (-1,)))
-    tiles = backend.tiles(points.shape[0], 4 * n_runs * count)
+    tiles = backend.tiles(points.shape[0], 2 * n_runs * count)
 
     def similarities(rows: slice) -> Array:
         return xp.reshape(centres @ points[rows, :].mT, (count, -1))
@@ -53,11 +55,12 @@ def k_means(backend: Backend, points: Array, seeds: Array, steps: int) -> Array:
         members = xp.astype(similar == xp.max(similar, axis=0), xp.float32)
         return xp.reshape(members, (count * n_runs, -1)) @ points[rows, :]
 
+    def labels(rows: slice) -> Array:
+        return xp.reshape(backend.lowest_row(-similarities(rows)), (n_runs, -1))
+
     for _ in range(steps - 1):
-        first, *others = map(sums, tiles)
-        centres = unit(xp, sum(others, first))
-    labels = (xp.reshape(backend.lowest_row(-similarities(rows)), (n_runs, -1)) for rows in tiles)
-    return xp.concat(list(labels), axis=1)
+        centres = unit(xp, reduce(add, backend.map_tiles(sums, tiles)))
+    return xp.concat(list(backend.map_tiles(labels, tiles)), axis=1)
 
 
 def take_rows(backend: Backend, array: Array, rows: Array) -> Array:

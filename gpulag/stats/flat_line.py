@@ -5,20 +5,24 @@ import numpy as np
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.moderation import fit_prior
 from gpulag.stats.shared_shapes import (
-    beats_shuffling,
     centre,
     fit_profiles,
+    fits_better,
     learn_profiles,
+    real_profiles,
     relative_weights,
+    shuffled,
 )
 from gpulag_backends import Array
 
 _FLAT_GENES_DRAWN = 10_000
+# At the cut. Above a half, since losing a gene that changes costs more than keeping a flat one.
+_MOST_FLAT = 0.7
 _TINY = 1e-12
 
 
 def beats_flat_line(means: Array, errors: Array | None, rng: np.random.Generator) -> Array:
-    """Flag the genes of `means[gene, condition]` that are more likely to change than not.
+    """Flag the genes of `means[gene, condition]` that are likely to change.
 
     Only the ratios of the `errors` matter: the size of the noise comes from the residuals.
     """
@@ -28,16 +32,21 @@ def beats_flat_line(means: Array, errors: Array | None, rng: np.random.Generator
     centred = centre(means, weights)
     level = mean_of_present(means, axis=1)
     centred /= np.median(np.abs(centred).max(axis=1)) or 1
-    profiles = learn_profiles(centred, rng)
-    changes = np.zeros(len(means), dtype=bool)
-    if beats_shuffling(centred, weights, profiles, rng):
+    null = shuffled(centred, weights, rng)
+    likely = np.ones(len(means), dtype=bool)
+    # The second time, flat genes no longer blur the profiles.
+    for _ in range(2):
+        profiles = learn_profiles(centred * likely[:, None], rng)
+        fits = fit_profiles(centred, weights, profiles), fit_profiles(null, weights, profiles)
+        # Outliers make profiles too, but those fit shuffled genes as well.
+        is_real = real_profiles(*fits, profiles.shape)
+        if not fits_better(*fits) or not is_real.any():
+            return np.zeros(len(means), dtype=bool)
+        profiles *= is_real[..., None]
         likely = _likely_to_change(_p_values(centred, weights, level, profiles, rng))
-        # Again, with profiles that flat genes have not blurred.
-        if min(likely[::2].sum(), likely[1::2].sum()) > 1:
-            profiles = learn_profiles(centred * likely[:, None], rng)
-            likely = _likely_to_change(_p_values(centred, weights, level, profiles, rng))
-        changes[order] = likely
-    return changes
+        if not (likely[::2].any() and likely[1::2].any()):
+            break
+    return likely[np.argsort(order)]
 
 
 def _p_values(
@@ -70,7 +79,7 @@ def _p_values(
 
 
 def _likely_to_change(p_values: Array) -> Array:
-    """Cut the list where flat genes, whose p-values are even, begin to outnumber the others."""
+    """Cut the list where flat genes, whose p-values are even, begin to far outnumber the others."""
     n_flat, cuts = min(2 * int(np.sum(p_values > 0.5)), len(p_values)), np.sort(p_values)
-    gain = np.arange(1, len(cuts) + 1) - 2 * n_flat * cuts
+    gain = np.arange(1, len(cuts) + 1) - n_flat * cuts / _MOST_FLAT
     return (p_values <= cuts[np.argmax(gain)]) & (gain.max() > 0)

@@ -12,8 +12,9 @@ _GENES_TO_LEARN_FROM = 3000
 _STEPS = 6
 # In standard errors. The largest of many nested comparisons is taken, and noise stays below this.
 _LEAST_LEAD = 4
-# In the log of what a profile leaves unexplained. Log-normal and Cauchy noise stay below it.
-_SHUFFLED_GENES_CLUSTER = 0.75
+_LEAST_LEAD_OF_PROFILE = 3
+# In the log of what one high value leaves unexplained. Log-normal and Cauchy noise stay below it.
+_SHUFFLED_GENES_CLUSTER = 1.5
 _TINY = 1e-12
 
 
@@ -23,6 +24,8 @@ class ProfileFit(NamedTuple):
     explained: Array
     total: Array
     """The weighted sum of squares around a flat line."""
+    best: Array
+    """The profile's number, counted through both halves."""
 
     @property
     def misfit(self) -> Array:
@@ -79,38 +82,59 @@ def _k_means(centred: Array, count: int, rng: np.random.Generator) -> Array:
 
 
 def fit_profiles(centred: Array, weights: Array, profiles: Array) -> ProfileFit:
-    weighted, explained = centred * weights, np.empty(len(centred))
+    """Alternate genes belong to the two halves of `profiles`."""
+    weighted = centred * weights
+    explained, best = np.empty(len(centred)), np.empty(len(centred), dtype=np.int64)
     for half, own in enumerate(profiles):
-        w = weights[half::2].T
-        squares = own**2 @ w
-        spread = squares - (own @ w) ** 2 / (w.sum(axis=0) + _TINY**4) + _TINY * (squares + _TINY)
-        explained[half::2] = (np.maximum(own @ weighted[half::2].T, 0) ** 2 / spread).max(axis=0)
-    return ProfileFit(explained, np.vecdot(weighted, centred))
+        w = weights[half::2]
+        squares = w @ (own**2).T
+        spread = squares - (w @ own.T) ** 2 / (w.sum(axis=1, keepdims=True) + _TINY**4)
+        each = np.maximum(weighted[half::2] @ own.T, 0) ** 2 / (spread + _TINY * (squares + _TINY))
+        explained[half::2], best[half::2] = each.max(axis=1), each.argmax(axis=1) + half * len(own)
+    return ProfileFit(explained, np.vecdot(weighted, centred), best)
+
+
+def shuffled(centred: Array, weights: Array, rng: np.random.Generator) -> Array:
+    """Each gene's values, in units of their errors, in a random order. Gaps stay in place."""
+    present = weights > 0
+    errors = np.where(present, weights, 1) ** -0.5
+    normal = centre(rng.standard_normal(weights.shape) * errors, weights)
+    # Genes that are each high in just one condition are still so once shuffled.
+    spikes = np.stack([np.eye(weights.shape[1])] * 2)
+    own, by_chance = (np.median(fit_profiles(x, weights, spikes).misfit) for x in (centred, normal))
+    if by_chance - own > _SHUFFLED_GENES_CLUSTER:
+        sizes = np.vecdot(centred * weights, centred) / (
+            np.vecdot(normal * weights, normal) + _TINY
+        )
+        return normal * np.sqrt(sizes)[:, None]
+    order = np.argsort(np.where(present, rng.random(weights.shape), 2), axis=1)
+    order = np.take_along_axis(order, np.argsort(np.argsort(~present, stable=True)), axis=1)
+    return centre(np.take_along_axis(centred / errors, order, axis=1) * errors, weights)
 
 
 def fits_better(data: ProfileFit, null: ProfileFit) -> bool:
     """Whether the data holds clearly more than half of the best fits, at any depth of the list."""
-    order = np.argsort(np.concatenate([null.misfit, data.misfit + 1e-9]), kind="stable")
-    lead = np.cumsum(np.where(order < len(null.total), -1, 1))
-    return bool((lead > _LEAST_LEAD * np.sqrt(np.arange(1, len(lead) + 1))).any())
+    return _leads(_ranked(data, null)[0], _LEAST_LEAD)
 
 
-def beats_shuffling(
-    centred: Array, weights: Array, profiles: Array, rng: np.random.Generator
-) -> bool:
-    """Whether the genes fit the profiles better than with each one's values in a random order."""
-    present = weights > 0
-    order = np.argsort(np.where(present, rng.random(weights.shape), 2), axis=1)
-    order = np.take_along_axis(order, np.argsort(np.argsort(~present, stable=True)), axis=1)
-    errors = np.where(present, weights, 1) ** -0.5
-    data, shuffled, normal = (
-        fit_profiles(centre(each, weights), weights, profiles)
-        for each in (
-            centred,
-            np.take_along_axis(centred / errors, order, axis=1) * errors,
-            rng.standard_normal(weights.shape) * errors,
-        )
-    )
-    # Genes that are each high in just one condition are still so once shuffled.
-    keeps_clusters = np.median(normal.misfit) - np.median(shuffled.misfit) > _SHUFFLED_GENES_CLUSTER
-    return fits_better(data, normal if keeps_clusters else shuffled)
+def real_profiles(data: ProfileFit, null: ProfileFit, shape: tuple[int, ...]) -> Array:
+    """[half, profile]: the same for each profile's own genes, with a lower bar."""
+    votes, best = _ranked(data, null)
+    count = shape[0] * shape[1]
+    bar = min(_LEAST_LEAD_OF_PROFILE, np.sqrt(len(data.best) / count / 2))
+    return np.array([_leads(votes[best == at], bar) for at in range(count)]).reshape(shape[:2])
+
+
+def _ranked(data: ProfileFit, null: ProfileFit) -> tuple[Array, Array]:
+    """From the best fit down: 1 for the data's and -1 for the null's; and the profiles."""
+    both = ProfileFit(*map(np.concatenate, zip(null, data, strict=True)))
+    is_data = np.arange(len(both.best)) >= len(null.best)
+    left = both.total * np.exp(both.misfit)
+    ratio = both.explained / (left + np.median(left) + _TINY**2)
+    # The null wins ties, which small counts have many of.
+    order = np.argsort(-ratio * (1 - 1e-9 * is_data))
+    return 2 * is_data[order] - 1, both.best[order]
+
+
+def _leads(votes: Array, standard_errors: float) -> bool:
+    return bool((np.cumsum(votes) >= standard_errors * np.sqrt(np.arange(len(votes)) + 1)).any())

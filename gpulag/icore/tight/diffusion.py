@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpulag.icore.tight import tuning
-from gpulag.icore.tight.whitening import unit
+from gpulag.stats.directions import take_rows, unit
 from gpulag_backends import Array, Backend
 
 # The eigenvalues from -1 to this are damped. Their weight in the map would be nearly 0 anyway.
@@ -25,7 +25,7 @@ def diffusion_map(backend: Backend, neighbours: Array, rng: np.random.Generator)
 
     def step(vectors: Array) -> Array:
         def average(at: slice) -> Array:
-            return weights[at, ...] @ backend.take_rows(vectors, rows[at, :])
+            return weights[at, ...] @ take_rows(backend, vectors, rows[at, :])
 
         return xp.concat(list(backend.map_tiles(average, tiles)))[:, 0, :]
 

@@ -1,14 +1,12 @@
 """Many clusterings of one graph: each cuts it too finely, and then merges what belongs together."""
 
-from functools import reduce
 from math import isqrt
-from operator import add
 
 import numpy as np
 
 from gpulag.icore.tight import tuning
 from gpulag.icore.tight.diffusion import diffusion_map
-from gpulag.icore.tight.whitening import unit
+from gpulag.stats.directions import k_means
 from gpulag_backends import Array, Backend
 
 
@@ -16,13 +14,13 @@ def cluster_many_times(backend: Backend, neighbours: Array, rng: np.random.Gener
     """[run, gene], on the host."""
     points = diffusion_map(backend, neighbours, rng)
     count = min(isqrt(points.shape[0]), tuning.MOST_PIECES)
-    labels = _k_means(backend, points, _seeds(backend, points, count, rng))
+    labels = k_means(backend, points, _seeds(backend, points, count, rng), tuning.K_MEANS_STEPS)
     links = backend.to_host(_count_links(backend, labels, neighbours, count))
     return np.take_along_axis(merge_linked(links), backend.to_host(labels), axis=1)
 
 
 def _seeds(backend: Backend, points: Array, count: int, rng: np.random.Generator) -> Array:
-    """[cluster, run, axis]. As in k-means++, genes far from the seeds so far are more likely.
+    """[run, cluster]. As in k-means++, genes far from the seeds so far are more likely.
 
     That gives every small, distinct group a seed, which is what makes runs agree.
     """
@@ -35,29 +33,7 @@ def _seeds(backend: Backend, points: Array, count: int, rng: np.random.Generator
         rows.append(xp.argmax(wanted, axis=1))
         similar = xp.take(points, rows[-1], axis=0) @ points.mT
         wanted = xp.minimum(wanted, (1 - similar) * luck)
-    return backend.take_rows(points, xp.stack(rows))
-
-
-def _k_means(backend: Backend, points: Array, seeds: Array) -> Array:
-    """[run, gene]: spherical k-means, with all runs in one matrix product."""
-    xp, (count, n_runs, _) = backend.xp, seeds.shape
-    centres = xp.reshape(seeds, (count * n_runs, -1))
-    tiles = backend.tiles(points.shape[0], 2 * n_runs * count)
-
-    def similarities(rows: slice) -> Array:
-        return xp.reshape(centres @ points[rows, :].mT, (count, -1))
-
-    def sums(rows: slice) -> Array:
-        similar = similarities(rows)
-        members = xp.astype(similar == xp.max(similar, axis=0), xp.float32)
-        return xp.reshape(members, (count * n_runs, -1)) @ points[rows, :]
-
-    def labels(rows: slice) -> Array:
-        return xp.reshape(backend.lowest_row(-similarities(rows)), (n_runs, -1))
-
-    for _ in range(tuning.K_MEANS_STEPS):
-        centres = unit(xp, reduce(add, backend.map_tiles(sums, tiles)))
-    return xp.concat(list(backend.map_tiles(labels, tiles)), axis=1)
+    return xp.stack(rows).mT
 
 
 def _count_links(backend: Backend, labels: Array, neighbours: Array, width: int) -> Array:

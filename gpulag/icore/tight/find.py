@@ -6,10 +6,11 @@ import numpy as np
 
 from gpulag.icore.tight import tuning
 from gpulag.icore.tight.ensemble import cluster_many_times
-from gpulag.icore.tight.graph import link, nearest
+from gpulag.icore.tight.graph import link
 from gpulag.icore.tight.homogeneity import has_structure, join_alike
 from gpulag.icore.tight.whitening import whiten
 from gpulag.stats.consensus import Consensus, consensus, refine
+from gpulag.stats.directions import nearest, take_rows
 from gpulag_backends import Array, Backend
 
 
@@ -40,8 +41,7 @@ def find_tight_clusters(backend: Backend, means: Array, seed: int = 0) -> TightC
         shapes = backend.to_host(shapes[:size, :])
         if not has_structure(shapes, rng):
             return TightClusters.none(n_genes)
-        runs = cluster_many_times(backend, link(backend, points[:size, :]), rng)
-        found = _recurring(backend, runs, shapes, rng)
+        found = _recurring(backend, link(backend, points[:size, :]), shapes, rng)
         if not len(found.stability):
             return TightClusters.none(n_genes)
         label, stability = found.label, found.gene_stability
@@ -54,12 +54,15 @@ def find_tight_clusters(backend: Backend, means: Array, seed: int = 0) -> TightC
     return TightClusters(label[back], stability[back], found.stability[ranking])
 
 
-def _recurring(backend: Backend, runs: Array, shapes: Array, rng: np.random.Generator) -> Consensus:
+def _recurring(
+    backend: Backend, neighbours: Array, shapes: Array, rng: np.random.Generator
+) -> Consensus:
     """The runs' consensus, in which the groups that share one profile are one."""
+    runs = cluster_many_times(backend, neighbours, rng)
     label = consensus(
         backend, runs[: tuning.RUNS_TO_FIND_GROUPS], fewest_genes=tuning.FEWEST_GENES
     ).label
-    joined = join_alike(shapes, label, rng)
+    joined = join_alike(shapes, label, backend.to_host(neighbours), rng)
     is_joint = np.append(np.bincount(joined, minlength=len(joined)) > 1, False)
     label = np.append(joined, -1)[label]
     # In each run too, the clusters that lie mostly in one joint group become one.
@@ -85,7 +88,7 @@ def _follow_neighbours(backend: Backend, points: Array, membership: Array) -> tu
     shares = backend.to_device(np.ascontiguousarray(membership.T, dtype=np.float32))
 
     def vote(some: slice) -> tuple[Array, Array]:
-        votes = xp.mean(backend.take_rows(shares, rows[some, :]), axis=1)
+        votes = xp.mean(take_rows(backend, shares, rows[some, :]), axis=1)
         return xp.argmax(votes, axis=1), xp.max(votes, axis=1)
 
     tiles = backend.map_tiles(vote, backend.tiles(rows.shape[0], 4 * rows.shape[1] * n_groups))

@@ -7,10 +7,10 @@ import numpy as np
 
 from gpulag.icore.tight import tuning
 from gpulag.stats.shared_shapes import (
-    beats_shuffling,
     fit_profiles,
     fits_better,
     learn_profiles,
+    shuffled,
     unit,
 )
 from gpulag_backends import Array
@@ -19,11 +19,11 @@ _TYLER_STEPS = 10
 _TINY = 1e-6
 
 
-def join_alike(shapes: Array, label: Array, rng: np.random.Generator) -> Array:
+def join_alike(shapes: Array, label: Array, neighbours: Array, rng: np.random.Generator) -> Array:
     """For each group, the lowest number among the groups that it is to be joined with.
 
     The groups are put in a tree by their profiles. A branch is joined if the genes do not thin out
-    at any of its forks, and its residuals spread evenly.
+    at any of its forks, few links leave it, and its residuals spread evenly.
     """
     from scipy.cluster.hierarchy import linkage
 
@@ -41,24 +41,34 @@ def join_alike(shapes: Array, label: Array, rng: np.random.Generator) -> Array:
             and is_unbroken[right]
             and not _thins_out(shapes[genes[left]], shapes[genes[right]])
         )
-        if is_unbroken[-1] and _spreads_evenly(
-            shapes[rng.permutation(genes[-1])[: tuning.GENES_IN_TEST]]
+        if (
+            is_unbroken[-1]
+            and _stands_apart(genes[-1], neighbours)
+            and _spreads_evenly(shapes[rng.permutation(genes[-1])[: tuning.GENES_IN_TEST]])
         ):
             joined[groups[-1]] = min(groups[-1])
     return joined
 
 
+def _stands_apart(genes: Array, neighbours: Array) -> bool:
+    """A small patch of a continuum also spreads evenly, but many of its links leave it."""
+    is_inside = np.zeros(len(neighbours), dtype=bool)
+    is_inside[genes] = True
+    return bool(is_inside[neighbours[genes]].mean() >= tuning.LEAST_LINKS_INSIDE)
+
+
 def _thins_out(first: Array, second: Array) -> bool:
     """Whether, on the line between two groups, some stretch holds fewer genes than both ends."""
-    axis = first.mean(axis=0) - second.mean(axis=0)
+    axis = first.mean(axis=0, dtype=np.float64) - second.mean(axis=0, dtype=np.float64)
     along = first @ axis, second @ axis
     high, low = map(np.median, along)
-    if high - low < _TINY**2:
+    if high - low < _TINY:
         return False
     step = (high - low) / 3
     counts = np.histogram(np.concatenate(along), 4, (low - step / 2, high + step / 2))[0]
     valley, peak = counts[1:3].min(), counts[[0, 3]].min()
-    return bool(peak - valley > tuning.VALLEY_ERRORS * np.sqrt(peak + valley) or valley == 0)
+    is_apart = peak >= tuning.FEWEST_GENES and not counts[1:3].any()
+    return bool(is_apart or peak - valley > tuning.VALLEY_ERRORS * np.sqrt(peak + valley))
 
 
 def _spreads_evenly(shapes: Array) -> bool:
@@ -86,10 +96,10 @@ def has_structure(shapes: Array, rng: np.random.Generator) -> bool:
     """Whether genes share profiles more than shuffled genes do, and more than smooth noise does."""
     shapes = shapes[rng.permutation(len(shapes))].astype(np.float64)
     weights, profiles = np.ones_like(shapes), learn_profiles(shapes, rng)
-    if not beats_shuffling(shapes, weights, profiles, rng):
-        return False
-    noise = rng.standard_normal(shapes.shape) @ _tyler_root(shapes)
-    return fits_better(*(fit_profiles(each, weights, profiles) for each in (shapes, noise)))
+    data = fit_profiles(shapes, weights, profiles)
+    smooth = unit(rng.standard_normal(shapes.shape) @ _tyler_root(shapes))
+    nulls = shuffled(shapes, weights, rng), smooth
+    return all(fits_better(data, fit_profiles(each, weights, profiles)) for each in nulls)
 
 
 def _tyler_root(shapes: Array) -> Array:

@@ -10,8 +10,10 @@ RIDGE = 0.5
 """In mean eigenvalues. Axes weaker than this are mostly noise, which whitening must not inflate."""
 WEAK_LENGTH = 0.7
 """In median lengths. Shorter genes gather in the middle, since their direction is mostly noise."""
-FILLING_STEPS = 8
-"""Enough for the estimates of missing values to settle."""
+DONORS = 1500
+"""The genes from which gaps are filled. Even a small cluster has a few among them."""
+DONOR_SQUARINGS = 2
+"""A donor's weight is one over its distance, squared this often, so that the nearest decide."""
 
 # The graph
 NEIGHBOURS = 12
@@ -38,7 +40,7 @@ MOST_PIECES = 80
 """A run cuts n genes into √n pieces, up to this, which is finer than the clusters that recur."""
 LUCK = 0.5
 """A seed's chance grows with its distance from the others, to the power of two over this."""
-K_MEANS_STEPS = 5
+K_MEANS_STEPS = 6
 """Pieces need not settle, since they are merged and then put to a vote."""
 LEAST_LINKS = 0.08
 """A piece joins another that takes this share of its links, beyond what its size explains."""
@@ -50,7 +52,7 @@ MOST_SPREAD = 1.3
 """The residuals' widest axis, over that of as many even residuals."""
 MOST_UNEVENNESS = 3
 """A condition's noise may have up to this many times the mean variance, or as much less."""
+LEAST_LINKS_INSIDE = 0.8
+"""Clouds that overlap more than this allows cannot be told from a continuum."""
 VALLEY_ERRORS = 3
 """Standard errors by which genes must thin out between two groups, to keep them apart."""
-LEAST_AGREEMENT = 0.5
-"""Members' mean correlation with their profile, if all the genes form one group."""

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulag.icore.tight import tuning
+from gpulag.icore.tight.gaps import fill_gaps
+from gpulag.stats.directions import unit
 from gpulag_backends import Array, Backend
-
-_TINY = 1e-30
 
 
 class Whitened(NamedTuple):
@@ -19,10 +19,6 @@ class Whitened(NamedTuple):
     """[gene, condition + 1]: whitened. The last axis is near 1 for a gene that hardly changes."""
 
 
-def unit(xp: Any, vectors: Array, axis: int = -1) -> Array:
-    return vectors / xp.sqrt(xp.sum(vectors * vectors, axis=axis, keepdims=True) + _TINY)
-
-
 def whiten(backend: Backend, means: Array) -> Whitened:
     """`means[gene, condition]` are on the host, with NaN for gaps."""
     xp, values = backend.xp, backend.to_device(means)
@@ -32,9 +28,9 @@ def whiten(backend: Backend, means: Array) -> Whitened:
     values = xp.where(present, values - level, 0.0)
     values = xp.astype(values / _median(xp, xp.max(xp.abs(values), axis=1)), xp.float32)
 
-    precision = _covariance_power(backend, values, -1)
     if not np.isfinite(means).all():
-        values = _filled(backend, values, present, precision)
+        values = fill_gaps(backend, values, xp.astype(present, xp.float32))
+    precision = _covariance_power(backend, values, -1)
     # The diagonal holds one over what the other conditions leave unexplained of each.
     scaled = values * _upload(backend, np.sqrt(np.diag(precision)))
     white = scaled @ _upload(backend, _covariance_power(backend, scaled, -0.5))
@@ -48,16 +44,6 @@ def _covariance_power(backend: Backend, values: Array, power: float) -> Array:
     shapes = unit(backend.xp, values)
     sizes, axes = np.linalg.eigh(backend.to_host(shapes.mT @ shapes).astype(np.float64))
     return (axes * (sizes / sizes.mean() + tuning.RIDGE) ** power) @ axes.T
-
-
-def _filled(backend: Backend, values: Array, present: Array, precision: Array) -> Array:
-    """Each gap gets its regression on the gene's other values, or genes would group by gaps."""
-    xp, totals = backend.xp, precision.sum(axis=0)
-    free_level = precision - np.outer(totals, totals) / totals.sum()
-    step = _upload(backend, free_level * tuning.RIDGE)
-    for _ in range(tuning.FILLING_STEPS):
-        values = xp.where(present, values, values - values @ step)
-    return values - xp.mean(values, axis=1, keepdims=True)
 
 
 def _median(xp: Any, values: Array) -> Array:
