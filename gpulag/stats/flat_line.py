@@ -75,7 +75,9 @@ def _p_values(
 
     expected = rng.chisquare(prior_df, len(like)) / prior_df
     null = np.sort(tail(flat.explained, flat_left, df[like], expected))
-    return np.searchsorted(null, tail(data.explained, left, df, prior.variance)) / len(null)
+    return np.searchsorted(null, tail(data.explained, left, df, prior.variance), "right") / len(
+        null
+    )
 
 
 def _likely_to_change(p_values: Array) -> Array:

@@ -12,7 +12,6 @@ _GENES_TO_LEARN_FROM = 3000
 _STEPS = 6
 # In standard errors. The largest of many nested comparisons is taken, and noise stays below this.
 _LEAST_LEAD = 4
-_LEAST_LEAD_OF_PROFILE = 3
 # In the log of what one high value leaves unexplained. Log-normal and Cauchy noise stay below it.
 _SHUFFLED_GENES_CLUSTER = 1.5
 _TINY = 1e-12
@@ -113,16 +112,18 @@ def shuffled(centred: Array, weights: Array, rng: np.random.Generator) -> Array:
 
 
 def fits_better(data: ProfileFit, null: ProfileFit) -> bool:
-    """Whether the data holds clearly more than half of the best fits, at any depth of the list."""
-    return _leads(_ranked(data, null)[0], _LEAST_LEAD)
+    """Whether the data holds clearly more than half of the best fits, in all or of one profile."""
+    votes, best = _ranked(data, null)
+    of_profiles = (_lead(votes[best == at]) for at in np.unique(best))
+    return _lead(votes) >= _LEAST_LEAD or max(of_profiles) >= _LEAST_LEAD + 1
 
 
 def real_profiles(data: ProfileFit, null: ProfileFit, shape: tuple[int, ...]) -> Array:
-    """[half, profile]: the same for each profile's own genes, with a lower bar."""
+    """[half, profile]: whether it holds more of the data than of the null, by a lower bar."""
     votes, best = _ranked(data, null)
     count = shape[0] * shape[1]
-    bar = min(_LEAST_LEAD_OF_PROFILE, np.sqrt(len(data.best) / count / 2))
-    return np.array([_leads(votes[best == at], bar) for at in range(count)]).reshape(shape[:2])
+    bar = min(_LEAST_LEAD - 1, np.sqrt(len(data.best) / count / 2))
+    return np.array([_lead(votes[best == at]) >= bar for at in range(count)]).reshape(shape[:2])
 
 
 def _ranked(data: ProfileFit, null: ProfileFit) -> tuple[Array, Array]:
@@ -136,5 +137,6 @@ def _ranked(data: ProfileFit, null: ProfileFit) -> tuple[Array, Array]:
     return 2 * is_data[order] - 1, both.best[order]
 
 
-def _leads(votes: Array, standard_errors: float) -> bool:
-    return bool((np.cumsum(votes) >= standard_errors * np.sqrt(np.arange(len(votes)) + 1)).any())
+def _lead(votes: Array) -> float:
+    """In standard errors, at the depth of the list where it is largest."""
+    return float((np.cumsum(votes) / np.sqrt(np.arange(len(votes)) + 1)).max(initial=0))
