@@ -56,15 +56,20 @@ def _changes(prepared: Prepared, some: Array, rng: np.random.Generator) -> tuple
         how = f"a moderated F-test of its replicates has a q-value below {level}"
         changes = (q_values < level).any(axis=0)
     elif len(means) < tuning.FEWEST_GENES_TO_LEARN_PROFILES:
-        genes = counted(len(means), "gene")
-        return np.ones(len(means), dtype=bool), (
-            f"Without replicates, {genes} cannot show which of them change, so all were kept."
-        )
+        return _all_kept(len(means), counted(len(means), "gene"))
     else:
         how = "a profile that other genes share fits it better than a flat line"
         changes = beats_flat_line(means, errors, rng)
         if errors is not None:
             how += f", or it strays beyond its errors with a q-value below {level}"
             changes |= benjamini_hochberg(chi_squared_test(means, errors)) < level
+        elif means.shape[1] == FEWEST_CONDITIONS and not changes.any():
+            # Shapes then lie on a circle, and a real response can look just like its shuffles.
+            return _all_kept(len(means), "three conditions")
     count = f"{changes.sum():,} of {counted(len(means), 'gene')}"
     return changes, f"A gene counts as changing if {how}. That holds for {count}."
+
+
+def _all_kept(n_genes: int, too_few: str) -> tuple[Array, str]:
+    note = f"Without replicates, {too_few} cannot show which genes change, so all were kept."
+    return np.ones(n_genes, dtype=bool), note

@@ -84,7 +84,12 @@ def test_cluster_and_compare(example):
     assert "moderated" in outcome.stderr
     assert gpulag.load_result("out").gap.k.tolist() == [1, 2, 3, 4, 5]
     assert run("compare out reps").stdout.startswith("Adjusted Rand index: 1.0000")
-    assert run(f"{command} -k 2 --method core --force --quiet").stderr == ""
+    assert "3 tight clusters of 300 genes" in outcome.stdout
+    assert "Tight clusters agree at 1.0000" in run("compare out reps").stdout
+    assert (
+        run(f"{command} -k 2 --method core --no-tight --keep-unchanged --force --quiet").stderr
+        == ""
+    )
     assert {path.name for path in Path("out").glob("*.tsv")} == {
         "activity.tsv",
         "genes.tsv",

@@ -7,9 +7,11 @@ import gpulag
 from gpulag.icore.choice import choose_k
 from support.fit_reference import planted
 
+BROAD_ONLY = {"keep_unchanged": True, "tight": False}
+
 
 def choice(means, errors=None, **options):
-    found = gpulag.cluster(means, errors=errors, **{"max_k": 10} | options)
+    found = gpulag.cluster(means, errors=errors, **{"max_k": 10} | BROAD_ONLY | options)
     assert found.genes.cluster.nunique() == found.run["choice_of_k"]["k"]
     return found.run["choice_of_k"]["k"], found.run["choice_of_k"]["verdict"]
 

@@ -92,9 +92,8 @@ def test_an_empty_report_says_why_and_what_to_try(cube, open_report):
 
 
 def test_a_large_report_stays_small_and_says_what_it_leaves_out(tmp_path):
-    gpulag.cluster(np.random.default_rng(0).normal(size=(45_000, 12)), 30, n_init=1).save(
-        tmp_path / "out"
-    )
+    noise = np.random.default_rng(0).normal(size=(45_000, 12))
+    gpulag.cluster(noise, 30, n_init=1, keep_unchanged=True).save(tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_bytes()
     assert len(page) < 5e6
     assert b"The first 24 of 30 are drawn" in page
