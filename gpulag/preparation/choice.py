@@ -51,6 +51,8 @@ def choose_steps(cube: Cube, request: StepRequest, *, wants_logs: bool) -> tuple
     depth, centre, notes = transform == "counts", False, []
     if transform == "auto" and scale is Scale.COUNTS and not request.centre:
         depth = _needs_depth(columns, cube)
+        if not depth:
+            notes.append("The columns' levels hardly differ, so they are not corrected for depth.")
     elif transform == "auto" and wants_logs and cube.is_table and request.centre is None:
         levels = compare_levels(columns, cube.condition_of_column, is_linear=scale.is_linear)
         if scale is Scale.ABUNDANCES and levels.replicate_offset > tuning.UNEQUAL_DEPTH:
@@ -103,8 +105,13 @@ def _needs_depth(counts: Array, cube: Cube) -> bool:
         and not compare_levels(counts, cube.condition_of_column, is_linear=True).conditions_differ
     ):
         return True
-    factors = size_factors(counts)[0]
-    if (ratio := factors.max() / factors.min()) <= tuning.EQUAL_DEPTH:
+    counts = counts[:, (counts > 0).any(axis=0)]
+    # Unequal depth moves both the typical gene and the total, while biology may move only one.
+    levels = min(np.log2(size_factors(counts)[0]), np.log2(np.nansum(counts, axis=0)), key=np.std)
+    logs = np.log2(counts[(counts > 0).any(axis=1)] + 1)
+    change = np.median(np.nanstd(logs, axis=1))
+    ratio = 2 ** np.ptp(levels)
+    if ratio <= tuning.EQUAL_DEPTH or levels.std() <= tuning.HARMLESS_DEPTH * change:
         return False
     raise UnclearScaleError(
         f"the values look like raw counts, and their columns differ up to {ratio:.1f}-fold in "

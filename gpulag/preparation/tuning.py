@@ -32,6 +32,8 @@ FEWEST_GENES_IN_A_GENOME = 3000
 """Up to this, a table is still doubted if its conditions differ in level beyond its replicates."""
 EQUAL_DEPTH = 1.1
 """Libraries within this ratio give the same clusters whether or not they are normalised."""
+HARMLESS_DEPTH = 0.25
+"""So do those whose levels spread this share of the typical gene's change: 6% of its variance."""
 UNEQUAL_DEPTH = 0.2
 """In log2 units. The levels of replicates spread less than this once they are normalised."""
 LEAST_SHARE_WITHOUT_ZEROS = 0.05

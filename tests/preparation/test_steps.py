@@ -91,6 +91,13 @@ def test_counts_of_few_genes_stop_until_the_user_says_what_they_are(n_genes):
     assert prepared(table(counts(n_genes, np.ones(6)), 2))[1] == {"log"}
 
 
+def test_few_counts_run_if_depth_is_small_beside_their_changes():
+    cube = gpulag.read_cube(CASES / "decoy-rows" / "t.tsv")
+    assert prepared(cube)[1] == {"log"}
+    with pytest.raises(gpulag.InputError, match="may be a selection"):
+        prepared(replace(cube, columns=cube.columns * np.repeat([1, 2, 1, 2, 1], 2)))
+
+
 def test_a_larger_selection_of_counts_that_all_rise_stops_too():
     with pytest.raises(gpulag.InputError, match="may be a selection"):
         prepared(table(counts(1500, np.repeat([1, 3, 9], 3)), 3))
