@@ -14,6 +14,7 @@ import gpulag
 from gpulag.pipeline.dask_cluster import connected
 from gpulag.results.folder import check_destination
 from gpulag.wording import counted
+from gpulag_cli.command_line import command_line
 from gpulag_cli.messages import short_errors, with_flags
 from gpulag_cli.options import Preparing, Reading, Running, Writing
 
@@ -48,6 +49,8 @@ class Job:
             shared["backend"] = self.running.backend.value
             shared["progress"] = not self.writing.quiet and sys.stderr.isatty()
             result = analyse(cube, **own, **shared, **({"scheduler": client} if scheduler else {}))
+            given = vars(self.reading) | shared | vars(self.writing) | own
+            result.run["command_line"] = command_line(self.context, given)
             result.save(out, force=force, report=report)
         self._say(
             *result.run["notes"],

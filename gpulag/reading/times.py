@@ -91,3 +91,36 @@ def _parse(label: str) -> tuple[Fraction, str] | None:
     before, after = (match[group].strip(" _-.=") for group in (1, 3))
     number = Fraction(match[2].replace(",", "."))
     return number, after if after in _UNITS and before in ("", "t") else f"{before} {after}".strip()
+
+
+class RealTimes(NamedTuple):
+    values: list[float]
+    unit: str
+    """Such as "min", or "" if the labels name none."""
+    is_circadian: bool
+    """Whether they count hours of the day, as ZT and CT do."""
+
+
+def real_times(labels: list[str], heading: str = "") -> RealTimes | None:
+    """The labels as numbers, in the smallest of their units or else that of the column's heading.
+
+    None if they are not all numbers of one kind.
+    """
+    if (values := _values(labels)) is None:
+        return None
+    plain = (unicodedata.normalize("NFKC", each).casefold().replace("-", " ") for each in labels)
+    parsed = [each for each in map(_parse, plain) if each]
+    words = {word for number, word in parsed if number}
+    if words and words <= {"zt", "ct", "zt h", "ct h"}:
+        return RealTimes(list(map(float, values)), "h", True)
+    if any(_DATE.fullmatch(each.casefold()) for each in labels):
+        days = [float((each - min(values)) / _UNITS["day"]) for each in values]
+        return RealTimes(days, "d", False)
+    if any(map(_CLOCK.fullmatch, labels)):
+        return RealTimes([float(each / _UNITS["hour"]) for each in values], "h", False)
+    named = words & _UNITS.keys() or {*re.findall("[a-z]+", heading.casefold())} & _UNITS.keys()
+    if not named:
+        return RealTimes(list(map(float, values)), "", heading.casefold() in ("zt", "ct"))
+    seconds = min(_UNITS[word] for word in named)
+    unit = next(names.split()[size == 60] for names, size in _SECONDS.items() if size == seconds)
+    return RealTimes([float(each / (seconds if len(words) > 1 else 1)) for each in values], unit, False)

@@ -1,1 +1,5 @@
-"""Figures, and the HTML report that shows them. Matplotlib is imported only to draw."""
+"""The page and the figures.
+
+`layout`, `shapes`, `groups` and `timing` work out what is drawn, and `scene` joins them. `figures`
+draws it with Matplotlib, and `page` hands it to the scripts in `assets`, which draw it with Plotly.
+"""

@@ -1,162 +1,122 @@
 """report.html: one file that needs no network."""
 
-import io
 import re
-import warnings
-from base64 import b64encode
 from collections.abc import Mapping
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import matplotlib
+import numpy as np
 import pandas as pd
 from jinja2 import Environment
-from matplotlib.figure import Figure
 
-from gpulag.wording import counted, listed
+from gpulag.errors import OutputError
+from gpulag.preparation.measured import Measured
+from gpulag.report import contents, methods
+from gpulag.report.groups import Family
+from gpulag.report.packing import pack
+from gpulag.report.scene import Scene
+from gpulag.wording import counted
 
-_MOST_TABLE_ROWS = 1000
-_SEARCH_CHARACTERS = 2_000_000
-_TERMS_PER_CLUSTER, _MOST_TERMS = 3, 150
-_HEADINGS = {
-    "n_genes": "genes",
-    "n_samples": "number of samples",
-    "n_firm": "firm genes",
-    "s2score": "S²Score",
-}
+# In the order in which they need each other.
+_SCRIPTS = (
+    "dom", "data", "export", "table", "figure", "curves", "heatmap", "timing", "cards", "overview",
+    "group", "genes", "main",
+)  # fmt: skip
+_PAGE_BYTES, _FEWEST_CURVE_BYTES = 14_500_000, 2_000_000
+_MOST_GROUPS, _MOST_MEMBERS = 2000, 200_000
+_BYTES_PER_LETTER = 0.75  # of Base64
 
 
 class Page(NamedTuple):
-    """What every kind of result says."""
-
     run: Mapping[str, Any]
-    noun: str
     findings: list[str]
     advice: str
-    enrichment: pd.DataFrame | None
+    families: list[Family]
+    measured: Measured | None
+    gap: pd.DataFrame | None
 
 
-class Contents(NamedTuple):
-    """What one kind of result shows."""
-
-    method: str
-    clusters: pd.DataFrame
-    genes: pd.DataFrame
-    """The rows that can be searched."""
-    figures: dict[str, Figure]
-    on_figures: str
-
-
-def write_report(page: Page, contents: Contents, path: Path) -> None:
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    text = template.render(
-        run=page.run,
-        noun=page.noun,
-        findings=[_with_flags(line) for line in page.findings],
-        advice=_with_flags(page.advice),
-        steps=[_with_flags(line) for line in _what_was_done(page.run, contents.method)],
-        clusters=_table(contents.clusters.head(_MOST_TABLE_ROWS)),
-        n_clusters=len(contents.clusters),
-        terms=None if page.enrichment is None else _table(_top_terms(page.enrichment)),
-        search=_search_index(contents.genes),
-        figures=[
-            {"name": name, "source": _as_image(each)} for name, each in contents.figures.items()
-        ],
-        on_figures=contents.on_figures,
-    )
-    path.write_text(text, encoding="utf-8")
-
-
-def on_figures_left_out(count: int, most: int) -> str:
-    return f"The first {most} of {count:,} are drawn; in Python, figure() draws any." * (
-        count > most
-    )
-
-
-def _what_was_done(run: Mapping[str, Any], method: str) -> list[str]:
-    if "shape" not in run:
-        return []
-    genes, samples, times = run["shape"]
-    if "conditions" in run:
-        layout = (
-            f"{counted(len(run['conditions']), 'condition')} ({listed(run['conditions'], most=30)})"
+def write_report(page: Page, path: Path) -> None:
+    run, families = page.run, page.families
+    scene = Scene.of(run, page.measured, families[0])
+    groups = [scene.groups(family, _numbers_that_fit(family)) for family in families]
+    left_out = [
+        f"This page holds the first {len(some):,} of {counted(len(family.numbers), family.noun)}. "
+        "The tables beside it have them all."
+        for family, some in zip(families, groups, strict=True)
+        if len(some) < len(family.numbers)
+    ]
+    reasons = _reasons(page, scene)
+    data = contents.contents(scene, groups, families, reasons) | {
+        "has_all_genes": page.measured is not None or not families[0].is_lagged,
+        "gap": None if page.gap is None else contents.table(page.gap, "gap"),
+        "chosen_k": run.get("choice_of_k", {}).get("k"),
+        "reference": run["parameters"].get("reference"),
+    }
+    tables, plotly, curves = pack(data), _plotly(), None
+    if scene.shapes is None:
+        left_out.append(
+            "This result was saved without its values, so the page has no genes' curves. "
+            "In Python, with_data(cube) adds them."
         )
     else:
-        layout = (
-            f"{counted(samples, 'sample')} ({listed(run['samples'], most=30)}) at "
-            f"{counted(times, 'time')} ({listed(run['times'], most=30)})"
-        )
-    sources, seconds = listed(each["name"] for each in run["inputs"]), sum(run["timings"].values())
-    return [
-        f"gpulag read {counted(genes, 'gene')} in {layout}, from {sources}.",
-        method,
-        *run["notes"],
-        f"It ran with {run['backend']} on {run['hardware']}, in {seconds:.1f} s.",
-    ]
+        room = max(_PAGE_BYTES - len(plotly) - len(tables), _FEWEST_CURVE_BYTES) * _BYTES_PER_LETTER
+        every = [group for some in groups for group in some]
+        rows = contents.genes_that_fit(scene.shapes, every, reasons, room)
+        curves = contents.curves(scene.shapes, rows)
+        if len(rows) < len(reasons):
+            left_out.append(
+                f"To stay small, this page holds the curves of {len(rows):,} of the "
+                f"{len(reasons):,} genes, members first. values.tsv has them all."
+            )
+
+    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["with_flags"] = _with_flags
+    text = environment.from_string(_asset("page.html")).render(
+        page=page,
+        run=run,
+        left_out=left_out,
+        methods=methods.describe(run, families),
+        style=_asset("page.css") + _asset("print.css"),
+        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
+        plotly=plotly,
+        tables=tables,
+        curves=pack(curves),
+    )
+    path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _numbers_that_fit(family: Family) -> list[int]:
+    """Only lagged groups overlap, so only their members can far outnumber the genes."""
+    count = _MOST_GROUPS
+    if family.is_lagged:
+        fitting = np.count_nonzero(family.clusters.n_genes.cumsum() <= _MOST_MEMBERS)
+        count = min(count, max(int(fitting), 1))
+    return family.numbers[:count]
+
+
+def _reasons(page: Page, scene: Scene) -> Any:
+    """Why each of the scene's genes was set aside, or ""."""
+    if page.measured is not None:
+        return page.measured.reasons
+    return np.asarray(scene.members.get("note", [""] * len(scene.genes)), dtype=object)
+
+
+def _plotly() -> str:
+    """Read from the installed package, which is not imported."""
+    spec = find_spec("plotly")
+    if spec is None or spec.origin is None:
+        raise OutputError("the report needs Plotly: run pip install plotly, or use `no_report`")
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("assets", name).read_text("utf-8")
 
 
 def _with_flags(text: str) -> str:
     return re.sub(
         r"`(\w+)`", lambda name: "-k" if name[1] == "k" else "--" + name[1].replace("_", "-"), text
     ).replace("`", "")
-
-
-def _table(table: pd.DataFrame) -> dict[str, Any]:
-    """Headings, which columns are numbers, and the cells as text."""
-    columns = [
-        column.map(
-            lambda value: (
-                ""
-                if pd.isna(value)
-                else f"{value:.3g}"
-                if isinstance(value, float)
-                else str(value)[:300]
-            )
-        )
-        for _, column in table.astype(object).items()
-    ]
-    return {
-        "headings": [
-            _HEADINGS.get(name, name.replace("_value", "-value").replace("_", " "))
-            for name in table.columns
-        ],
-        "numeric": [pd.api.types.is_numeric_dtype(each) for each in table.dtypes],
-        "rows": [list(row) for row in zip(*columns, strict=True)],
-    }
-
-
-def _top_terms(enrichment: pd.DataFrame) -> pd.DataFrame:
-    return (
-        enrichment[enrichment.q_value <= 0.05]
-        .groupby("cluster")
-        .head(_TERMS_PER_CLUSTER)
-        .head(_MOST_TERMS)
-    )
-
-
-def _search_index(genes: pd.DataFrame) -> dict[str, Any]:
-    """As many genes as fit, with each row's cells joined by tabs."""
-    table = _table(genes.head(_SEARCH_CHARACTERS // 20))
-    rows = pd.Series(
-        ["\t".join(cell.replace("\t", " ") for cell in row) for row in table["rows"]], dtype=object
-    )
-    kept = rows[rows.map(len).cumsum() <= _SEARCH_CHARACTERS].tolist()
-    return table | {"rows": kept, "left_out": len(genes) - len(kept)}
-
-
-def _as_image(figure: Figure) -> str:
-    stream = io.BytesIO()
-    # The browser sets the text, so it does not matter which letters Matplotlib's font lacks.
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gpulag"}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure.savefig(stream, format="svg", metadata={"Date": None})
-    return (
-        "data:image/svg+xml;base64,"
-        + b64encode(re.sub(rb"(\d\.\d\d)\d{4} ", rb"\1 ", stream.getvalue())).decode()
-    )

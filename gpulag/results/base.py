@@ -1,7 +1,8 @@
 """What all results share: named tables beside a record, to summarise and to save."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from html import escape
 from os import PathLike
@@ -12,17 +13,24 @@ import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError
+from gpulag.errors import InputError, ParameterError
+from gpulag.preparation.genes import reasons_to_set_aside
 from gpulag.preparation.measured import Measured
-from gpulag.preparation.prepare import Prepared, prepare_again
+from gpulag.preparation.prepare import Prepared
+from gpulag.preparation.steps import apply_steps
 from gpulag.results import scverse
 from gpulag.results.activity import activity_name, activity_table
 from gpulag.results.folder import Writer
 from gpulag.results.record import FORMAT, RunRecord, recorded_steps
 from gpulag.results.tsv import save_tables
+from gpulag.results.values import SavedValues, Values
+from gpulag_backends import Array
 
 if TYPE_CHECKING:
-    from gpulag.report.page import Contents
+    from matplotlib.figure import Figure
+
+    from gpulag.report.groups import Family, Group
+    from gpulag.report.scene import Scene
 
 EnrichmentTest = Callable[[pd.DataFrame], pd.DataFrame]
 """From the columns `cluster` and `gene` to a table of terms."""
@@ -45,7 +53,8 @@ class Tables(ABC):
     """With gene sets: as in enrichment.tsv."""
     activity: pd.DataFrame | None = None
     """Each cluster in each column of the input, as in activity.tsv."""
-    measured: Measured | None = None
+    stored: Values | SavedValues | None = None
+    """The prepared values. A result of format 1 has none until `with_data`."""
     if TYPE_CHECKING:
 
         @property
@@ -61,11 +70,8 @@ class Tables(ABC):
         """What was found, in a few sentences."""
 
     @abstractmethod
-    def with_values(self, prepared: Prepared) -> Self:
-        """Keep what the figures need."""
-
-    @abstractmethod
-    def _report_contents(self) -> "Contents": ...
+    def _families(self) -> "list[Family]":
+        """What can be drawn: the clusters and, after them, any tight clusters."""
 
     @abstractmethod
     def _for_varm(self, genes: pd.Index) -> Any:
@@ -111,6 +117,20 @@ class Tables(ABC):
             changes["run"] = self.run | {"notes": [*self.run["notes"], note]}
         return replace(self, **changes)
 
+    @property
+    def measured(self) -> Measured | None:
+        return None if self.stored is None else self.stored.measured
+
+    @property
+    def values(self) -> pd.DataFrame:
+        """The normalised table, as in values.tsv: all genes by the input's columns."""
+        cube = self._require_measured().cube
+        return pd.DataFrame(cube.columns, pd.Index(cube.genes, name="gene"), cube.column_names, copy=True)
+
+    def with_values(self, prepared: Prepared) -> Self:
+        """Keep what the figures need."""
+        return self._holding(prepared.cube, prepared.reasons)
+
     def with_enrichment(self, test: EnrichmentTest) -> Self:
         return replace(self, enrichment=test(self.by_gene))
 
@@ -132,7 +152,7 @@ class Tables(ABC):
         return replace(self, **changes)
 
     def with_data(self, cube: Cube) -> Self:
-        """A loaded result, joined again to its data so that it can be drawn."""
+        """A result that was saved without its values, joined again to the data."""
         run, genes = self.run, self.by_gene
         if not isinstance(cube, Cube):
             raise InputError("with_data takes a Cube, from read_cube or Cube.from_array")
@@ -144,9 +164,67 @@ class Tables(ABC):
             or [cube.genes[row] for row in genes.row] != genes.gene.tolist()
         ):
             raise InputError("this is not the data that the result was made from")
-        rows = genes.row[genes.cluster.notna()].to_numpy()
-        factors = run["parameters"].get("adjust", ())
-        return self.with_values(prepare_again(cube, recorded_steps(run), rows, factors))
+        steps = recorded_steps(run)
+        again = apply_steps(cube, steps)
+        reasons = reasons_to_set_aside(again, steps["min_expression"], over_time=True)
+        with suppress(InputError):  # saved values that cannot be read
+            reasons = reasons if self.measured is None else self.measured.reasons
+        return self._holding(again.cube, reasons)
+
+    def _holding(self, cube: Cube, reasons: Array) -> Self:
+        genes = self.by_gene
+        reasons = np.array(reasons, dtype=object)
+        # The gene table has the last word, since a search can set more genes aside.
+        reasons[genes.row] = ""
+        if len(aside := genes[genes.cluster.isna()]):
+            reasons[aside.row] = aside.note
+        factors = self.run["parameters"].get("adjust", ())
+        measured = Measured.of(cube, recorded_steps(self.run), reasons, factors)
+        return replace(self, stored=Values(measured))
+
+    def profiles_figure(
+        self, clusters: int | Iterable[int] | None = None, *, tight: bool = False
+    ) -> "Figure":
+        """A panel for each of these clusters, or for all: its curve in each sample."""
+        from gpulag.report.figures.profiles import draw_profiles
+
+        return draw_profiles(*self._to_draw(clusters, tight=tight))
+
+    def overview_figure(
+        self, clusters: Iterable[int] | None = None, *, tight: bool = False
+    ) -> "Figure":
+        """A heat map with a row for each of these clusters, or for all."""
+        from gpulag.report.figures.heat_maps import draw_overview
+
+        return draw_overview(*self._to_draw(clusters, tight=tight))
+
+    def heat_map_figure(self, cluster: int = 1, *, tight: bool = False) -> "Figure":
+        """A heat map of one cluster's members. With delays or lags, it is in their order."""
+        from gpulag.report.figures.heat_maps import draw_members
+
+        self._require_measured()
+        scene, (group,) = self._to_draw([cluster], tight=tight)
+        return draw_members(scene, group)
+
+    def _to_draw(
+        self, clusters: int | Iterable[int] | None, *, tight: bool = False
+    ) -> "tuple[Scene, list[Group]]":
+        from gpulag.report.scene import Scene
+
+        families = self._families()
+        if tight and len(families) == 1:
+            raise ParameterError("this result has no tight clusters")
+        family = families[-1 if tight else 0]
+        numbers = family.choose(clusters)
+        if family.profiles is None:
+            self._require_measured()
+        scene = Scene.of(self.run, self.measured, family)
+        return scene, scene.groups(family, numbers)
+
+    def _require_measured(self) -> Measured:
+        if self.measured is None:
+            raise InputError("this result was saved without its values: use result.with_data(cube)")
+        return self.measured
 
     def annotate(self, adata: Any, key: str = "gpulag") -> None:
         """Write the result into `var`, `varm` and `uns` of the AnnData that it came from."""
@@ -165,14 +243,19 @@ class Tables(ABC):
     def save_with(
         self, folder: str | PathLike[str], extras: dict[str, Writer], *, force: bool
     ) -> None:
-        save_tables(Path(folder), self.tables(), self.run, extras, force=force)
+        run: dict[str, Any] = dict(self.run)
+        if self.stored is not None:
+            extras = self.stored.writers() | extras
+            run |= {"format": FORMAT, "values": self.stored.record}
+        save_tables(Path(folder), self.tables(), run, extras, force=force)
 
     def _write_report(self, path: Path) -> None:
         from gpulag.report.page import Page, write_report
 
         advice = self.advice() if self.clusters.empty else ""
-        page = Page(self.run, self.noun, self.findings(), advice, self.enrichment)
-        write_report(page, self._report_contents(), path)
+        gap = self.tables().get("gap")
+        page = Page(self.run, self.findings(), advice, self._families(), self.measured, gap)
+        write_report(page, path)
 
     def _repr_html_(self) -> str:
         table = self.clusters.to_html(index=False, max_rows=30, float_format="{:.3g}".format)

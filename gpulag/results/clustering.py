@@ -1,17 +1,14 @@
 """A partition of the genes as tables: what `cluster` returns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, TypedDict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from gpulag.errors import ParameterError
 from gpulag.preparation.genes import describe_reasons
-from gpulag.preparation.measured import Measured
-from gpulag.preparation.prepare import Prepared
-from gpulag.preparation.steps import value_label
 from gpulag.results import scverse
 from gpulag.results.base import Tables, new_record
 from gpulag.results.record import RunRecord
@@ -21,15 +18,10 @@ from gpulag_backends import Array
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from gpulag.report.page import Contents
+    from gpulag.report.groups import Family
 
 FIRM_MARGIN = 6
 """Odds of 20 to 1, since a margin is twice the log of a likelihood ratio."""
-
-_MOST_PANELS = 24
-_METHOD = (
-    "It groups the genes by their shape over all conditions, whatever their level and amplitude."
-)
 
 
 class ChoiceOfK(TypedDict):
@@ -80,44 +72,29 @@ class Clustering(Tables):
             lines.append(self.run["choice_of_k"]["explanation"])
         return lines + describe_reasons(self.genes.note[self.genes.cluster.isna()].to_numpy())
 
-    def with_values(self, prepared: Prepared) -> Self:
-        means, label = prepared.conditions.means, value_label(prepared.steps)
-        return replace(self, measured=Measured(prepared.cube, means, prepared.rows, label))
-
     def figure(self, clusters: int | Iterable[int] | None = None) -> "Figure":
-        """A panel for each of these clusters, or for all: its profile over some of its members."""
-        from gpulag.report.profiles import draw_profiles
-
-        known = self.profiles.cluster.tolist()
-        numbers = (
-            known
-            if clusters is None
-            else list(clusters)
-            if isinstance(clusters, Iterable)
-            else [clusters]
-        )
-        if not numbers or not set(numbers) <= set(known):
-            raise ParameterError(f"the clusters go from 1 to {len(known)}")
-        is_core = self.run["parameters"].get("method") == "core"
-        return draw_profiles(self.profiles, self.genes, numbers, self.measured, by_sign=is_core)
+        """The same as `profiles_figure`."""
+        return self.profiles_figure(clusters)
 
     def gap_figure(self) -> "Figure":
-        from gpulag.report.profiles import draw_gap
+        from gpulag.report.figures.profiles import draw_gap
 
         if self.gap is None:
             raise ParameterError("there is no gap curve, since `k` was given")
         return draw_gap(self.gap, self.run["choice_of_k"]["k"])
 
-    def _report_contents(self) -> "Contents":
-        from gpulag.report.page import Contents, on_figures_left_out
+    def _families(self) -> "list[Family]":
+        from gpulag.report.groups import Family
 
-        count = len(self.profiles)
-        figures = {"profiles": self.figure(range(1, min(count, _MOST_PANELS) + 1))}
-        figures |= {} if self.gap is None else {"gap": self.gap_figure()}
-        note = "Each profile is in blue, over a sample of its members in grey. "
-        note += on_figures_left_out(count, _MOST_PANELS)
-        genes = self.genes.filter(["gene", "cluster", "correlation", "margin", "note"])
-        return Contents(_METHOD, self.clusters, genes, figures, note)
+        tables, genes = self.tables(), self.genes
+        shared: dict[str, Any] = {"is_signed": self.run["parameters"].get("method") == "core"}
+        broad = Family(
+            self.noun, self.clusters, genes, self.enrichment, profiles=self.profiles, **shared
+        )
+        if (tight := tables.get("tight_clusters")) is None:
+            return [broad]
+        terms = tables.get("tight_enrichment")
+        return [broad, Family("tight cluster", tight, genes, terms, key="tight_cluster", **shared)]
 
     def _for_varm(self, genes: pd.Index) -> Any:
         columns = self.genes.set_index("row").drop(columns=["gene", "cluster"])

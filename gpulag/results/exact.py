@@ -31,11 +31,6 @@ class MineRecord(RunRecord, total=False):
 class ExactClusters(Result):
     run: MineRecord = field(default_factory=new_record, kw_only=True)
 
-    method = (
-        "It lists the sets of genes that meet LagMiner's exact rules in some samples, each from "
-        "its own start."
-    )
-
     def findings(self) -> list[str]:
         if self.run["exhaustive"]:
             return [*super().findings(), "The search was exhaustive."]

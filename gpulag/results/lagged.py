@@ -2,17 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError, ParameterError
-from gpulag.preparation.measured import Measured
-from gpulag.preparation.prepare import Prepared
-from gpulag.preparation.steps import value_label
 from gpulag.results.base import Tables
 from gpulag.wording import counted
 from gpulag_backends import Array
@@ -20,9 +16,7 @@ from gpulag_backends import Array
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from gpulag.report.page import Contents
-
-_MOST_FIGURES = 6
+    from gpulag.report.groups import Family
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,8 +31,6 @@ class Result(Tables):
     """From `find_modules`: each module's template, as in profiles.tsv."""
 
     gene_table = "members"
-    method: ClassVar[str] = ""
-    """The analysis in a sentence."""
 
     def findings(self) -> list[str]:
         if self.clusters.empty:
@@ -46,41 +38,28 @@ class Result(Tables):
         genes = counted(self.members["row"].nunique(), "gene")
         return [f"{counted(len(self.clusters), self.noun)}, with {genes} in all."]
 
-    def with_values(self, prepared: Prepared) -> Self:
-        cube, label = prepared.cube, value_label(prepared.steps)
-        return replace(self, measured=Measured(cube, cube.values, prepared.rows, label))
-
     def figure(self, cluster: int = 1) -> "Figure":
-        """One cluster's curves, heat map, leaders and slices, as in the report."""
-        from gpulag.report.lagged import draw_cluster
+        """One cluster on a page: its curves, as measured and aligned, and its heat map."""
+        from gpulag.report.figures.lagged import draw_cluster
 
-        if cluster not in self.clusters.cluster.to_numpy():
-            raise ParameterError(f"there is no {self.noun} {cluster!r}")
-        if self.measured is None:
-            raise InputError("a loaded result has no data to draw: use result.with_data(cube)")
-        about = self.clusters.set_index("cluster").loc[cluster].to_dict()
-        options = self.run["parameters"]
-        return draw_cluster(
-            f"{self.noun.capitalize()} {cluster}",
-            self.members[self.members.cluster == cluster],
-            split_samples(about["samples"]),
-            int(about["length"]),
-            self.measured,
-            options.get("time_label") or options.get("time") or "time",
+        scene, (group,) = self._to_draw([cluster])
+        return draw_cluster(scene, group)
+
+    def _families(self) -> "list[Family]":
+        from gpulag.report.groups import Family
+
+        samples = [split_samples(each) for each in self.clusters.samples]
+        family = Family(
+            self.noun,
+            self.clusters.assign(samples=[", ".join(each) for each in samples]),
+            self.members,
+            self.enrichment,
+            is_signed=True,
+            samples=samples,
+            templates=self.profiles,
+            comparisons=self.tables().get("samples"),
         )
-
-    def _report_contents(self) -> "Contents":
-        from gpulag.report.page import Contents, on_figures_left_out
-
-        figures, note = {}, "This result was saved without its data, so it has no figures."
-        if self.measured is not None:
-            numbers = self.clusters.cluster[:_MOST_FIGURES]
-            figures = {f"cluster-{number}": self.figure(number) for number in numbers}
-            note = "A lag is a similarity in timing, not proof of regulation. "
-            note += on_figures_left_out(len(self.clusters), _MOST_FIGURES)
-        samples = [", ".join(split_samples(each)) for each in self.clusters.samples]
-        genes = self.members.filter(["gene", "cluster", "lag", "start_time", "scale", "q_value"])
-        return Contents(self.method, self.clusters.assign(samples=samples), genes, figures, note)
+        return [family]
 
     def _for_varm(self, genes: pd.Index) -> Any:
         from scipy.sparse import csr_matrix

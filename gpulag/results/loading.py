@@ -15,6 +15,7 @@ from gpulag.results.lagged import Result
 from gpulag.results.modules import Modules
 from gpulag.results.record import FORMAT
 from gpulag.results.tsv import read_tsv
+from gpulag.results.values import SavedValues
 
 _KINDS: dict[str, type[Result | Clustering | Activity]] = {
     "mine": ExactClusters,
@@ -35,6 +36,8 @@ def load_result(folder: str | PathLike[str]) -> Result | Clustering | Activity:
                 name: read_tsv(folder / f"{Path(name).name}.tsv", types)
                 for name, types in run.pop("columns").items()
             }
+            if "values" in run:
+                tables["stored"] = SavedValues.read(folder, run.pop("values"))
             truth = Clustering if "genes" in tables else Result  # of a simulation
             return _KINDS.get(run["command"], truth)(**tables, run=run)
     except (OSError, ValueError, KeyError, TypeError) as error:

@@ -24,10 +24,6 @@ class Modules(Result):
     run: ModulesRecord = field(default_factory=new_record, kw_only=True)
 
     noun = "module"
-    method = (
-        "It looks for genes that share a pattern in some samples, each with its own lag, scale "
-        "and sign, and tests them against independent genes."
-    )
 
     def advice(self) -> str:
         return _NO_MODULES if self.clusters.empty else ""

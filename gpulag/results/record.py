@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 from gpulag.preparation.scale import Scale
 from gpulag.preparation.steps import Steps
 
-FORMAT = 1
+FORMAT = 2
 
 
 class InputFile(TypedDict):
@@ -19,6 +19,8 @@ class RunRecord(TypedDict, total=False):
     format: int
     version: str
     command: str
+    command_line: str
+    """From a command: as typed, but with files named without their folders."""
     parameters: dict[str, Any]
     preparation: Steps
     backend: str

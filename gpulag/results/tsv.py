@@ -1,8 +1,10 @@
 """Tables as TSV files that a spreadsheet shows as text, and that read back exactly."""
 
+import json
 import re
 from collections.abc import Mapping
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gpulag.results.folder import Writer, publish
+from gpulag_backends import Array
 
 # What a spreadsheet would run as a formula, and the apostrophe that guards it.
 _NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -17,6 +20,7 @@ _GUARDED_START = re.compile(f"\0 *[{re.escape(''.join(_NEEDS_GUARD))}]")
 _NEEDS_QUOTES = frozenset('\t\r\n"')
 _TEXT = "text"
 _CELLS_AT_ONCE = 200_000
+_DIGITS, _MOST_JSON_DECIMALS = 6, 15
 
 
 def save_tables(
@@ -56,7 +60,34 @@ def write_tsv(table: pd.DataFrame, path: Path) -> None:
             file.write("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n")
 
 
-def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
+def write_matrix(names: pd.Series, headings: list[str], values: Array, path: Path) -> None:
+    """A row for each name. Rounded, since exact digits take several times the time and room."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write("\t".join(map(_cell, [str(names.name), *headings])) + "\n")
+        step = 1 + _CELLS_AT_ONCE // len(headings)
+        for start in range(0, len(values), step):
+            rows = slice(start, start + step)
+            lines = zip(_text_cells(names.iloc[rows]), _rounded_lines(values[rows]), strict=True)
+            file.write("\n".join(map("\t".join, lines)) + "\n")
+
+
+def _rounded_lines(values: Array) -> Array:
+    """Each row keeps `_DIGITS` digits of its range or, if it has none, of its level."""
+    highest, lowest = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
+    sizes = np.where(highest > lowest, highest / 2 - lowest / 2, np.abs(highest))
+    decimals = np.maximum(_DIGITS - 1 - np.floor(np.log10(np.where(sizes > 0, sizes, 1))), 1)
+    lines = np.empty(len(values), dtype=object)
+    for count in np.unique(decimals):
+        rows = values[decimals == count]
+        if count > _MOST_JSON_DECIMALS or (np.abs(rows) > 10**_MOST_JSON_DECIMALS).any():
+            text = json.dumps(rows.tolist(), separators=(",", ":")).replace("NaN", "")
+        else:  # the fastest way that pandas has to turn numbers into text
+            text = pd.DataFrame(rows).to_json(orient="values", double_precision=int(count))
+        lines[decimals == count] = text[2:-2].replace("null", "").replace(",", "\t").split("]\t[")
+    return lines
+
+
+def read_tsv(path: Path | BytesIO, types: dict[str, str]) -> pd.DataFrame:
     # Floats are converted by Python, since pandas 2 can be off in the last digit.
     table = pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
     table = table.rename(columns=lambda name: name.removeprefix("'"))

@@ -45,10 +45,8 @@ def adjust(columns: Array, condition: Array, factors: Mapping[str, Sequence[str]
     levels = _indicators(member, factors)
     means, unit_variances = np.empty((2, len(columns), len(member)))
     squares, df = np.empty(len(columns)), np.empty(len(columns), dtype=np.int64)
-    step = max(1, _VALUES_AT_ONCE // (len(condition) * max(levels.shape[1], len(member))))
-    for start in range(0, len(columns), step):
-        rows = slice(start, start + step)
-        means[rows], unit_variances[rows], squares[rows], df[rows] = _fit(
+    for rows in _batches(len(columns), member, levels):
+        means[rows], unit_variances[rows], squares[rows], df[rows], _ = _fit(
             columns[rows], member, levels
         )
     if not ((df > 0) & (squares > 0)).any():
@@ -56,6 +54,22 @@ def adjust(columns: Array, condition: Array, factors: Mapping[str, Sequence[str]
     average = mean_of_present(means, axis=1)
     variances = moderate(squares / np.maximum(df, 1), df, average)
     return Adjusted(means, np.sqrt(variances[:, None] * unit_variances))
+
+
+def without_effects(columns: Array, condition: Array, factors: Mapping[str, Sequence[str]]) -> Array:
+    """Each column as its condition's adjusted mean plus its residual."""
+    member = np.arange(condition.max() + 1)[:, None] == condition
+    levels = _indicators(member, factors)
+    adjusted = np.empty_like(columns)
+    for rows in _batches(len(columns), member, levels):
+        means, *_, residuals = _fit(columns[rows], member, levels)
+        adjusted[rows] = means[:, condition] + residuals
+    return np.where(np.isnan(columns), np.nan, adjusted)
+
+
+def _batches(n_genes: int, member: Array, levels: Array) -> list[slice]:
+    step = max(1, _VALUES_AT_ONCE // (member.shape[1] * max(levels.shape[1], len(member))))
+    return [slice(start, start + step) for start in range(0, n_genes, step)]
 
 
 def _indicators(member: Array, factors: Mapping[str, Sequence[str]]) -> Array:
@@ -99,7 +113,7 @@ def _lay_out(present: Array, member: Array, levels: Array) -> _Layouts:
     return _Layouts(averages, within, between, inverse, df, comparable)
 
 
-def _fit(columns: Array, member: Array, levels: Array) -> tuple[Array, Array, Array, Array]:
+def _fit(columns: Array, member: Array, levels: Array) -> tuple[Array, ...]:
     present = ~np.isnan(columns)
     packed = np.ascontiguousarray(np.packbits(present, axis=1))
     _, firsts, pattern = np.unique(
@@ -121,4 +135,4 @@ def _fit(columns: Array, member: Array, levels: Array) -> tuple[Array, Array, Ar
     squares[squares < _ZERO**2 * (values * values).sum(axis=1)] = 0
     means += level - apply(layouts.between, effects)
     means[~layouts.comparable[pattern]] = np.nan
-    return means, unit_variances[pattern], squares, layouts.df[pattern]
+    return means, unit_variances[pattern], squares, layouts.df[pattern], residuals

@@ -82,8 +82,8 @@ def test_format_1_opens():
 def test_newer_format_and_other_folders_are_refused(tmp_path):
     with pytest.raises(gpulag.InputError, match="not a readable gpulag result"):
         gpulag.load_result(tmp_path)
-    (tmp_path / "run.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(gpulag.InputError, match="format 2, newer"):
+    (tmp_path / "run.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(gpulag.InputError, match="format 3, newer"):
         gpulag.load_result(tmp_path)
 
 
@@ -104,6 +104,9 @@ def test_a_result_is_replaced_only_by_force_and_other_files_stay(result, tmp_pat
         "clusters.tsv",
         "members.tsv",
         "report.html",
+        "values.tsv",
+        "columns.tsv",
+        "rows.tsv",
         "run.json",
     }
     assert_same_tables(gpulag.load_result(out), result)

@@ -1,0 +1,170 @@
+"""What was done, in words: a paragraph for a paper, the call that repeats it, and the settings."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gpulag.report.groups import Family
+from gpulag.wording import counted
+
+_REFERENCES = {
+    "An et al. 2006": "An L, Riddle NC, Birchler JA, Doerge RW (2006). Clustering a series of "
+    "replicated polyploid gene expression experiments in maize. Conference on Applied Statistics "
+    "in Agriculture. doi:10.4148/2475-7772.1120",
+    "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false "
+    "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
+    "Statistical Society B 57, 289\N{EN DASH}300.",
+    "Smyth 2004": "Smyth GK (2004). Linear models and empirical Bayes methods for assessing "
+    "differential expression in microarray experiments. Statistical Applications in Genetics and "
+    "Molecular Biology 3, article 3.",
+    "Tibshirani et al. 2001": "Tibshirani R, Walther G, Hastie T (2001). Estimating the number of "
+    "clusters in a data set via the gap statistic. Journal of the Royal Statistical Society B 63, "
+    "411\N{EN DASH}423.",
+    "Xu et al. 2009": "Xu X, Lu Y, Tan KL, Tung AKH (2009). Finding time-lagged 3D clusters. IEEE "
+    "International Conference on Data Engineering.",
+}
+_MOST_NAMES = 30
+
+
+class Methods(NamedTuple):
+    paragraph: str
+    call: str
+    references: list[str]
+    steps: list[str]
+    settings: dict[str, str]
+
+
+def describe(run: Mapping[str, Any], families: list[Family]) -> Methods | None:
+    """None for a simulation's truth, to which nothing was done."""
+    if "shape" not in run:
+        return None
+    options = run["parameters"]
+    analysis = {"cluster": _cluster, "modules": _modules, "mine": _mine}[run["command"]]
+    sentences = [
+        f"Expression of {counted(run['shape'][0], 'gene')} in {_design(run)} was analysed with "
+        f"gpulag {run['version']}.",
+        *_preparation(run),
+        *analysis(run, families),
+    ]
+    if families[0].enrichment is not None:
+        sentences.append(
+            "Gene sets were tested for enrichment against the expressed genes by a hypergeometric "
+            "test, with q-values by the false discovery rate (Benjamini and Hochberg 1995)."
+        )
+    paragraph = " ".join(sentences)
+    return Methods(
+        paragraph,
+        run.get("command_line") or run.get("python_call", ""),
+        [text for name, text in _REFERENCES.items() if name in paragraph],
+        _steps(run),
+        {name.replace("_", " "): _in_words(value) for name, value in options.items()},
+    )
+
+
+def _design(run: Mapping[str, Any]) -> str:
+    _, n_samples, n_times = run["shape"]
+    if n_times == 1:
+        return counted(n_samples, "condition")
+    return f"{counted(n_samples, 'sample')} at {counted(n_times, 'time')}"
+
+
+def _preparation(run: Mapping[str, Any]) -> list[str]:
+    options, notes = run["parameters"], " ".join(run["notes"])
+    steps = {
+        "normalised for sequencing depth": options.get("transform") == "counts",
+        "centred to one level in each column": options.get("median_centred"),
+        "transformed to log2(x + 1)": "log2(x + 1)" in notes,
+    }
+    done = [step for step, is_done in steps.items() if is_done]
+    sentences = [f"Values were {_joined(done) or 'used as given'}."]
+    if least := options.get("min_expression"):
+        sentences.append(f"Genes below {least:g} in every condition were set aside.")
+    if factors := options.get("adjust"):
+        sentences.append(f"The effects of {_joined(factors)} were removed by least squares.")
+    if "empirical Bayes" in notes:
+        sentences.append(
+            "Standard errors were estimated from the replicates, and moderated by empirical Bayes "
+            "(Smyth 2004)."
+        )
+    return sentences
+
+
+def _cluster(run: Mapping[str, Any], families: list[Family]) -> list[str]:
+    options, broad, sentences = run["parameters"], families[0], []
+    if options.get("keep_unchanged") is False:
+        sentences.append("Genes that showed no change were set aside.")
+    if not broad.numbers:
+        return [*sentences, "No clusters were found."]
+    method = "CORE, which joins" if broad.is_signed else "iCORE, which separates"
+    sentences.append(
+        f"{counted(int(broad.members.cluster.count()), 'gene')} were grouped by the shape of their "
+        f"profiles into {counted(len(broad.numbers), 'cluster')} with {method} opposite profiles "
+        "(An et al. 2006)."
+    )
+    if "choice_of_k" in run:
+        sentences.append("The gap statistic (Tibshirani et al. 2001) chose the number of clusters.")
+    sentences += [
+        f"Groups of genes that recurred over many clusterings gave "
+        f"{counted(len(tight.numbers), tight.noun)}."
+        for tight in families[1:]
+    ]
+    return sentences
+
+
+def _modules(run: Mapping[str, Any], families: list[Family]) -> list[str]:
+    options, family = run["parameters"], families[0]
+    sentences = [
+        f"Modules were sought as sets of at least {options['min_genes']} genes that follow one "
+        "template, each gene with its own delay, scale and sign, after the time-lagged clusters of "
+        f"LagMiner (Xu et al. 2009). Members were admitted at a false discovery rate of "
+        f"{options['fdr']:g} (Benjamini and Hochberg 1995)."
+    ]
+    if period := options.get("period"):
+        length = f"{period:g} {run.get('time_unit') or ''}".strip()
+        sentences.append(f"Time was taken as a cycle of {length}.")
+    if "delay" in family.members:
+        sentences.append("Delays are given against each module's median member, with 95% intervals.")
+    return [*sentences, _found(family)]
+
+
+def _mine(run: Mapping[str, Any], families: list[Family]) -> list[str]:
+    options = run["parameters"]
+    sentences = [
+        f"Time-lagged clusters of at least {counted(options['min_genes'], 'gene')}, "
+        f"{counted(options['min_samples'], 'sample')} and {counted(options['min_times'], 'time')}, "
+        f"with an S²Score of at most {options['epsilon']:g}, were mined by the rules of LagMiner "
+        f"(Xu et al. 2009). The search was {'' if run['exhaustive'] else 'not '}exhaustive."
+    ]
+    if count := options.get("permutations"):
+        sentences.append(f"Family-wise p-values come from {counted(count, 'permutation')}.")
+    return [*sentences, _found(families[0])]
+
+
+def _found(family: Family) -> str:
+    genes = counted(family.members.row.nunique(), "gene")
+    return f"This gave {counted(len(family.numbers), family.noun)}, with {genes} in all."
+
+
+def _steps(run: Mapping[str, Any]) -> list[str]:
+    sources, seconds = _joined([each["name"] for each in run["inputs"]]), sum(run["timings"].values())
+    has_time = len(run["times"]) > 1
+    return [
+        f"Read {counted(run['shape'][0], 'gene')} in {_design(run)}, from {sources}.",
+        f"{'Samples' if has_time else 'Conditions'}: {_joined(run['samples'])}.",
+        *[f"Times: {_joined(run['times'])}."] * has_time,
+        *run["notes"],
+        f"It ran with {run['backend']} on {run['hardware']}, in {seconds:.1f} s.",
+    ]
+
+
+def _joined(names: list[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        names = [*names[:_MOST_NAMES], f"{len(names) - _MOST_NAMES:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_in_words, value)) or "none"
+    return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,64 @@
+"""Each gene's curve, as a level plus a shape, with the spread of its replicates."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gpulag.preparation.measured import Measured
+from gpulag.report.layout import Layout
+from gpulag.stats.means import mean_of_present
+from gpulag_backends import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """A condition's mean is `levels[gene, block[condition]] + heights[gene] * means[gene, condition]`."""
+
+    levels: Array
+    heights: Array
+    means: Array
+    """From -1 to 1."""
+    spreads: Array | None
+    """The standard deviation of the replicates, on the scale of `means`."""
+    columns: Array
+    """[gene, column]: the replicates themselves, likewise."""
+    block: Array
+    condition_of_column: Array
+
+    @classmethod
+    def of(cls, measured: Measured, layout: Layout, *, by_sample: bool) -> Self:
+        """`by_sample` gives each sample a level of its own, as the lagged models do."""
+        columns, condition = measured.adjusted_columns(), measured.cube.condition_of_column
+        blocks = [each.conditions for each in layout.series]
+        blocks = blocks if by_sample else [np.concatenate(blocks)]
+        block = np.repeat(np.arange(len(blocks)), [len(each) for each in blocks])
+        means = _over_replicates(columns, condition)
+        levels = np.column_stack([mean_of_present(means[:, each], axis=1) for each in blocks])
+        heights = np.fmax.reduce(np.abs(means - levels[:, block]), axis=1)
+        heights = np.where(heights > 0, heights, 1)
+        columns = (columns - levels[:, block[condition]]) / heights[:, None]
+        return cls(levels, heights, *mean_and_spread(columns, condition), columns, block, condition)
+
+
+def mean_and_spread(columns: Array, condition: Array) -> tuple[Array, Array | None]:
+    """Of each condition's replicates. The spread is None if no condition has any."""
+    means = _over_replicates(columns, condition)
+    if means.shape == columns.shape:
+        return means, None
+    counts = _sums(~np.isnan(columns), condition)
+    squares = _sums(np.nan_to_num(columns - means[:, condition]) ** 2, condition)
+    return means, np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
+
+
+def _over_replicates(columns: Array, condition: Array) -> Array:
+    if condition.max() + 1 == len(condition):
+        return columns[:, np.argsort(condition)]
+    counts = _sums(~np.isnan(columns), condition)
+    return _sums(np.nan_to_num(columns), condition) / np.where(counts > 0, counts, np.nan)
+
+
+def _sums(columns: Array, condition: Array) -> Array:
+    order = np.argsort(condition, kind="stable")
+    firsts = np.flatnonzero(np.diff(condition[order], prepend=-1))
+    return np.add.reduceat(columns[:, order], firsts, axis=1, dtype=float)

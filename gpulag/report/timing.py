@@ -1,0 +1,53 @@
+"""What can be said of each member's direction and timing."""
+
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from gpulag.report.groups import Family
+from gpulag_backends import Array
+
+LEADS, FOLLOWS = "leads", "follows"
+SAME, OPPOSITE, UNCERTAIN = "same", "opposite", " (uncertain)"
+_ERROR_RATE = 0.05
+
+
+def described_members(family: Family, period: float | None) -> pd.DataFrame:
+    """The members, with `direction` and, where there are delays, `timing` and `phase`."""
+    members = family.members
+    if not family.is_signed:
+        return members
+    is_unclear = np.asarray(members.get("sign_unclear", np.zeros(len(members))), dtype=bool)
+    direction = np.where(members.scale < 0, OPPOSITE, SAME).astype(object)
+    direction[is_unclear] += UNCERTAIN
+    direction[members.scale.isna()] = ""
+    members = members.assign(direction=direction)
+    if "delay" in members:
+        members["timing"] = np.where(is_unclear, "", _timing(members))
+        if period and family.templates is not None and "phase" not in members:
+            members["phase"] = _phases(members, family.templates, period)
+    return members
+
+
+def _timing(members: pd.DataFrame) -> Array:
+    """One 95% interval in twenty misses by chance, so each is widened for its module's size."""
+    sizes = members.groupby("cluster").cluster.transform("size")
+    quantile = NormalDist().inv_cdf
+    widening = {size: quantile(_ERROR_RATE / 2 / size) for size in sizes.unique()}
+    factor = sizes.map(widening) / quantile(_ERROR_RATE / 2)
+    delay = members.delay
+    latest, earliest = (delay + factor * (members[end] - delay) for end in ("delay_high", "delay_low"))
+    return np.select([latest < 0, earliest > 0], [LEADS, FOLLOWS], "")
+
+
+def _phases(members: pd.DataFrame, templates: pd.DataFrame, period: float) -> Array:
+    """When each member peaks: as a cosine fitted to the template does, but later by its delay."""
+    peaks = {}
+    for number, template in templates.dropna(subset=["time", "value"]).groupby("cluster"):
+        angles = 2 * np.pi / period * template.time.to_numpy(float)
+        waves = np.column_stack([np.cos(angles), np.sin(angles), np.ones_like(angles)])
+        cosine, sine, _ = np.linalg.lstsq(waves, template.value.to_numpy(float))[0]
+        peaks[number] = np.arctan2(sine, cosine) * period / (2 * np.pi)
+    peak = members.cluster.map(peaks) + members.delay + (members.scale < 0) * period / 2
+    return peak.to_numpy(float) % period

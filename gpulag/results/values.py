@@ -1,0 +1,133 @@
+"""The prepared values as files: values.tsv, with columns.tsv and rows.tsv to say what it holds."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from io import BytesIO
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gpulag.cube import Cube
+from gpulag.errors import InputError
+from gpulag.preparation.measured import Measured
+from gpulag.results.folder import Writer
+from gpulag.results.tsv import read_tsv, write_matrix, write_tsv
+
+_VALUES, _COLUMNS, _ROWS = _FILES = "values.tsv", "columns.tsv", "rows.tsv"
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """As a run made them."""
+
+    measured: Measured
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What run.json must hold to read the files back. Labels can repeat, and slots cannot."""
+        cube = self.measured.cube
+        return {
+            "label": self.measured.label,
+            "samples": list(cube.samples),
+            "times": list(cube.times),
+            "slots": cube.slots.tolist(),
+            "has_time_labels": cube.time_labels is not None,
+            "factors": list(self.measured.factors),
+        }
+
+    def writers(self) -> dict[str, Writer]:
+        cube, genes = self.measured.cube, pd.Series(self.measured.cube.genes, name="gene")
+        samples, times = np.divmod(cube.slots, len(cube.times))
+        columns: list[tuple[str, Any]] = [
+            ("column", cube.column_names),
+            ("sample", np.array(cube.samples, dtype=object)[samples]),
+            ("time", np.array(cube.times, dtype=object)[times]),
+        ]
+        if cube.time_labels is not None:
+            columns.append(("time_label", cube.time_labels[samples, times]))
+        rows: list[tuple[str, Any]] = [("gene", genes), ("note", self.measured.reasons)]
+        if cube.annotations is not None:
+            rows += [(str(name), cells.fillna("")) for name, cells in cube.annotations.items()]
+        return {
+            _VALUES: partial(write_matrix, genes, cube.column_names, cube.columns),
+            _COLUMNS: partial(_write_text, [*columns, *self.measured.factors.items()]),
+            _ROWS: partial(_write_text, rows),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class SavedValues:
+    """As a folder held them. The bytes are kept, since the folder may change, and parsed on use."""
+
+    record: dict[str, Any]
+    files: dict[str, bytes]
+
+    @classmethod
+    def read(cls, folder: Path, record: dict[str, Any]) -> Self | None:
+        """None if the files were deleted, as they may be to save room."""
+        try:
+            return cls(record, {name: (folder / name).read_bytes() for name in _FILES})
+        except FileNotFoundError:
+            return None
+
+    def writers(self) -> dict[str, Writer]:
+        return {name: partial(_write_bytes, content) for name, content in self.files.items()}
+
+    @cached_property
+    def measured(self) -> Measured:
+        try:
+            return self._parse()
+        except (ValueError, KeyError, IndexError) as error:
+            raise InputError(
+                f"the result's {_VALUES}, {_COLUMNS} or {_ROWS} has been changed ({error}): "
+                "use result.with_data(cube)"
+            ) from error
+
+    def _parse(self) -> Measured:
+        record, slots = self.record, np.array(self.record["slots"])
+        columns, rows = (_read_text(self.files[name]) for name in (_COLUMNS, _ROWS))
+        table = pd.read_csv(
+            BytesIO(self.files[_VALUES]), sep="\t", dtype={0: object}, keep_default_na=False,
+            na_values={at + 1: [""] for at in range(len(slots))}, low_memory=False,
+        )
+        values, genes = table.iloc[:, 1:].to_numpy(np.float64), tuple(rows.gene)
+        names = tuple(name.removeprefix("'") for name in table.iloc[:, 0])
+        if names != genes or not values.shape[1] == len(columns) == len(slots):
+            raise ValueError("their genes or columns differ")
+        samples, times, time_labels = tuple(record["samples"]), tuple(record["times"]), None
+        if record["has_time_labels"]:
+            time_labels = np.full((len(samples), len(times)), "", dtype=object)
+            time_labels.flat[slots] = columns.time_label.to_numpy()
+        levels = columns.iloc[:, 3 + record["has_time_labels"] :].to_numpy().T.tolist()
+        cube = Cube(
+            values,
+            slots,
+            genes,
+            samples,
+            times,
+            time_labels,
+            sheet=columns.set_index("column"),
+            annotations=rows.iloc[:, 2:] if rows.shape[1] > 2 else None,
+        )
+        factors = dict(zip(record["factors"], levels, strict=True))
+        return Measured(cube, rows.note.to_numpy(object), record["label"], factors)
+
+
+def _write_text(columns: list[tuple[str, Any]], path: Path) -> None:
+    table: dict[str, Any] = {}
+    for name, cells in columns:
+        while not name or name in table:
+            name += "_"
+        table[name] = np.asarray(cells, dtype=object)
+    write_tsv(pd.DataFrame(table, dtype=object), path)
+
+
+def _read_text(content: bytes) -> pd.DataFrame:
+    table = read_tsv(BytesIO(content), {})
+    return table.apply(lambda cells: cells.str.removeprefix("'"))
+
+
+def _write_bytes(content: bytes, path: Path) -> None:
+    path.write_bytes(content)
