@@ -1,7 +1,9 @@
 """Writing, the report and loading, and the commands that are not analyses."""
 
+import shutil
 import sys
 from functools import partial
+from time import perf_counter
 
 import gpulag
 from cases import Case
@@ -12,9 +14,33 @@ CASES = {
     "`mine`, elutriation": Case("mine", "elutriation", {}),
     "`modules`, cell_cycle": Case("modules", "cell_cycle", {"sign": "positive"}),
     "`cluster`, maize": Case("cluster", "maize", {"k": 24}),
+    "`cluster`, maize, 1,000 clusters": Case("cluster", "maize", {"k": 1000, "n_init": 1}),
     "`cluster`, 300,000 genes": Case("cluster", {"genes": 300_000, "clusters": 8}, {"k": 8}),
 }
 TERMS, GENES_IN_TERM = 2000, 100
+
+
+def time_opening(report, repeat):
+    """Seconds in Chromium until the page shows its cards and tables, and until it has drawn all."""
+    if (program := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        return "", ""
+    from playwright.sync_api import sync_playwright
+
+    def once():
+        page, start = browser.new_page(), perf_counter()
+        page.goto(report.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        shown = perf_counter() - start
+        page.wait_for_selector("figure:not([data-drawn])", state="detached")
+        drawn = perf_counter() - start
+        page.close()
+        return shown, drawn
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=program, args=["--disable-background-networking"]
+        )
+        return medians(once, repeat)
 
 
 def measure(name, case, files, run):
@@ -43,6 +69,7 @@ def measure(name, case, files, run):
     size = (out / "report.html").stat().st_size / 1e6
     compared, _ = medians(lambda: run_process([GPULAG, "compare", out, out]), run.repeat)
     reporting = whole - plain, with_report - writing, f"{size:.1f}"
+    reporting += tuple(time_opening(out / "report.html", run.repeat))
     print_row(
         name,
         f"{len(result.clusters):,}",
@@ -56,7 +83,7 @@ def measure(name, case, files, run):
 
 
 def output(run):
-    report = "report: command, s", "Python, s", "MB"
+    report = "report: command, s", "Python, s", "MB", "opens, s", "all drawn, s"
     compare = "compare: command, s", "Python, s"
     print_header("result", "clusters", "save, s", "load, s", "enrichment, s", *report, *compare)
     for name, case in CASES.items():

@@ -14,6 +14,7 @@ from gpulag.pipeline.analysis import Analysis, Found, Run, Timings
 from gpulag.pipeline.dask_cluster import Scheduler
 from gpulag.pipeline.enrichment import Enrichment
 from gpulag.pipeline.options import Options
+from gpulag.pipeline.python_call import python_call
 from gpulag.pipeline.workers import Workers
 from gpulag.preparation.genes import describe_reasons
 from gpulag.preparation.prepare import prepare
@@ -66,6 +67,7 @@ def run_analysis(
         with timings.stage("enrichment"):
             found = found.with_enrichment(enrichment.test)
     record = _record(analysis.command, run, parameters, inputs)
+    record["python_call"] = python_call(analysis, cube, options, parameters)
     found = replace(found, run=record | found.run).with_values(prepared)
     found = found.with_activity(prepared.cube)
     return found if cube.annotations is None else found.with_annotations(cube.annotations)

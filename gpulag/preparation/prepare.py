@@ -84,14 +84,3 @@ def prepare(
         transformed, rows, factors, given_errors, wants_errors=needs.errors
     )
     return Prepared(steps, transformed, reasons, conditions, notes + conditions.notes)
-
-
-def prepare_again(cube: Cube, steps: Steps, rows: Array, factors: Sequence[str]) -> Prepared:
-    """Repeat a run's steps, for the genes in `rows`. Nothing is judged anew."""
-    reasons = np.full(len(cube.genes), NOT_LISTED, dtype=object)
-    reasons[rows] = ""
-    transformed = apply_steps(cube, steps)
-    conditions = summarise_conditions(
-        transformed, np.flatnonzero(reasons == ""), factors, None, wants_errors=False
-    )
-    return Prepared(steps, transformed, reasons, conditions, [])

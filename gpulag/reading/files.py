@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from gpulag.calls import as_call
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.reading.anndata_input import is_anndata, load_h5ad, read_anndata
@@ -81,7 +82,11 @@ def read_cube(
         cube = read_table(source, sheet, columns)
         options = {"by": request.by, "time": time, "time_label": time_label}
     timings = {"read": round(perf_counter() - started, 4)}
-    return replace(cube, source={"inputs": inputs, "options": options, "timings": timings})
+    call = as_call(
+        read_cube, {"path": path, "design": design, "layer": layer, "aligned": aligned} | options
+    )
+    about = {"inputs": inputs, "options": options, "timings": timings, "call": call}
+    return replace(cube, source=about)
 
 
 def as_cube(data: Cube | Array, *, aligned: bool = True) -> Cube:

@@ -123,4 +123,6 @@ def real_times(labels: list[str], heading: str = "") -> RealTimes | None:
         return RealTimes(list(map(float, values)), "", heading.casefold() in ("zt", "ct"))
     seconds = min(_UNITS[word] for word in named)
     unit = next(names.split()[size == 60] for names, size in _SECONDS.items() if size == seconds)
-    return RealTimes([float(each / (seconds if len(words) > 1 else 1)) for each in values], unit, False)
+    return RealTimes(
+        [float(each / (seconds if len(words) > 1 else 1)) for each in values], unit, False
+    )

@@ -22,7 +22,9 @@ _LARGEST_CODE, _NO_VALUE = 127, -128
 _BYTES_PER_FLOAT = 4  # once compressed
 
 
-def contents(scene: Scene, groups: list[list[Group]], families: list[Family], reasons: Array) -> dict[str, Any]:
+def contents(
+    scene: Scene, groups: list[list[Group]], families: list[Family], reasons: Array
+) -> dict[str, Any]:
     layout, members = scene.layout, scene.members
     last = max((each.members.max(initial=0) for some in groups for each in some), default=0)
     members = members.head(last + 1) if families[0].is_lagged else members
@@ -30,7 +32,9 @@ def contents(scene: Scene, groups: list[list[Group]], families: list[Family], re
     return {
         "layout": vars(layout)
         | {
-            "series": [each._asdict() | {"conditions": each.conditions.tolist()} for each in layout.series],
+            "series": [
+                each._asdict() | {"conditions": each.conditions.tolist()} for each in layout.series
+            ],
             "samples": layout.samples.tolist(),
             "needs_panels": layout.needs_panels,
         },
@@ -74,12 +78,26 @@ def _family(scene: Scene, family: Family, groups: list[Group]) -> dict[str, Any]
         "comparisons": None if comparisons is None else table(comparisons, "samples", unit),
         "overview": overview_of(groups, scene.layout)[0] if groups else [],
         "groups": [
-            {name: getattr(each, name) for name in _OF_A_GROUP} | {"timing": scene.timing_of(each), "window_gains": scene.window_gains(each)} for each in groups
+            {name: getattr(each, name) for name in _OF_A_GROUP}
+            | {"timing": scene.timing_of(each), "window_gains": scene.window_gains(each)}
+            for each in groups
         ],
     }
 
 
-_OF_A_GROUP = "number title members gains curve spread n_typical inside window in_heat_map as_curves".split()
+_OF_A_GROUP = [
+    "number",
+    "title",
+    "members",
+    "gains",
+    "curve",
+    "spread",
+    "n_typical",
+    "inside",
+    "window",
+    "in_heat_map",
+    "as_curves",
+]
 
 
 def table(frame: pd.DataFrame, kind: str, unit: str = "") -> list[dict[str, Any]]:
@@ -88,7 +106,9 @@ def table(frame: pd.DataFrame, kind: str, unit: str = "") -> list[dict[str, Any]
     return [_column(str(name), cells, entries.get(name, {}), unit) for name, cells in frame.items()]
 
 
-def _column(name: str, cells: pd.Series, entry: Mapping[str, Any], unit: str = "") -> dict[str, Any]:
+def _column(
+    name: str, cells: pd.Series, entry: Mapping[str, Any], unit: str = ""
+) -> dict[str, Any]:
     heading = entry.get("heading", name.replace("_", " ") if entry else name)
     column = {
         "name": name,
@@ -99,7 +119,9 @@ def _column(name: str, cells: pd.Series, entry: Mapping[str, Any], unit: str = "
     if cells.dtype.kind in "iuf":
         kind = entry.get("kind", "number" if cells.dtype.kind == "f" else "count")
         return column | {"kind": kind, "values": cells.to_numpy(float, na_value=np.nan)}
-    texts = [str(each)[:_LONGEST_TEXT] for each in cells.astype(object).where(cells.notna(), "").tolist()]
+    texts = [
+        str(each)[:_LONGEST_TEXT] for each in cells.astype(object).where(cells.notna(), "").tolist()
+    ]
     return column | {"kind": "text", "values": texts}
 
 

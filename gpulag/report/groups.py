@@ -53,7 +53,9 @@ class Family:
             raise ParameterError(f"there are no {self.noun}s to draw")
         known = set(self.numbers)
         if not chosen or not known.issuperset(chosen):
-            which = "".join([f"there is no {self.noun} {each!r}: " for each in chosen if each not in known][:1])
+            which = "".join(
+                [f"there is no {self.noun} {each!r}: " for each in chosen if each not in known][:1]
+            )
             raise ParameterError(f"{which}the {self.noun}s go from 1 to {len(known)}")
         return chosen
 
@@ -108,7 +110,9 @@ def overview_of(groups: list[Group], layout: Layout) -> tuple[Array, Array]:
     course = curves
     if layout.is_timed:
         steps = np.unique(layout.steps)
-        course = np.column_stack([mean_of_present(curves[:, layout.steps == at], 1) for at in steps])
+        course = np.column_stack(
+            [mean_of_present(curves[:, layout.steps == at], 1) for at in steps]
+        )
     peaks = np.nan_to_num(course, nan=-np.inf).argmax(axis=1)
     troughs = np.nan_to_num(course, nan=np.inf).argmin(axis=1)
     return np.lexsort((troughs, peaks)), curves

@@ -122,7 +122,9 @@ def _modules(run: Mapping[str, Any], families: list[Family]) -> list[str]:
         length = f"{period:g} {run.get('time_unit') or ''}".strip()
         sentences.append(f"Time was taken as a cycle of {length}.")
     if "delay" in family.members:
-        sentences.append("Delays are given against each module's median member, with 95% intervals.")
+        sentences.append(
+            "Delays are given against each module's median member, with 95% intervals."
+        )
     return [*sentences, _found(family)]
 
 
@@ -145,7 +147,10 @@ def _found(family: Family) -> str:
 
 
 def _steps(run: Mapping[str, Any]) -> list[str]:
-    sources, seconds = _joined([each["name"] for each in run["inputs"]]), sum(run["timings"].values())
+    sources, seconds = (
+        _joined([each["name"] for each in run["inputs"]]),
+        sum(run["timings"].values()),
+    )
     has_time = len(run["times"]) > 1
     return [
         f"Read {counted(run['shape'][0], 'gene')} in {_design(run)}, from {sources}.",

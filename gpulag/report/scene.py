@@ -76,7 +76,7 @@ class Scene:
         return self.shapes.means[group.rows[some]] * group.gains[some, None]
 
     def window_gains(self, group: Group) -> Array | None:
-        """For the members drawn as curves: like `gains`, but by their windows, so that they align."""
+        """For the members drawn as curves: like `gains`, but such that their windows coincide."""
         if self.shapes is None or not group.family.is_lagged or "delay" in self.members:
             return None
         some, own = group.as_curves, group.own(self.layout.series)

@@ -13,7 +13,7 @@ from gpulag_backends import Array
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """A condition's mean is `levels[gene, block[condition]] + heights[gene] * means[gene, condition]`."""
+    """A gene's means are `levels[gene, block] + heights[gene] * means[gene]`."""
 
     levels: Array
     heights: Array

@@ -37,7 +37,9 @@ def _timing(members: pd.DataFrame) -> Array:
     widening = {size: quantile(_ERROR_RATE / 2 / size) for size in sizes.unique()}
     factor = sizes.map(widening) / quantile(_ERROR_RATE / 2)
     delay = members.delay
-    latest, earliest = (delay + factor * (members[end] - delay) for end in ("delay_high", "delay_low"))
+    latest, earliest = (
+        delay + factor * (members[end] - delay) for end in ("delay_high", "delay_low")
+    )
     return np.select([latest < 0, earliest > 0], [LEADS, FOLLOWS], "")
 
 

@@ -125,7 +125,9 @@ class Tables(ABC):
     def values(self) -> pd.DataFrame:
         """The normalised table, as in values.tsv: all genes by the input's columns."""
         cube = self._require_measured().cube
-        return pd.DataFrame(cube.columns, pd.Index(cube.genes, name="gene"), cube.column_names, copy=True)
+        return pd.DataFrame(
+            cube.columns, pd.Index(cube.genes, name="gene"), cube.column_names, copy=True
+        )
 
     def with_values(self, prepared: Prepared) -> Self:
         """Keep what the figures need."""

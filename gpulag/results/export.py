@@ -39,7 +39,10 @@ def export(
     elif path.suffix.lower() == ".xlsx":
         found = load_result(result) if isinstance(result, str | PathLike) else result
         settings = pd.DataFrame(_flattened(found.run), columns=["key", "value"], dtype=object)
-        sheets = {"clusters": found.clusters} | found.tables() | {"run": settings}
+        sheets = {"clusters": found.clusters} | found.tables()
+        if isinstance(found, Tables) and found.stored is not None:
+            sheets["values"] = found.values.reset_index(allow_duplicates=True)
+        sheets["run"] = settings
         publish_file(path, lambda draft: _write_workbook(sheets, draft), force=force)
     else:
         raise ParameterError(

@@ -21,6 +21,8 @@ class RunRecord(TypedDict, total=False):
     command: str
     command_line: str
     """From a command: as typed, but with files named without their folders."""
+    python_call: str
+    """The same analysis, in Python."""
     parameters: dict[str, Any]
     preparation: Steps
     backend: str

@@ -88,9 +88,14 @@ class SavedValues:
     def _parse(self) -> Measured:
         record, slots = self.record, np.array(self.record["slots"])
         columns, rows = (_read_text(self.files[name]) for name in (_COLUMNS, _ROWS))
+        gaps: Any = {at + 1: [""] for at in range(len(slots))}
         table = pd.read_csv(
-            BytesIO(self.files[_VALUES]), sep="\t", dtype={0: object}, keep_default_na=False,
-            na_values={at + 1: [""] for at in range(len(slots))}, low_memory=False,
+            BytesIO(self.files[_VALUES]),
+            sep="\t",
+            dtype={0: object},
+            keep_default_na=False,
+            na_values=gaps,
+            low_memory=False,
         )
         values, genes = table.iloc[:, 1:].to_numpy(np.float64), tuple(rows.gene)
         names = tuple(name.removeprefix("'") for name in table.iloc[:, 0])
@@ -126,7 +131,7 @@ def _write_text(columns: list[tuple[str, Any]], path: Path) -> None:
 
 def _read_text(content: bytes) -> pd.DataFrame:
     table = read_tsv(BytesIO(content), {})
-    return table.apply(lambda cells: cells.str.removeprefix("'"))
+    return pd.DataFrame({name: cells.str.removeprefix("'") for name, cells in table.items()})
 
 
 def _write_bytes(content: bytes, path: Path) -> None:

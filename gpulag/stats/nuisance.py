@@ -56,7 +56,9 @@ def adjust(columns: Array, condition: Array, factors: Mapping[str, Sequence[str]
     return Adjusted(means, np.sqrt(variances[:, None] * unit_variances))
 
 
-def without_effects(columns: Array, condition: Array, factors: Mapping[str, Sequence[str]]) -> Array:
+def without_effects(
+    columns: Array, condition: Array, factors: Mapping[str, Sequence[str]]
+) -> Array:
     """Each column as its condition's adjusted mean plus its residual."""
     member = np.arange(condition.max() + 1)[:, None] == condition
     levels = _indicators(member, factors)

@@ -26,7 +26,7 @@ def experiment():
 
 @pytest.fixture(scope="session")
 def clustering(experiment):
-    sets = {"heat shock": experiment.genes[:150], "growth": experiment.genes[150:210]}
+    sets = {"heat shock": experiment.genes[:150], "growth": experiment.genes[250:290]}
     return gpulag.cluster(experiment, 2, gene_sets=sets)
 
 
@@ -43,13 +43,19 @@ def rhythm():
     cube = gpulag.Cube.from_array(
         values, samples=["liver", "lung"], times=[f"ZT{each}" for each in times]
     )
-    found = gpulag.mine(cube, min_genes=40)
+    found = gpulag.mine(cube, min_genes=40, min_samples=2)
     members = {
         "cluster": 1, "gene": cube.genes, "row": range(40), "start": 0, "lag": 0, "scale": scales,
         "sign_unclear": np.arange(40) == 38,
         "delay": delays, "delay_low": delays - 1, "delay_high": delays + 1,
     }  # fmt: skip
-    about = {"cluster": [1], "n_genes": 40, "length": 12, "samples": "liver;lung", "p_value": 1e-300}
+    about = {
+        "cluster": [1],
+        "n_genes": 40,
+        "length": 12,
+        "samples": "liver;lung",
+        "p_value": 1e-300,
+    }
     template = {"cluster": 1, "sample": "liver", "time": times, "value": wave(times)}
     parameters = found.run["parameters"] | {"period": 24, "fdr": 0.05}
     run = found.run | {"command": "modules", "parameters": parameters}

@@ -8,7 +8,6 @@ from itertools import combinations
 
 import matplotlib
 import numpy as np
-import pandas as pd
 import pytest
 
 import gpulag
@@ -20,7 +19,9 @@ def test_each_sample_has_its_own_line_in_real_time_with_its_replicates(clusterin
     axes = clustering.figure(2).axes[0]
     columns = experiment.columns[250:310].reshape(60, 12, 3)
     means = columns.mean(axis=2, keepdims=True)
-    scores = ((columns - means.mean(axis=1, keepdims=True)) / means.std(axis=1, keepdims=True)).mean(0)
+    scores = (
+        (columns - means.mean(axis=1, keepdims=True)) / means.std(axis=1, keepdims=True)
+    ).mean(0)
     for line, band, own in zip(axes.lines, axes.collections, np.split(scores, 2), strict=True):
         np.testing.assert_allclose(line.get_xydata(), np.c_[MINUTES, own.mean(axis=1)])
         highest = (own.mean(axis=1) + own.std(axis=1, ddof=1)).max()

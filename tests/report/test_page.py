@@ -35,7 +35,9 @@ def downloaded(page, within, name):
 
 def traces(page, figure):
     plot = page.wait_for_selector(f"#figure-{figure}[data-drawn] .plot")
-    return plot.evaluate("plot => plot.data.map(({x, y, z, name, fill}) => ({x, y, z, name, fill}))")
+    return plot.evaluate(
+        "plot => plot.data.map(({x, y, z, name, fill}) => ({x, y, z, name, fill}))"
+    )
 
 
 def find(page, names):

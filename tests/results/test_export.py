@@ -25,7 +25,7 @@ def test_a_workbook_has_every_table_and_text_stays_text(found, tmp_path):
     gpulag.export(tmp_path / "out", tmp_path / "result.XLSX")
     book = load_workbook(tmp_path / "result.XLSX")
     saved = {path.name.split(".")[0] for path in (tmp_path / "out").glob("*.tsv*")}
-    assert set(book.sheetnames) == saved | {"clusters", "run"}
+    assert set(book.sheetnames) == saved - {"rows", "columns"} | {"clusters", "run"}
     names = book["genes"]["A"][1 : 1 + len(ODD_NAMES)]
     assert {(cell.data_type, cell.hyperlink) for cell in names} == {("s", None)}
     assert [cell.value.replace("_x0007_", "\x07") for cell in names] == ODD_NAMES

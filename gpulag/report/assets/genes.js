@@ -68,7 +68,7 @@ function genePanel(gene, first) {
     const plot = hasCurve(gene) && switchedFigure(`gene-${idOf(gene)}`, title, modes, (mode, width) => geneCurves(gene, group, at, picker.chosen(), mode, width));
     const select = element("select", {onchange: () => show(listed[select.selectedIndex], true)}, listed.map(each => element("option", {selected: each === group}, each.title)));
     refill(node, element("h3", {}, title), texts.length > 0 && aside(texts.join(" · ")),
-      element("p", {}, group ? ["In ", groupLink(group.family, group.number, group.title.toLowerCase()), "."] : `${capital(answer(gene, -1))}.`),
+      element("p", {}, group ? ["In ", groupLink(group.family, group.number, group.title.toLowerCase()), "."] : `${capital(answer(gene, membersOf(gene)[0] ?? -1))}.`),
       groups.length > 1 && controls(element("label", {}, "Draw it over", select)),
       plot ? [picker.node, plot] : aside(curves ? "This gene's curve did not fit in the page. values.tsv has its values." : "This result was saved without its values, so there is no curve."));
     if (wasChosen) select.focus();

@@ -44,7 +44,9 @@ def draw_overview(scene: Scene, groups: list[Group]) -> Figure:
 def draw_members(scene: Scene, group: Group) -> Figure:
     layout = scene.layout
     with styled():
-        figure = new_figure(height_of(layout, group.own(layout.series), len(group.in_heat_map)) + 0.25)
+        figure = new_figure(
+            height_of(layout, group.own(layout.series), len(group.in_heat_map)) + 0.25
+        )
         add_members(figure, scene, group)
         figure.suptitle(f"{group.title}: {group.size}", x=0.01, ha="left", weight="bold")
     return figure
@@ -80,7 +82,9 @@ def add_members(figure: FigureBase, scene: Scene, group: Group) -> None:
 def _draw_timing(axes: Axes, members: pd.DataFrame, timing: str, unit: str) -> None:
     rows, is_dense = np.arange(len(members)), len(members) > MOST_NAMED_ROWS
     if timing == "delay":
-        axes.hlines(rows, members.delay_low, members.delay_high, color="0.7", lw=0.3 if is_dense else 0.8)
+        axes.hlines(
+            rows, members.delay_low, members.delay_high, color="0.7", lw=0.3 if is_dense else 0.8
+        )
         axes.axvline(0, color="0.4", lw=0.5)
         axes.set_xlabel("delay" + f" ({unit})" * bool(unit) + "\nwith 95% interval")
     else:
@@ -98,22 +102,34 @@ def _draw_timing(axes: Axes, members: pd.DataFrame, timing: str, unit: str) -> N
             label=direction,
         )
     if members.direction.nunique() > 1:
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), fontsize=6, borderaxespad=0, handletextpad=0)
+        axes.legend(
+            loc="lower left", bbox_to_anchor=(0, 1), fontsize=6, borderaxespad=0, handletextpad=0
+        )
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=timing == "lag"))
     axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
     axes.spines.left.set_visible(False)
 
 
-def _draw_cells(axes: Axes, layout: Layout, series: list[Series], values: Array, inches: float) -> Array:
+def _draw_cells(
+    axes: Axes, layout: Layout, series: list[Series], values: Array, inches: float
+) -> Array:
     """A block for each sample. Returns the condition of each column."""
     conditions = np.concatenate([each.conditions for each in series])
     axes.imshow(
-        values[:, conditions], _COLOURS, vmin=-HEAT_LIMIT, vmax=HEAT_LIMIT, aspect="auto", interpolation="none"
+        values[:, conditions],
+        _COLOURS,
+        vmin=-HEAT_LIMIT,
+        vmax=HEAT_LIMIT,
+        aspect="auto",
+        interpolation="none",
     )
     counts, cell = np.array([len(each.conditions) for each in series]), inches / len(conditions)
     firsts, every = np.cumsum(counts) - counts, int(np.ceil(INCHES_PER_LINE / cell))
     ticks = np.concatenate(
-        [first + np.arange(0, count - every + 1, every) for first, count in zip(firsts, counts, strict=True)]
+        [
+            first + np.arange(0, count - every + 1, every)
+            for first, count in zip(firsts, counts, strict=True)
+        ]
     )
     labels = [short(layout.labels[at]) for at in conditions[ticks]]
     is_turned = inches_of(labels) + INCHES_PER_LETTER > cell * every
@@ -126,7 +142,12 @@ def _draw_cells(axes: Axes, layout: Layout, series: list[Series], values: Array,
         names, room = [short(each.name, 24) for each in series], cell * counts.min()
         every, above = int(np.ceil(INCHES_PER_LINE / room)), axes.secondary_xaxis("top")
         rotation = 90 * (inches_of(names) + INCHES_PER_LETTER > room)
-        above.set_ticks((firsts + (counts - 1) / 2)[::every], names[::every], rotation=rotation, parse_math=False)
+        above.set_ticks(
+            (firsts + (counts - 1) / 2)[::every],
+            names[::every],
+            rotation=rotation,
+            parse_math=False,
+        )
         above.tick_params(length=0)
         above.spines[:].set_visible(False)
     return conditions
@@ -143,10 +164,20 @@ def _name_rows(axes: Axes, names: list[str], summary: str) -> None:
 def _add_colour_bar(cells: Axes, beside: Axes, n_rows: int) -> None:
     share = min(1, _BAR_HEIGHT / _rows_height(n_rows))
     bar = cells.figure.colorbar(
-        cells.images[0], ax=beside, shrink=share, aspect=12, anchor=(0, 1), pad=0.02, label=STANDARDISED
+        cells.images[0],
+        ax=beside,
+        shrink=share,
+        aspect=12,
+        anchor=(0, 1),
+        pad=0.02,
+        label=STANDARDISED,
     )
     bar.outline.set_visible(False)
 
 
 def _rows_height(count: int) -> float:
-    return _DENSE_HEIGHT if count > MOST_NAMED_ROWS else max(_LEAST_HEIGHT, 1.1 * INCHES_PER_LINE * count)
+    return (
+        _DENSE_HEIGHT
+        if count > MOST_NAMED_ROWS
+        else max(_LEAST_HEIGHT, 1.1 * INCHES_PER_LINE * count)
+    )

@@ -28,7 +28,7 @@ def draw_cluster(scene: Scene, group: Group) -> Figure:
     heights += [_SLICES_HEIGHT] * (layout.is_timed and "delay" not in scene.members)
     with styled():
         figure = new_figure(sum(heights) + 0.5)
-        parts = figure.subfigures(len(heights), height_ratios=heights)
+        parts: Any = figure.subfigures(len(heights), height_ratios=heights)
         colours = _as_measured(parts[0], grid, scene, group)
         add_members(parts[1], scene, group)
         for part in parts[2:]:
@@ -49,7 +49,16 @@ def _as_measured(figure: FigureBase, grid: Grid, scene: Scene, group: Group) -> 
         scale = ScalarMappable(Normalize(offsets.min(), offsets.max()), "viridis")
         colours, unit = scale.to_rgba(offsets), layout.unit if timing == "delay" else "steps"
         label, ticks = timing + f" ({unit})" * bool(unit), MaxNLocator(5, integer=timing == "lag")
-        figure.colorbar(scale, ax=panels, label=label, ticks=ticks, aspect=14, pad=0.02, shrink=1 / grid.down, anchor=(0, 1))
+        figure.colorbar(
+            scale,
+            ax=panels,
+            label=label,
+            ticks=ticks,
+            aspect=14,
+            pad=0.02,
+            shrink=1 / grid.down,
+            anchor=(0, 1),
+        )
     for axes, each in zip(panels, series, strict=True):
         draw_lines(axes, layout.x[each.conditions], members[:, each.conditions], colours, alpha=0.7)
         draw_mean(axes, layout, group, each, "black")
@@ -61,7 +70,8 @@ def _slices(figure: FigureBase, scene: Scene, group: Group, colours: Any) -> Non
     """The windows aligned, and LagMiner's three views: of one gene, one sample and one step."""
     layout, shapes, some = scene.layout, scene.shapes, group.as_curves
     gains = scene.window_gains(group)
-    assert shapes is not None and gains is not None
+    assert shapes is not None
+    assert gains is not None
     series, rows = group.own(layout.series), group.rows[some]
     starts = scene.members.start.to_numpy()[group.members[some], None]
     steps = starts + np.arange(group.window or layout.steps.max() + 1)
@@ -73,7 +83,9 @@ def _slices(figure: FigureBase, scene: Scene, group: Group, colours: Any) -> Non
             cells[:, layout.steps[each.conditions]] = values[..., each.conditions]
         return np.take_along_axis(grid, steps[None], axis=2)
 
-    values = windows(shapes.levels[rows][:, shapes.block] + shapes.heights[rows, None] * shapes.means[rows])
+    values = windows(
+        shapes.levels[rows][:, shapes.block] + shapes.heights[rows, None] * shapes.means[rows]
+    )
     times, aligned = windows(layout.x), windows(shapes.means[rows] * gains[:, None])
     aligned -= mean_of_present(aligned, axis=2, keepdims=True)
     panels: list[Axes] = list(figure.subplots(1, 4))
@@ -91,7 +103,9 @@ def _slices(figure: FigureBase, scene: Scene, group: Group, colours: Any) -> Non
         axes.set_xlabel(short(layout.title, 24))
     positions = np.arange(len(series))
     draw_lines(by_step, positions, values[:, :, 0].T, colours)
-    label_ticks(by_step, positions, [short(each.name, 12) for each in series], _SLICE_WIDTH / len(series))
+    label_ticks(
+        by_step, positions, [short(each.name, 12) for each in series], _SLICE_WIDTH / len(series)
+    )
     for label, each in zip(by_step.get_xticklabels(), series, strict=False):
         label.set_color(each.colour if len(by_step.get_xticks()) == len(series) else "black")
     by_step.set(title="Each gene's first step")

@@ -65,7 +65,9 @@ def condition_axis(axes: Axes, layout: Layout, series: list[Series], inches: flo
     if not layout.is_numeric:
         label_ticks(axes, x, [layout.labels[at] for at in conditions[firsts]], inches / len(x))
     elif layout.period and np.ptp(x) <= 2 * layout.period:
-        axes.xaxis.set_major_locator(MultipleLocator(layout.period / (4 if np.ptp(x) <= layout.period else 2)))
+        axes.xaxis.set_major_locator(
+            MultipleLocator(layout.period / (4 if np.ptp(x) <= layout.period else 2))
+        )
     else:
         axes.xaxis.set_major_locator(MaxNLocator(int(2 + 1.5 * inches), steps=[1, 2, 3, 5, 6, 10]))
     pad = np.ptp(x) / 25 if layout.is_numeric and len(x) > 1 else 0.5
@@ -78,7 +80,9 @@ def draw_profiles(scene: Scene, groups: list[Group]) -> Figure:
     if layout.needs_panels:
         panels = [(group, [each]) for group, own in panels for each in own]
     grid = Grid(layout, len(panels))
-    width = _SINGLE_WIDTH if len(panels) == 1 and len(layout.x) <= 12 * len(layout.series) else WIDTH
+    width = (
+        _SINGLE_WIDTH if len(panels) == 1 and len(layout.x) <= 12 * len(layout.series) else WIDTH
+    )
     keyed = [] if layout.needs_panels or len(layout.series) == 1 else layout.series
     keyed = [each for each in keyed if any(group.own([each]) for group in groups)]
     names = [short(each.name) for each in keyed]
@@ -102,7 +106,11 @@ def draw_profiles(scene: Scene, groups: list[Group]) -> Figure:
 
 def draw_mean(axes: Axes, layout: Layout, group: Group, series: Series, colour: str = "") -> None:
     """With the spread of the replicates, as a band or, between conditions with no order, bars."""
-    x, y, colour = layout.x[series.conditions], group.curve[series.conditions], colour or series.colour
+    x, y, colour = (
+        layout.x[series.conditions],
+        group.curve[series.conditions],
+        colour or series.colour,
+    )
     marker = "o" * (len(x) <= _MOST_MARKED_POINTS)
     axes.plot(x, y, color=colour, ls=_DASHES[series.dash], lw=1.3, marker=marker, markersize=2.5)
     if group.spread is not None:
