@@ -105,14 +105,15 @@ def evenly(count: int, most: int) -> Array:
 
 
 def overview_of(groups: list[Group], layout: Layout) -> tuple[Array, Array]:
-    """The groups' order, by the step at which each peaks, and their curves in their own samples."""
+    """The groups' order, by where each peaks, and their curves in their own samples."""
     curves = np.array([np.where(each.inside, each.curve, np.nan) for each in groups])
-    course = curves
-    if layout.is_timed:
-        steps = np.unique(layout.steps)
-        course = np.column_stack(
-            [mean_of_present(curves[:, layout.steps == at], 1) for at in steps]
-        )
+    steps, samples = layout.steps, layout.samples
+    # Over the times or over the samples, whichever tells the groups apart better.
+    means = [
+        np.column_stack([mean_of_present(curves[:, keys == key], 1) for key in order])
+        for keys, order in ((steps, np.unique(steps)), (samples, dict.fromkeys(samples)))
+    ]
+    course = max(means, key=lambda each: np.nansum(each**2) / each.shape[1])
     peaks = np.nan_to_num(course, nan=-np.inf).argmax(axis=1)
     troughs = np.nan_to_num(course, nan=np.inf).argmin(axis=1)
     return np.lexsort((troughs, peaks)), curves

@@ -25,7 +25,7 @@ _SCRIPTS = (
     "group", "genes", "main",
 )  # fmt: skip
 _PAGE_BYTES, _FEWEST_CURVE_BYTES = 14_500_000, 2_000_000
-_MOST_GROUPS, _MOST_MEMBERS = 2000, 200_000
+_MOST_GROUPS, _MOST_MEMBERS, _MOST_POINTS = 5000, 200_000, 500_000
 _BYTES_PER_LETTER = 0.75  # of Base64
 
 
@@ -41,7 +41,7 @@ class Page(NamedTuple):
 def write_report(page: Page, path: Path) -> None:
     run, families = page.run, page.families
     scene = Scene.of(run, page.measured, families[0])
-    groups = [scene.groups(family, _numbers_that_fit(family)) for family in families]
+    groups = [scene.groups(family, _numbers_that_fit(scene, family)) for family in families]
     left_out = [
         f"This page holds the first {len(some):,} of {counted(len(family.numbers), family.noun)}. "
         "The tables beside it have them all."
@@ -88,9 +88,9 @@ def write_report(page: Page, path: Path) -> None:
     path.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _numbers_that_fit(family: Family) -> list[int]:
+def _numbers_that_fit(scene: Scene, family: Family) -> list[int]:
     """Only lagged groups overlap, so only their members can far outnumber the genes."""
-    count = _MOST_GROUPS
+    count = min(_MOST_GROUPS, _MOST_POINTS // max(len(scene.layout.x), 1))
     if family.is_lagged:
         fitting = np.count_nonzero(family.clusters.n_genes.cumsum() <= _MOST_MEMBERS)
         count = min(count, max(int(fitting), 1))

@@ -24,7 +24,7 @@ function samplePicker(group, onchange) {
   };
   const node = all.length > 1 && controls(
     all.map((series, at) => element("label", {}, boxes[at], swatch(series), short(series.name, LONGEST_LABEL))),
-    all.length > FEW_SAMPLES && [button("All", tick(() => true)), button("None", tick(() => false))]);
+    all.length > FEW_SAMPLES && element("span", {className: "switch"}, button("All", tick(() => true)), button("None", tick(() => false))));
   return {node, chosen: () => all.filter((_, at) => boxes[at].checked)};
 }
 
@@ -55,7 +55,7 @@ function panelGrid(panels, width, yTitle, xTitle = data.layout.title) {
   const across = Math.ceil(panels.length / Math.ceil(panels.length / Math.min(most, 4 + 2 * (panels.length > 16))));
   const down = Math.ceil(panels.length / across), each = (inner + gap) / across - gap;
   const axes = panels.map(panel => panel.axis ?? conditionAxis(panel.series, each));
-  const below = Math.max(...axes.map(axis => axis.tickangle ? 0.9 * widthOf(axis.ticktext) + 15 : 25));
+  const below = Math.max(...axes.map(axis => axis.tickangle ? widthOf(axis.ticktext) * (axis.tickangle === -45 ? 0.72 : 0.95) + 18 : 25));
   const between = (data.layout.is_timed ? below : 10) + 28, tall = isOne ? 320 : down === 1 ? 260 : 140;
   const height = down * (tall + between) - between, bottom = below + (xTitle ? 25 : 5), top = isOne && !panels[0].title ? 15 : 28;
   const layout = {height: height + bottom + top, margin: {t: top, b: bottom, r: 20 + spare}, annotations: []}, traces = [];
@@ -78,7 +78,7 @@ function panelGrid(panels, width, yTitle, xTitle = data.layout.title) {
 }
 
 /** A line through the means, with the replicates' spread as a band or as bars. */
-function meanTraces(series, means, spread, {hasBars = !data.layout.is_timed, isKeyed = false, isFaint = false} = {}) {
+function meanTraces(series, means, spread, {hasBars = !data.layout.is_timed, isKeyed = false, isFaint = false, among = 1} = {}) {
   const x = along(series, data.layout.x), y = along(series, means), errors = spread && along(series, spread);
   const line = {
     x, y, name: plain(short(series.name, LONGEST_LABEL)), showlegend: isKeyed && data.layout.series.length > 1, opacity: isFaint ? 0.45 : 1,
@@ -92,7 +92,7 @@ function meanTraces(series, means, spread, {hasBars = !data.layout.is_timed, isK
   const known = range(x.length).filter(at => Number.isFinite(y[at])), back = [...known].reverse();
   const edge = (points, side) => points.map(at => y[at] + side * (errors[at] || 0));
   const outline = {x: [...known, ...back].map(at => x[at]), y: [...edge(known, 1), ...edge(back, -1)]};
-  return [{...outline, mode: "none", fill: "toself", fillcolor: series.colour, opacity: 0.18, hoverinfo: "skip"}, line];
+  return [{...outline, mode: "none", fill: "toself", fillcolor: series.colour, opacity: among > FEW_SAMPLES ? 0.07 : 0.18, hoverinfo: "skip"}, line];
 }
 
 /** Many thin lines `[x, y]` as one trace. */
@@ -120,7 +120,7 @@ function alignedLine(group, at, series, values) {
 function groupCurves(group, chosen, mode, width) {
   const {layout, style} = data, hasDelays = Boolean(columnOf(data.members, "delay"));
   const members = Array.from(group.as_curves, at => [at, standardised(group, at)]).filter(([, values]) => values);
-  const mean = (series, isKeyed) => meanTraces(series, group.curve, group.spread, {isKeyed, isFaint: !isIn(group, series)});
+  const mean = (series, isKeyed) => meanTraces(series, group.curve, group.spread, {isKeyed, isFaint: !isIn(group, series), among: isKeyed ? chosen.length : 1});
   const isInSteps = mode === ALIGNED && !hasDelays;
   const panel = series => {
     const lines = members.map(([at, values]) => mode === ALIGNED ? alignedLine(group, at, series, values) : [along(series, layout.x), along(series, values)]);

@@ -65,7 +65,7 @@ function genePanel(gene, first) {
   const show = (group, wasChosen) => {
     const picker = samplePicker(group, () => plot.redraw()), at = group?.members.findIndex(member => data.gene_of_member[member] === gene);
     const modes = data.layout.series.length > 1 ? [OVERLAID, APART] : [OVERLAID];
-    const plot = hasCurve(gene) && switchedFigure(`gene-${idOf(gene)}`, title, modes, (mode, width) => geneCurves(gene, group, at, picker.chosen(), mode, width));
+    const plot = hasCurve(gene) && switchedFigure(`gene-${idOf(gene)}`, title, modes, picker.chosen(), (mode, width) => geneCurves(gene, group, at, picker.chosen(), mode, width));
     const select = element("select", {onchange: () => show(listed[select.selectedIndex], true)}, listed.map(each => element("option", {selected: each === group}, each.title)));
     refill(node, element("h3", {}, title), texts.length > 0 && aside(texts.join(" · ")),
       element("p", {}, group ? ["In ", groupLink(group.family, group.number, group.title.toLowerCase()), "."] : `${capital(answer(gene, membersOf(gene)[0] ?? -1))}.`),
@@ -98,7 +98,7 @@ function showMatches(text, results) {
   const placed = genes.filter(gene => membersOf(gene).length).length, setAside = genes.filter(gene => data.reasons[gene]).length;
   const tally = [[placed, `in a ${noun}`], [genes.length - placed - setAside, `in no ${noun}`], [setAside, "set aside"], [absent, answer(-1)]];
   const summary = partial ? `No gene has exactly this name. It is part of the name or text of ${counted(partial, "gene")}${partial > genes.length ? `, of which these are the first ${genes.length}` : ""}.`
-    : `${tally.filter(([count]) => count).map(([count, words]) => `${grouped(count)} ${words}`).join("; ")}.`;
+    : `${tally.filter(([count]) => count).map(([count, words]) => `${counted(count, "gene")} ${count === 1 ? "is" : "are"} ${words}`).join("; ")}.`;
   const columns = [
     {name: "query", heading: "you asked for", kind: "text", get: row => row.name},
     ...geneColumns(row => row.gene, (gene, name) => button(name, () => geneDialog(gene), {className: "link"})),
@@ -106,6 +106,7 @@ function showMatches(text, results) {
     ...withLinks(readers(data.members, row => row.member)).filter(() => placed),
   ];
   refill(results, element("p", {id: "tally", role: "status"}, summary), genes.length === 1 && genePanel(genes[0]),
+    genes.length > 1 && curves && aside("Click a gene to see its curve."),
     dataTable({name: "genes", columns, rows, first: 25, genes: row => idOf(row.gene)}));
 }
 

@@ -11,8 +11,8 @@ function geneColumns(geneOf, geneButton) {
 }
 
 /** A figure of curves, with a switch between `modes` if there are several. */
-function switchedFigure(name, title, modes, draw) {
-  const canOverlay = modes.includes(OVERLAID) && data.layout.series.length > 1 && !data.layout.needs_panels;
+function switchedFigure(name, title, modes, samples, draw) {
+  const canOverlay = data.layout.series.length > 1 && samples.length <= data.style.colours.length && !data.layout.needs_panels;
   let mode = canOverlay || !modes.includes(APART) ? OVERLAID : APART;
   const options = modes.length > 1 && choice("Layout", modes, mode, chosen => {
     mode = chosen;
@@ -26,8 +26,11 @@ function facts(group) {
   const {family} = group;
   const columns = withLinks(readers(family.clusters))
     .filter(column => column.name !== family.key && !column.is_detail && shown(column.get(group.at), column.kind));
-  const entry = column => element("div", {title: column.meaning}, element("dt", {}, column.heading),
-    element("dd", {}, column.render?.(group.at) || shown(column.get(group.at), column.kind)));
+  const own = data.layout.series.filter(series => isIn(group, series)).length, all = data.layout.series.length;
+  const text = column => column.name === "samples" && all > FEW_SAMPLES && own > FEW_SAMPLES ? (own < all ? `${own} of ${all}` : `all ${all}`)
+    : column.kind === "count" ? grouped(column.get(group.at)) : shown(column.get(group.at), column.kind);
+  const entry = column => element("div", {title: column.meaning},
+    element("dt", {}, column.heading), element("dd", {}, column.render?.(group.at) || text(column)));
   return [element("dl", {className: "facts"}, columns.map(entry)), meanings(columns, "What these mean")];
 }
 
@@ -71,11 +74,16 @@ function showGroup(group) {
       controls(present([step(-1, "← Previous"), element("a", {href: `#all-${family.key}`}, `All ${family.noun}s`), step(1, "Next →")]).flatMap((link, at) => [at ? " · " : "", link]))),
     facts(group),
     group.curve.some(Number.isFinite) && section("Curves", picker.node,
-      kept(switchedFigure(`${name}-curves`, title, modes, (mode, width) => groupCurves(group, picker.chosen(), mode, width)))),
+      kept(switchedFigure(`${name}-curves`, title, modes, picker.chosen(), (mode, width) => groupCurves(group, picker.chosen(), mode, width)))),
     canMap && section(timingColumn(group) ? "Members in order of timing" : "Heat map",
       kept(figure({name: `${name}-heat-map`, title, draw: width => memberMap(group, picker.chosen(), width, openGene)})),
       timingColumn(group) && leaders(group, geneButton)),
     columnOf(data.members, "phase") && section("Phases", figure({name: `${name}-phases`, title, draw: width => phaseRose(group, width)})),
     comparisons(group, name), tightClustersOf(group), terms(group, name),
     section("Members", dataTable({name: `${name}-members`, columns, rows: Array.from(group.members), noun: "gene", first: 25, genes: member => idOf(geneOf(member))})));
+  const jump = heading => button(heading.textContent, () => {
+    Object.assign(heading, {tabIndex: -1}).focus({preventScroll: true});
+    heading.scrollIntoView();
+  }, {className: "link"});
+  byId("group").querySelector("section").before(element("div", {className: "controls jumps"}, "Go to", [...byId("group").querySelectorAll("h2")].slice(1).map(jump)));
 }

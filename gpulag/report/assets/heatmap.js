@@ -1,6 +1,6 @@
 // Heat maps: of all groups, and of one group's members.
 
-const ROW_HEIGHT = 16, TALLEST_HEAT_MAP = 500, NO_VALUE_COLOUR = "#d4d4d4";
+const ROW_HEIGHT = 16, DENSE_HEAT_MAP = 480, TALLEST_HEAT_MAP = 1000, NO_VALUE_COLOUR = "#d4d4d4";
 
 /** `rows` are `{name, values}`. The map takes `share` of the width, to leave room for another panel. */
 function heatMap(rows, chosen, width, {yTitle, share = 1}) {
@@ -29,11 +29,12 @@ function heatMap(rows, chosen, width, {yTitle, share = 1}) {
     first += count;
   });
   shapes.push({type: "rect", xref: "x domain", yref: "paper", x0: 0, x1: 1, y0: 0, y1: 1, fillcolor: NO_VALUE_COLOUR, line: {width: 0}, layer: "below"});
-  const tall = isNamed ? Math.max(rows.length * (rows.length > 40 ? 13 : ROW_HEIGHT + 6 * (rows.length < 20)), 130) : Math.min(TALLEST_HEAT_MAP, 300 + rows.length);
+  const tall = isNamed ? Math.max(rows.length * (rows.length > 40 ? 13 : ROW_HEIGHT + 6 * (rows.length < 20)), 130) : Math.min(TALLEST_HEAT_MAP, Math.max(DENSE_HEAT_MAP, rows.length));
   const margin = {l: left, r: right, t: chosen.length < 2 ? 10 : areSamplesTurned ? widthOf(sampleNames) + 15 : 25, b: (isTurned ? longest : 15) + 45};
   const trace = {
     type: "heatmap", z: rows.map(row => conditions.map(condition => row.values[condition])), hoverongaps: false,
-    text: rows.map(row => plain(row.name)).map(name => names.map(condition => `${name}<br>${condition}`)), hovertemplate: "%{text}: %{z:.2f}<extra></extra>",
+    customdata: rows.map(row => Array(names.length).fill(plain(row.name))), text: rows.map(() => names),
+    hovertemplate: "%{customdata}<br>%{text}: %{z:.2f}<extra></extra>",
     zmin: -style.heat_limit, zmax: style.heat_limit, colorscale: style.heat_colours.map((colour, at, all) => [at / (all.length - 1), colour]),
     colorbar: {title: {text: style.standardised, side: "right", font: {size: 11}}, thickness: 12, lenmode: "pixels", len: 150, y: 1, yanchor: "top", ypad: 0, outlinewidth: 0, x: 1, xpad: 12},
   };
@@ -53,7 +54,9 @@ function overviewMap(family, width) {
   const rows = groups.map(group => ({
     name: `${group.title} (${grouped(group.members.length)})`, values: group.curve.map((value, at) => group.inside[at] ? value : NaN),
   }));
-  const caption = `Each row is a ${family.noun}'s curve, with its number of genes in brackets. The rows are in the order of their peaks. Click one to open it.`
+  const caption = `Each row is a ${family.noun}'s curve${rows.length > data.style.most_named_rows ? "" : ", with its number of genes in brackets"}. `
+    + "The rows are in the order of their peaks. Click one to open it."
+    + (rows.length > TALLEST_HEAT_MAP ? " There are more rows than pixels, so some are hidden." : "")
     + (rows.some(row => row.values.some(Number.isNaN)) ? ` Grey marks where a ${family.noun} is not found, or has no values.` : "");
   const onclick = point => (location.hash = addressOf(groups[point.y]));
   return {...heatMap(rows, data.layout.series, width, {yTitle: counted(groups.length, family.noun)}), caption, onclick};

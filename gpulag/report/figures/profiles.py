@@ -77,13 +77,14 @@ def condition_axis(axes: Axes, layout: Layout, series: list[Series], inches: flo
 def draw_profiles(scene: Scene, groups: list[Group]) -> Figure:
     layout = scene.layout
     panels = [(group, group.own(layout.series)) for group in groups]
-    if layout.needs_panels:
+    is_apart = layout.needs_panels or (len(panels) == 1 and len(panels[0][1]) > len(COLOURS))
+    if is_apart:
         panels = [(group, [each]) for group, own in panels for each in own]
     grid = Grid(layout, len(panels))
     width = (
         _SINGLE_WIDTH if len(panels) == 1 and len(layout.x) <= 12 * len(layout.series) else WIDTH
     )
-    keyed = [] if layout.needs_panels or len(layout.series) == 1 else layout.series
+    keyed = [] if is_apart or len(layout.series) == 1 else layout.series
     keyed = [each for each in keyed if any(group.own([each]) for group in groups)]
     names = [short(each.name) for each in keyed]
     across = max(1, int(width / (inches_of(names) * 1.15 + 0.6)))
@@ -96,7 +97,7 @@ def draw_profiles(scene: Scene, groups: list[Group]) -> Figure:
                 draw_lines(axes, layout.x[own[0].conditions], members, "0.6", alpha=0.35)
             for series in own:
                 draw_mean(axes, layout, group, series)
-            about = own[0].name if layout.needs_panels else group.size
+            about = own[0].name if is_apart else group.size
             axes.set_title(short(f"{group.title}: {about}", grid.letters))
         if keyed:
             lines = [Line2D([], [], color=each.colour, ls=_DASHES[each.dash]) for each in keyed]
@@ -116,7 +117,7 @@ def draw_mean(axes: Axes, layout: Layout, group: Group, series: Series, colour: 
     if group.spread is not None:
         spread = np.nan_to_num(group.spread[series.conditions])
         if layout.is_timed:
-            axes.fill_between(x, y - spread, y + spread, color=colour, alpha=0.18, lw=0)
+            axes.fill_between(x, y - spread, y + spread, color=colour, alpha=0.18 if len(layout.series) <= 4 else 0.08, lw=0)
         else:
             axes.vlines(x, y - spread, y + spread, color=colour, lw=0.8)
 
