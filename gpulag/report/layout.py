@@ -1,11 +1,12 @@
 """Where each condition lies on a figure: one line for each sample, along real time."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from gpulag.cube import Cube
 from gpulag.errors import InputError
@@ -85,6 +86,20 @@ class Layout:
     def usual_step(self) -> float:
         gaps = np.concatenate([np.diff(self.x[each.conditions]) for each in self.series])
         return float(np.median(gaps)) if len(gaps) else 1.0
+
+
+def named_by(run: Mapping[str, Any], profiles: pd.DataFrame | None) -> Cube:
+    """With no values: an empty cube of the conditions that the record or the profiles name."""
+    named = [] if profiles is None else list(profiles.columns[1:])
+    samples, times = tuple(run.get("samples", ())), tuple(run.get("times", "0"))
+    slots = np.arange(len(samples) * len(times))
+    cube = Cube(np.empty((0, len(slots))), slots, (), samples, times)
+    if profiles is None and samples:
+        return cube
+    slots = slots[np.isin(np.array(cube.conditions, dtype=object), run.get("conditions", ()))]
+    if named and len(slots) == len(named):
+        return replace(cube, slots=slots)
+    return Cube(np.empty((0, len(named))), np.arange(len(named)), (), tuple(named), ("0",))
 
 
 def _rising_times(labels: list[str], heading: str, series: list[Series]) -> RealTimes | None:

@@ -19,11 +19,13 @@ from gpulag.report.packing import pack
 from gpulag.report.scene import Scene
 from gpulag.wording import counted
 
+_STYLES = "page", "controls", "cards", "table", "print"
 # In the order in which they need each other.
 _SCRIPTS = (
-    "dom", "data", "export", "table", "figure", "curves", "heatmap", "timing", "cards", "overview",
-    "group", "genes", "main",
-)  # fmt: skip
+    *("dom", "data", "export", "table", "figure", "samples", "panels", "lines", "curves"),
+    *("heatmap", "maps", "timing", "cards", "overview", "group", "lookup", "gene", "search"),
+    "main",
+)
 _PAGE_BYTES, _FEWEST_CURVE_BYTES = 14_500_000, 2_000_000
 _MOST_GROUPS, _MOST_MEMBERS, _MOST_POINTS = 5000, 200_000, 500_000
 _BYTES_PER_LETTER = 0.75  # of Base64
@@ -79,7 +81,7 @@ def write_report(page: Page, path: Path) -> None:
         run=run,
         left_out=left_out,
         methods=methods.describe(run, families),
-        style=_asset("page.css") + _asset("print.css"),
+        style="\n".join(_asset(f"{name}.css") for name in _STYLES),
         script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
         plotly=plotly,
         tables=tables,

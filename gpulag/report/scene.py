@@ -8,10 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gpulag.cube import Cube
 from gpulag.preparation.measured import Measured
 from gpulag.report.groups import Family, Group
-from gpulag.report.layout import Layout
+from gpulag.report.layout import Layout, named_by
 from gpulag.report.shapes import Shapes, mean_and_spread
 from gpulag.report.timing import described_members
 from gpulag.stats.means import mean_of_present
@@ -39,7 +38,7 @@ class Scene:
     def of(cls, run: Mapping[str, Any], measured: Measured | None, family: Family) -> Self:
         texts = list(run.get("annotations", ()))
         if measured is None:
-            layout, shapes, label = Layout.of(_without_genes(run, family), run), None, ""
+            layout, shapes, label = Layout.of(named_by(run, family.profiles), run), None, ""
             genes = family.members.drop_duplicates("row").set_index("row")[["gene", *texts]]
         else:
             cube, label = measured.cube, measured.label
@@ -161,17 +160,3 @@ _SIDES: tuple[Any, ...] = "left", "right"
 def _commonest(values: Array) -> Array:
     distinct, counts = np.unique(values, return_counts=True)
     return distinct[counts.argmax()] if len(values) else 0
-
-
-def _without_genes(run: Mapping[str, Any], family: Family) -> Cube:
-    """The samples and times that a record or, failing that, the profiles name."""
-    named = [] if family.profiles is None else list(family.profiles.columns[1:])
-    samples, times = tuple(run.get("samples", ())), tuple(run.get("times", "0"))
-    slots = np.arange(len(samples) * len(times))
-    cube = Cube(np.empty((0, len(slots))), slots, (), samples, times)
-    if family.profiles is None and samples:
-        return cube
-    slots = slots[np.isin(np.array(cube.conditions, dtype=object), run.get("conditions", ()))]
-    if named and len(slots) == len(named):
-        return replace(cube, slots=slots)
-    return Cube(np.empty((0, len(named))), np.arange(len(named)), (), tuple(named), ("0",))

@@ -1,7 +1,7 @@
 """What all results share: named tables beside a record, to summarise and to save."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from html import escape
@@ -13,24 +13,19 @@ import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError, ParameterError
+from gpulag.errors import InputError
 from gpulag.preparation.genes import reasons_to_set_aside
 from gpulag.preparation.measured import Measured
 from gpulag.preparation.prepare import Prepared
 from gpulag.preparation.steps import apply_steps
 from gpulag.results import scverse
 from gpulag.results.activity import activity_name, activity_table
+from gpulag.results.figures import Figures
 from gpulag.results.folder import Writer
 from gpulag.results.record import FORMAT, RunRecord, recorded_steps
 from gpulag.results.tsv import save_tables
 from gpulag.results.values import SavedValues, Values
 from gpulag_backends import Array
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from gpulag.report.groups import Family, Group
-    from gpulag.report.scene import Scene
 
 EnrichmentTest = Callable[[pd.DataFrame], pd.DataFrame]
 """From the columns `cluster` and `gene` to a table of terms."""
@@ -44,7 +39,7 @@ def new_record() -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Tables(ABC):
+class Tables(Figures):
     """The base of every kind of result. Each field that is a DataFrame is saved as <field>.tsv."""
 
     run: RunRecord = field(default_factory=new_record)
@@ -68,10 +63,6 @@ class Tables(ABC):
     @abstractmethod
     def findings(self) -> list[str]:
         """What was found, in a few sentences."""
-
-    @abstractmethod
-    def _families(self) -> "list[Family]":
-        """What can be drawn: the clusters and, after them, any tight clusters."""
 
     @abstractmethod
     def _for_varm(self, genes: pd.Index) -> Any:
@@ -183,50 +174,6 @@ class Tables(ABC):
         factors = self.run["parameters"].get("adjust", ())
         measured = Measured.of(cube, recorded_steps(self.run), reasons, factors)
         return replace(self, stored=Values(measured))
-
-    def profiles_figure(
-        self, clusters: int | Iterable[int] | None = None, *, tight: bool = False
-    ) -> "Figure":
-        """A panel for each of these clusters, or for all: its curve in each sample."""
-        from gpulag.report.figures.profiles import draw_profiles
-
-        return draw_profiles(*self._to_draw(clusters, tight=tight))
-
-    def overview_figure(
-        self, clusters: Iterable[int] | None = None, *, tight: bool = False
-    ) -> "Figure":
-        """A heat map with a row for each of these clusters, or for all."""
-        from gpulag.report.figures.heat_maps import draw_overview
-
-        return draw_overview(*self._to_draw(clusters, tight=tight))
-
-    def heat_map_figure(self, cluster: int = 1, *, tight: bool = False) -> "Figure":
-        """A heat map of one cluster's members. With delays or lags, it is in their order."""
-        from gpulag.report.figures.heat_maps import draw_members
-
-        self._require_measured()
-        scene, (group,) = self._to_draw([cluster], tight=tight)
-        return draw_members(scene, group)
-
-    def _to_draw(
-        self, clusters: int | Iterable[int] | None, *, tight: bool = False
-    ) -> "tuple[Scene, list[Group]]":
-        from gpulag.report.scene import Scene
-
-        families = self._families()
-        if tight and len(families) == 1:
-            raise ParameterError("this result has no tight clusters")
-        family = families[-1 if tight else 0]
-        numbers = family.choose(clusters)
-        if family.profiles is None:
-            self._require_measured()
-        scene = Scene.of(self.run, self.measured, family)
-        return scene, scene.groups(family, numbers)
-
-    def _require_measured(self) -> Measured:
-        if self.measured is None:
-            raise InputError("this result was saved without its values: use result.with_data(cube)")
-        return self.measured
 
     def annotate(self, adata: Any, key: str = "gpulag") -> None:
         """Write the result into `var`, `varm` and `uns` of the AnnData that it came from."""

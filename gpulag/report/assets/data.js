@@ -1,11 +1,15 @@
 // The data that packing.py and contents.py wrote, and how its figures are shown.
 
 const ARRAYS = {float64: Float64Array, int32: Int32Array, int8: Int8Array};
-const LARGEST_CODE = 127, NO_VALUE = -128, SMALLEST_P = 1.001e-300;
-let data, curves;
+const LARGEST_CODE = 127;
+const NO_VALUE = -128;
+const SMALLEST_P = 1.001e-300;
+let data;
+let curves;
 
 async function unpack(id) {
-  const text = atob(byId(id).textContent), bytes = new Uint8Array(text.length);
+  const text = atob(byId(id).textContent);
+  const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   const buffer = await new Response(stream).arrayBuffer();
@@ -28,7 +32,9 @@ async function load() {
   for (const family of data.families) {
     family.groups.forEach((group, at) => Object.assign(group, {family, at, terms: []}));
     family.byNumber = new Map(family.groups.map(group => [group.number, group]));
-    valuesOf(family.terms, "group")?.forEach((number, at) => family.byNumber.get(number)?.terms.push(at));
+    valuesOf(family.terms, "group")?.forEach((number, at) =>
+      family.byNumber.get(number)?.terms.push(at),
+    );
   }
 }
 
@@ -41,8 +47,11 @@ const hasCurve = gene => Boolean(curves) && curves.position[gene] >= 0;
 
 /** For each condition, a share of the gene's height: its mean or the spread of its replicates. */
 function decoded(codes, gene) {
-  const count = data.layout.x.length, first = curves.position[gene] * count;
-  return Array.from(codes.subarray(first, first + count), code => code === NO_VALUE ? NaN : code / LARGEST_CODE);
+  const count = data.layout.x.length;
+  const first = curves.position[gene] * count;
+  return Array.from(codes.subarray(first, first + count), code =>
+    code === NO_VALUE ? NaN : code / LARGEST_CODE,
+  );
 }
 
 /** The member at this position in the group, in standard deviations. */
@@ -53,14 +62,21 @@ function standardised(group, at) {
 
 /** A shape, put back at this gene's level and height. */
 function inUnitsOf(gene, shape) {
-  const at = curves.position[gene], count = curves.levels.length / curves.rows.length;
-  return Array.from(shape, (value, condition) =>
-    curves.levels[at * count + curves.block[condition]] + curves.heights[at] * value);
+  const at = curves.position[gene];
+  const count = curves.levels.length / curves.rows.length;
+  return Array.from(
+    shape,
+    (value, condition) =>
+      curves.levels[at * count + curves.block[condition]] + curves.heights[at] * value,
+  );
 }
 
 function spreadOf(gene) {
   const at = curves.position[gene];
-  return curves.spreads && decoded(curves.spreads, gene).map(value => value * curves.widest[at] * curves.heights[at]);
+  return (
+    curves.spreads &&
+    decoded(curves.spreads, gene).map(value => value * curves.widest[at] * curves.heights[at])
+  );
 }
 
 function shown(value, kind = "number") {

@@ -19,7 +19,8 @@ function drawing(tag, attributes = {}, ...children) {
 
 const present = children => children.flat(2).filter(Boolean);
 const byId = id => document.getElementById(id);
-const button = (text, onclick, more = {}) => element("button", {type: "button", onclick, ...more}, text);
+const button = (text, onclick, more = {}) =>
+  element("button", {type: "button", onclick, ...more}, text);
 const aside = (...text) => element("p", {className: "aside"}, ...text);
 const controls = (...children) => element("div", {className: "controls"}, ...children);
 const range = count => Array.from({length: count}, (_, at) => at);
@@ -35,10 +36,16 @@ function short(text, most) {
 
 /** Buttons of which one is pressed. */
 function choice(label, names, first, onchange) {
-  const buttons = names.map(name => button(name, () => {
-    for (const each of buttons) each.ariaPressed = each.textContent === name;
-    onchange(name);
-  }, {ariaPressed: name === first}));
+  const buttons = names.map(name =>
+    button(
+      name,
+      () => {
+        for (const each of buttons) each.ariaPressed = each.textContent === name;
+        onchange(name);
+      },
+      {ariaPressed: name === first},
+    ),
+  );
   return element("span", {className: "switch", role: "group", ariaLabel: label}, buttons);
 }
 

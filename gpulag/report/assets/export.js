@@ -2,7 +2,10 @@
 
 /** As in the result's own files: an apostrophe keeps a spreadsheet from running a name. */
 function asCell(value) {
-  if (typeof value !== "string") return Number.isFinite(value) ? String(Number.isInteger(value) ? value : +value.toPrecision(5)) : "";
+  if (typeof value !== "string")
+    return Number.isFinite(value)
+      ? String(Number.isInteger(value) ? value : +value.toPrecision(5))
+      : "";
   const text = /^ *[=+\-@\t\r']/.test(value) ? `'${value}` : value;
   return /[\t\r\n"]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
@@ -28,13 +31,18 @@ async function copy(text, what) {
 function printAlone(name, svg, width, height) {
   const picture = new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
   const paper = element("style", {}, `@page { size: ${width}px ${height + 1}px; margin: 0; }`);
-  const sheet = element("div", {id: "sheet"}, paper, picture), title = document.title;
+  const sheet = element("div", {id: "sheet"}, paper, picture);
+  const title = document.title;
   byId("sheet")?.remove();
   document.body.append(sheet);
   document.title = name;
-  addEventListener("afterprint", () => {
-    sheet.remove();
-    document.title = title;
-  }, {once: true});
+  addEventListener(
+    "afterprint",
+    () => {
+      sheet.remove();
+      document.title = title;
+    },
+    {once: true},
+  );
   print();
 }

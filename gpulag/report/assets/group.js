@@ -1,6 +1,7 @@
 // One cluster, tight cluster or module, opened.
 
-const section = (title, ...children) => element("section", {}, element("h2", {}, title), ...children);
+const section = (title, ...children) =>
+  element("section", {}, element("h2", {}, title), ...children);
 
 /** The gene's name as a button, and the input's other text about it. */
 function geneColumns(geneOf, geneButton) {
@@ -10,80 +11,184 @@ function geneColumns(geneOf, geneButton) {
   return columns;
 }
 
-/** A figure of curves, with a switch between `modes` if there are several. */
-function switchedFigure(name, title, modes, samples, draw) {
-  const canOverlay = data.layout.series.length > 1 && samples.length <= data.style.colours.length && !data.layout.needs_panels;
-  let mode = canOverlay || !modes.includes(APART) ? OVERLAID : APART;
-  const options = modes.length > 1 && choice("Layout", modes, mode, chosen => {
-    mode = chosen;
-    node.redraw();
-  });
-  const node = figure({name, title, options, draw: width => draw(mode, width)});
-  return node;
-}
-
 function facts(group) {
   const {family} = group;
-  const columns = withLinks(readers(family.clusters))
-    .filter(column => column.name !== family.key && !column.is_detail && shown(column.get(group.at), column.kind));
-  const own = data.layout.series.filter(series => isIn(group, series)).length, all = data.layout.series.length;
-  const text = column => column.name === "samples" && all > FEW_SAMPLES && own > FEW_SAMPLES ? (own < all ? `${own} of ${all}` : `all ${all}`)
-    : column.kind === "count" ? grouped(column.get(group.at)) : shown(column.get(group.at), column.kind);
-  const entry = column => element("div", {title: column.meaning},
-    element("dt", {}, column.heading), element("dd", {}, column.render?.(group.at) || text(column)));
-  return [element("dl", {className: "facts"}, columns.map(entry)), meanings(columns, "What these mean")];
+  const columns = withLinks(readers(family.clusters)).filter(
+    column =>
+      column.name !== family.key && !column.is_detail && shown(column.get(group.at), column.kind),
+  );
+  const own = data.layout.series.filter(series => isIn(group, series)).length;
+  const all = data.layout.series.length;
+  const text = column =>
+    column.name === "samples" && all > FEW_SAMPLES && own > FEW_SAMPLES
+      ? own < all
+        ? `${own} of ${all}`
+        : `all ${all}`
+      : column.kind === "count"
+        ? grouped(column.get(group.at))
+        : shown(column.get(group.at), column.kind);
+  const entry = column =>
+    element(
+      "div",
+      {title: column.meaning},
+      element("dt", {}, column.heading),
+      element("dd", {}, column.render?.(group.at) || text(column)),
+    );
+  return [
+    element("dl", {className: "facts"}, columns.map(entry)),
+    meanings(columns, "What these mean"),
+  ];
 }
 
 function tightClustersOf(group) {
-  const tight = data.families[1], homes = valuesOf(tight?.clusters, "cluster");
-  const within = group.family === tight || !homes ? [] : tight.groups.filter(each => homes[each.at] === group.number);
-  return within.length > 0 && section("Its tight clusters", element("div", {className: "cards"}, within.map(card)));
+  const tight = data.families[1];
+  const homes = valuesOf(tight?.clusters, "cluster");
+  const within =
+    group.family === tight || !homes
+      ? []
+      : tight.groups.filter(each => homes[each.at] === group.number);
+  return (
+    within.length > 0 &&
+    section("Its tight clusters", element("div", {className: "cards"}, within.map(card)))
+  );
 }
 
 function comparisons(group, name) {
-  const table = group.family.comparisons, numbers = valuesOf(table, "group");
+  const table = group.family.comparisons;
+  const numbers = valuesOf(table, "group");
   const rows = table ? range(numbers.length).filter(at => numbers[at] === group.number) : [];
-  return rows.length > 1 && section("Each sample against the reference",
-    aside(`Whether the module comes later or weaker in a sample than in ${data.reference ?? "the reference"}. Figures are left out where the two have different shapes.`),
-    dataTable({name: `${name}-samples`, columns: readers(table).filter(column => column.name !== "group"), rows, noun: "sample", first: 30}));
+  return (
+    rows.length > 1 &&
+    section(
+      "Each sample against the reference",
+      aside(
+        `Whether the module comes later or weaker in a sample than in ${data.reference ?? "the reference"}. Figures are left out where the two have different shapes.`,
+      ),
+      dataTable({
+        name: `${name}-samples`,
+        columns: readers(table).filter(column => column.name !== "group"),
+        rows,
+        noun: "sample",
+        first: 30,
+      }),
+    )
+  );
 }
 
 function terms(group, name) {
-  const {terms: table, most_terms: most} = group.family, rows = group.terms;
+  const {terms: table, most_terms: most} = group.family;
+  const rows = group.terms;
   if (!table) return null;
-  const note = !rows.length ? "No gene set is enriched at a q-value of 0.05 or less."
+  const note = !rows.length
+    ? "No gene set is enriched at a q-value of 0.05 or less."
     : `These are ${rows.length < most ? "the" : `the first ${most}`} gene sets with a q-value of 0.05 or less.`;
   const columns = readers(table).filter(column => column.name !== "group");
-  return section("Enriched gene sets", aside(note), rows.length > 0 && dataTable({name: `${name}-terms`, columns, rows, noun: "term", first: 8}));
+  return section(
+    "Enriched gene sets",
+    aside(note),
+    rows.length > 0 && dataTable({name: `${name}-terms`, columns, rows, noun: "term", first: 8}),
+  );
 }
 
 function showGroup(group) {
-  const {family} = group, {layout} = data, name = `${family.key}-${group.number}`;
-  const title = `${group.title}: ${counted(group.members.length, "gene")}`, figures = [];
+  const {family} = group;
+  const {layout} = data;
+  const name = `${family.key}-${group.number}`;
+  const title = `${group.title}: ${counted(group.members.length, "gene")}`;
+  const figures = [];
   const picker = samplePicker(group, () => figures.forEach(each => each.redraw()));
   const kept = node => (figures.push(node), node);
   const openGene = gene => geneDialog(gene, group);
-  const geneButton = (gene, text = nameOf(gene)) => button(text, () => openGene(gene), {className: "link"});
-  const modes = !curves ? [OVERLAID] : present([layout.series.length > 1 && OVERLAID, APART, layout.is_timed && timingColumn(group) && ALIGNED]);
+  const geneButton = (gene, text = nameOf(gene)) =>
+    button(text, () => openGene(gene), {className: "link"});
+  const modes = !curves
+    ? [OVERLAID]
+    : present([
+        layout.series.length > 1 && OVERLAID,
+        APART,
+        layout.is_timed && timingColumn(group) && ALIGNED,
+      ]);
   const canMap = group.in_heat_map.some(at => hasCurve(data.gene_of_member[group.members[at]]));
   const geneOf = member => data.gene_of_member[member];
-  const columns = [...geneColumns(geneOf, geneButton), ...withLinks(readers(data.members)).filter(column => column.name !== family.key)];
+  const columns = [
+    ...geneColumns(geneOf, geneButton),
+    ...withLinks(readers(data.members)).filter(column => column.name !== family.key),
+  ];
   const step = (by, text) => groupLink(family, family.groups[group.at + by]?.number, text);
-  refill(byId("group"),
-    element("div", {className: "heading"}, element("h1", {tabIndex: -1}, group.title),
-      controls(present([step(-1, "← Previous"), element("a", {href: `#all-${family.key}`}, `All ${family.noun}s`), step(1, "Next →")]).flatMap((link, at) => [at ? " · " : "", link]))),
+  refill(
+    byId("group"),
+    element(
+      "div",
+      {className: "heading"},
+      element("h1", {tabIndex: -1}, group.title),
+      controls(
+        present([
+          step(-1, "← Previous"),
+          element("a", {href: `#all-${family.key}`}, `All ${family.noun}s`),
+          step(1, "Next →"),
+        ]).flatMap((link, at) => [at ? " · " : "", link]),
+      ),
+    ),
     facts(group),
-    group.curve.some(Number.isFinite) && section("Curves", picker.node,
-      kept(switchedFigure(`${name}-curves`, title, modes, picker.chosen(), (mode, width) => groupCurves(group, picker.chosen(), mode, width)))),
-    canMap && section(timingColumn(group) ? "Members in order of timing" : "Heat map",
-      kept(figure({name: `${name}-heat-map`, title, draw: width => memberMap(group, picker.chosen(), width, openGene)})),
-      timingColumn(group) && leaders(group, geneButton)),
-    columnOf(data.members, "phase") && section("Phases", figure({name: `${name}-phases`, title, draw: width => phaseRose(group, width)})),
-    comparisons(group, name), tightClustersOf(group), terms(group, name),
-    section("Members", dataTable({name: `${name}-members`, columns, rows: Array.from(group.members), noun: "gene", first: 25, genes: member => idOf(geneOf(member))})));
-  const jump = heading => button(heading.textContent, () => {
-    Object.assign(heading, {tabIndex: -1}).focus({preventScroll: true});
-    heading.scrollIntoView();
-  }, {className: "link"});
-  byId("group").querySelector("section").before(element("div", {className: "controls jumps"}, "Go to", [...byId("group").querySelectorAll("h2")].slice(1).map(jump)));
+    group.curve.some(Number.isFinite) &&
+      section(
+        "Curves",
+        picker.node,
+        kept(
+          switchedFigure(`${name}-curves`, title, modes, picker.chosen(), (mode, width) =>
+            groupCurves(group, picker.chosen(), mode, width),
+          ),
+        ),
+      ),
+    canMap &&
+      section(
+        timingColumn(group) ? "Members in order of timing" : "Heat map",
+        kept(
+          figure({
+            name: `${name}-heat-map`,
+            title,
+            draw: width => memberMap(group, picker.chosen(), width, openGene),
+          }),
+        ),
+        timingColumn(group) && leaders(group, geneButton),
+      ),
+    columnOf(data.members, "phase") &&
+      section(
+        "Phases",
+        figure({name: `${name}-phases`, title, draw: width => phaseRose(group, width)}),
+      ),
+    comparisons(group, name),
+    tightClustersOf(group),
+    terms(group, name),
+    section(
+      "Members",
+      dataTable({
+        name: `${name}-members`,
+        columns,
+        rows: Array.from(group.members),
+        noun: "gene",
+        first: 25,
+        genes: member => idOf(geneOf(member)),
+      }),
+    ),
+  );
+  const jump = heading =>
+    button(
+      heading.textContent,
+      () => {
+        Object.assign(heading, {tabIndex: -1}).focus({preventScroll: true});
+        heading.scrollIntoView();
+      },
+      {className: "link"},
+    );
+  byId("group")
+    .querySelector("section")
+    .before(
+      element(
+        "div",
+        {className: "controls jumps"},
+        "Go to",
+        [...byId("group").querySelectorAll("h2")].slice(1).map(jump),
+      ),
+    );
 }

@@ -3,14 +3,19 @@
 let overviewScroll = 0;
 
 function route(event) {
-  const name = location.hash.slice(1), [, key, number] = name.match(/^(\w+)-(\d+)$/) ?? [];
+  const name = location.hash.slice(1);
+  const [, key, number] = name.match(/^(\w+)-(\d+)$/) ?? [];
   const group = data.families.find(family => family.key === key)?.byNumber.get(Number(number));
-  const view = group ? "group" : name === "genes" ? "search" : "overview", wasOverview = !byId("overview").hidden;
+  const view = group ? "group" : name === "genes" ? "search" : "overview";
+  const wasOverview = !byId("overview").hidden;
   if (wasOverview) overviewScroll = scrollY;
   document.querySelector("dialog")?.close();
   for (const id of ["overview", "group", "search"]) byId(id).hidden = id !== view;
   if (group) showGroup(group);
-  if (event) byId(view).querySelector(view === "search" ? "textarea" : "h1").focus({preventScroll: true});
+  if (event)
+    byId(view)
+      .querySelector(view === "search" ? "textarea" : "h1")
+      .focus({preventScroll: true});
   const target = view === "overview" && name && byId(name);
   if (target) Object.assign(target, {tabIndex: -1}).focus({preventScroll: true});
   if (target) target.scrollIntoView();
@@ -20,7 +25,8 @@ function route(event) {
 /** Paper has no buttons, so it gets every row and every folded note of the view. */
 function printWhole(isPrinting) {
   if (byId("sheet")) return;
-  for (const node of document.querySelectorAll(".prints-whole")) if (!node.closest("[hidden]")) node.onprinting(isPrinting);
+  for (const node of document.querySelectorAll(".prints-whole"))
+    if (!node.closest("[hidden]")) node.onprinting(isPrinting);
   for (const details of document.querySelectorAll("details")) {
     if (isPrinting) details.wasOpen = details.open;
     details.open = isPrinting || details.wasOpen;
@@ -29,7 +35,9 @@ function printWhole(isPrinting) {
 
 async function start() {
   history.scrollRestoration = "manual";
-  byId("copy-methods")?.addEventListener("click", () => copy(byId("methods-text").innerText, "the methods"));
+  byId("copy-methods")?.addEventListener("click", () =>
+    copy(byId("methods-text").innerText, "the methods"),
+  );
   await load();
   showOverview();
   setUpSearch();
@@ -41,6 +49,12 @@ async function start() {
 }
 
 start().catch(error => {
-  byId("overview").append(element("p", {className: "notice"}, `This browser could not show the result (${error.message}). Try a newer one.`));
+  byId("overview").append(
+    element(
+      "p",
+      {className: "notice"},
+      `This browser could not show the result (${error.message}). Try a newer one.`,
+    ),
+  );
   throw error;
 });

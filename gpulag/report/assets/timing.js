@@ -1,6 +1,7 @@
 // Delays with their intervals, phases, and who leads.
 
-const MOST_LEADERS = 12, PHASE_BINS = 24;
+const MOST_LEADERS = 12;
+const PHASE_BINS = 24;
 
 /** The members' delays or, where a result has none, their lags in steps if these differ. */
 function timingColumn(group) {
@@ -10,24 +11,57 @@ function timingColumn(group) {
 
 /** Put each member's delay beside its row of the heat map, and return the words that explain it. */
 function addTimingPanel({traces, layout}, members, timing) {
-  const [lows, highs, directions] = ["delay_low", "delay_high", "direction"].map(name => valuesOf(data.members, name));
-  const isDense = members.length > data.style.most_named_rows, words = [];
-  const interval = member => lows ? ` (${shown(lows[member])} to ${shown(highs[member])})` : "";
-  layout.xaxis2 = {...AXIS, automargin: false, anchor: "y", domain: [layout.xaxis.domain[1] + 0.03, 1], title: titled(timing.heading), zeroline: true, zerolinecolor: "#888888", nticks: 5, tickangle: 0, tickfont: {size: 11}};
+  const [lows, highs, directions] = ["delay_low", "delay_high", "direction"].map(name =>
+    valuesOf(data.members, name),
+  );
+  const isDense = members.length > data.style.most_named_rows;
+  const words = [];
+  const interval = member => (lows ? ` (${shown(lows[member])} to ${shown(highs[member])})` : "");
+  layout.xaxis2 = {
+    ...AXIS,
+    automargin: false,
+    anchor: "y",
+    domain: [layout.xaxis.domain[1] + 0.03, 1],
+    title: titled(timing.heading),
+    zeroline: true,
+    zerolinecolor: "#888888",
+    nticks: 5,
+    tickangle: 0,
+    tickfont: {size: 11},
+  };
   if (lows) {
-    const lines = members.map((member, row) => [[lows[member], highs[member]], [row, row]]);
+    const lines = members.map((member, row) => [
+      [lows[member], highs[member]],
+      [row, row],
+    ]);
     traces.push({...thinLines(lines, "#9aa3ad"), opacity: 1, xaxis: "x2", showlegend: false});
     words.push("Points are delays against the median member, with 95% intervals.");
   } else {
-    layout.xaxis2.dtick = Math.ceil((timing.values[members.at(-1)] - timing.values[members[0]] + 1) / 5);
+    layout.xaxis2.dtick = Math.ceil(
+      (timing.values[members.at(-1)] - timing.values[members[0]] + 1) / 5,
+    );
   }
-  const isOpposite = member => directions[member].startsWith("opposite"), isUncertain = member => directions[member].includes("uncertain");
+  const isOpposite = member => directions[member].startsWith("opposite");
+  const isUncertain = member => directions[member].includes("uncertain");
   traces.push({
-    x: members.map(member => timing.values[member]), y: range(members.length), xaxis: "x2", mode: "markers", showlegend: false, hoverinfo: "text",
-    text: members.map(member => plain(`${nameOf(data.gene_of_member[member])}: ${shown(timing.values[member], timing.kind)}${interval(member)}`)),
+    x: members.map(member => timing.values[member]),
+    y: range(members.length),
+    xaxis: "x2",
+    mode: "markers",
+    showlegend: false,
+    hoverinfo: "text",
+    text: members.map(member =>
+      plain(
+        `${nameOf(data.gene_of_member[member])}: ${shown(timing.values[member], timing.kind)}${interval(member)}`,
+      ),
+    ),
     marker: {
-      size: isDense ? 4 : 7, color: members.map(member => data.style.colours[+isOpposite(member)]),
-      symbol: members.map(member => (isOpposite(member) ? "diamond" : "circle") + (isUncertain(member) ? "-open" : "")),
+      size: isDense ? 4 : 7,
+      color: members.map(member => data.style.colours[+isOpposite(member)]),
+      symbol: members.map(
+        member =>
+          (isOpposite(member) ? "diamond" : "circle") + (isUncertain(member) ? "-open" : ""),
+      ),
     },
   });
   if (members.some(isOpposite)) words.push("Orange diamonds are opposite members.");
@@ -36,35 +70,91 @@ function addTimingPanel({traces, layout}, members, timing) {
 }
 
 function leaders(group, geneButton) {
-  const timings = valuesOf(data.members, "timing"), delays = valuesOf(data.members, "delay");
+  const timings = valuesOf(data.members, "timing");
+  const delays = valuesOf(data.members, "delay");
   const caveat = aside("A delay is a similarity in timing, not proof of regulation.");
-  if (!timings) return [aside("Lags count whole time points and have no intervals, so no gene is named as a leader. A lag is a similarity in timing, not proof of regulation.")];
+  if (!timings)
+    return [
+      aside(
+        "Lags count whole time points and have no intervals, so no gene is named as a leader. A lag is a similarity in timing, not proof of regulation.",
+      ),
+    ];
   const named = (word, verb, members) => {
-    const some = members.filter(member => timings[member] === word), rest = some.length - MOST_LEADERS;
-    const entries = some.slice(0, MOST_LEADERS).map((member, at) => [
-      at ? ", " : "", geneButton(data.gene_of_member[member]), ` (${`${shown(delays[member])} ${data.layout.unit}`.trim()})`,
-    ]);
-    return element("p", {className: word}, some.length ? [element("b", {}, `${counted(some.length, "gene")} ${some.length === 1 ? word : verb}: `), ...entries, rest > 0 ? `, and ${grouped(rest)} more.` : "."]
-      : `No gene clearly ${word} the median member.`);
+    const some = members.filter(member => timings[member] === word);
+    const rest = some.length - MOST_LEADERS;
+    const entries = some
+      .slice(0, MOST_LEADERS)
+      .map((member, at) => [
+        at ? ", " : "",
+        geneButton(data.gene_of_member[member]),
+        ` (${`${shown(delays[member])} ${data.layout.unit}`.trim()})`,
+      ]);
+    return element(
+      "p",
+      {className: word},
+      some.length
+        ? [
+            element(
+              "b",
+              {},
+              `${counted(some.length, "gene")} ${some.length === 1 ? word : verb}: `,
+            ),
+            ...entries,
+            rest > 0 ? `, and ${grouped(rest)} more.` : ".",
+          ]
+        : `No gene clearly ${word} the median member.`,
+    );
   };
-  return [named("leads", "lead", [...group.members]), named("follows", "follow", [...group.members].reverse()), caveat];
+  return [
+    named("leads", "lead", [...group.members]),
+    named("follows", "follow", [...group.members].reverse()),
+    caveat,
+  ];
 }
 
 /** How many members peak at each time of the cycle. */
 function phaseRose(group, width) {
-  const {period} = data.layout, phases = columnOf(data.members, "phase"), counts = Array(PHASE_BINS).fill(0);
-  for (const member of group.members) counts[Math.floor(phases.values[member] / period * PHASE_BINS) % PHASE_BINS]++;
-  const time = share => String(+(share * period).toPrecision(3)), marks = range(8).map(at => at / 8);
+  const {period} = data.layout;
+  const phases = columnOf(data.members, "phase");
+  const counts = Array(PHASE_BINS).fill(0);
+  for (const member of group.members)
+    counts[Math.floor((phases.values[member] / period) * PHASE_BINS) % PHASE_BINS]++;
+  const time = share => String(+(share * period).toPrecision(3));
+  const marks = range(8).map(at => at / 8);
   return {
-    traces: [{
-      type: "barpolar", r: counts.slice(), theta: range(PHASE_BINS).map(at => (at + 0.5) * 360 / PHASE_BINS), marker: {color: data.style.colours[0]}, hoverinfo: "text",
-      text: counts.map((count, at) => `${time(at / PHASE_BINS)} to ${time((at + 1) / PHASE_BINS)}: ${counted(count, "gene")}`),
-    }],
+    traces: [
+      {
+        type: "barpolar",
+        r: counts.slice(),
+        theta: range(PHASE_BINS).map(at => ((at + 0.5) * 360) / PHASE_BINS),
+        marker: {color: data.style.colours[0]},
+        hoverinfo: "text",
+        text: counts.map(
+          (count, at) =>
+            `${time(at / PHASE_BINS)} to ${time((at + 1) / PHASE_BINS)}: ${counted(count, "gene")}`,
+        ),
+      },
+    ],
     layout: {
-      height: Math.min(340, width), margin: {t: 30, b: 30, l: 40, r: 40},
+      height: Math.min(340, width),
+      margin: {t: 30, b: 30, l: 40, r: 40},
       polar: {
-        angularaxis: {direction: "clockwise", rotation: 90, tickvals: marks.map(share => 360 * share), ticktext: marks.map(share => plain(`${time(share)} ${data.layout.unit}`)), gridcolor: "#e4e4e4"},
-        radialaxis: {gridcolor: "#e4e4e4", nticks: 4, showline: false, tickfont: {size: 10}, angle: 67.5, tickangle: 67.5, ticks: ""},
+        angularaxis: {
+          direction: "clockwise",
+          rotation: 90,
+          tickvals: marks.map(share => 360 * share),
+          ticktext: marks.map(share => plain(`${time(share)} ${data.layout.unit}`)),
+          gridcolor: "#e4e4e4",
+        },
+        radialaxis: {
+          gridcolor: "#e4e4e4",
+          nticks: 4,
+          showline: false,
+          tickfont: {size: 10},
+          angle: 67.5,
+          tickangle: 67.5,
+          ticks: "",
+        },
       },
     },
     caption: `Each bar counts the members that peak at that time of the cycle. ${phases.meaning}`,

@@ -25,6 +25,7 @@ from gpulag.report.scene import STANDARDISED, Scene
 
 _DASHES: dict[str, Any] = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 _PANEL_HEIGHT, _MOST_ACROSS, _MOST_MARKED_POINTS = 1.35, 4, 30
+_FEW_SAMPLES = 4
 _SINGLE_WIDTH, _MARGIN = 4.5, 0.6
 
 
@@ -117,7 +118,15 @@ def draw_mean(axes: Axes, layout: Layout, group: Group, series: Series, colour: 
     if group.spread is not None:
         spread = np.nan_to_num(group.spread[series.conditions])
         if layout.is_timed:
-            axes.fill_between(x, y - spread, y + spread, color=colour, alpha=0.18 if len(layout.series) <= 4 else 0.08, lw=0)
+            alpha = 0.18 if len(layout.series) <= _FEW_SAMPLES else 0.08
+            axes.fill_between(
+                x,
+                y - spread,
+                y + spread,
+                color=colour,
+                alpha=alpha,
+                lw=0,
+            )
         else:
             axes.vlines(x, y - spread, y + spread, color=colour, lw=0.8)
 

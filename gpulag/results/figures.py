@@ -1,0 +1,71 @@
+"""The figures that every kind of result can draw. Matplotlib is imported only to draw."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from gpulag.errors import InputError, ParameterError
+from gpulag.preparation.measured import Measured
+from gpulag.results.record import RunRecord
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from gpulag.report.groups import Family, Group
+    from gpulag.report.scene import Scene
+
+
+class Figures(ABC):
+    run: RunRecord
+
+    @property
+    @abstractmethod
+    def measured(self) -> Measured | None: ...
+
+    @abstractmethod
+    def _families(self) -> "list[Family]":
+        """What can be drawn: the clusters and, after them, any tight clusters."""
+
+    def profiles_figure(
+        self, clusters: int | Iterable[int] | None = None, *, tight: bool = False
+    ) -> "Figure":
+        """A panel for each of these clusters, or for all: its curve in each sample."""
+        from gpulag.report.figures.profiles import draw_profiles
+
+        return draw_profiles(*self._to_draw(clusters, tight=tight))
+
+    def overview_figure(
+        self, clusters: Iterable[int] | None = None, *, tight: bool = False
+    ) -> "Figure":
+        """A heat map with a row for each of these clusters, or for all."""
+        from gpulag.report.figures.heat_maps import draw_overview
+
+        return draw_overview(*self._to_draw(clusters, tight=tight))
+
+    def heat_map_figure(self, cluster: int = 1, *, tight: bool = False) -> "Figure":
+        """A heat map of one cluster's members. With delays or lags, it is in their order."""
+        from gpulag.report.figures.heat_maps import draw_members
+
+        self._require_measured()
+        scene, (group,) = self._to_draw([cluster], tight=tight)
+        return draw_members(scene, group)
+
+    def _to_draw(
+        self, clusters: int | Iterable[int] | None, *, tight: bool = False
+    ) -> "tuple[Scene, list[Group]]":
+        from gpulag.report.scene import Scene
+
+        families = self._families()
+        if tight and len(families) == 1:
+            raise ParameterError("this result has no tight clusters")
+        family = families[-1 if tight else 0]
+        numbers = family.choose(clusters)
+        if family.profiles is None:
+            self._require_measured()
+        scene = Scene.of(self.run, self.measured, family)
+        return scene, scene.groups(family, numbers)
+
+    def _require_measured(self) -> Measured:
+        if self.measured is None:
+            raise InputError("this result was saved without its values: use result.with_data(cube)")
+        return self.measured
