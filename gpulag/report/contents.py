@@ -76,7 +76,7 @@ def _family(scene: Scene, family: Family, groups: list[Group]) -> dict[str, Any]
         "terms": None if terms is None else table(terms, "terms", unit),
         "most_terms": MOST_TERMS,
         "comparisons": None if comparisons is None else table(comparisons, "samples", unit),
-        "overview": overview_of(groups, scene.layout)[0] if groups else [],
+        "overview": overview_of(groups, scene.layout)[0] if groups and len(scene.layout.x) else [],
         "groups": [
             {name: getattr(each, name) for name in _OF_A_GROUP}
             | {"timing": scene.timing_of(each), "window_gains": scene.window_gains(each)}

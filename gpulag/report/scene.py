@@ -92,7 +92,7 @@ class Scene:
 
     def groups(self, family: Family, numbers: Sequence[int]) -> list[Group]:
         numbered = self.members[family.key].fillna(0).to_numpy(int)
-        strength = np.abs(self._column("correlation" if "correlation" in self.members else "scale"))
+        strength = np.abs(np.asarray(self.members.get("correlation", self.members.scale)))
         order = np.lexsort((-np.nan_to_num(strength), self._offsets, numbered))
         firsts, ends = (np.searchsorted(numbered[order], numbers, side) for side in _SIDES)
         position = {number: at for at, number in enumerate(family.numbers)}
@@ -108,7 +108,7 @@ class Scene:
         if family.samples is not None:
             own = set(family.samples[at])
             inside = np.array([name in own for name in layout.samples])
-        window = int(length) if length <= layout.steps.max() else None
+        window = int(length) if length <= layout.steps.max(initial=0) else None
         typical = self._typical(members)
         gains, curve, spread = np.ones(len(rows)), np.full(len(inside), np.nan), None
         if shapes is not None:

@@ -23,7 +23,7 @@ def described_members(family: Family, period: float | None) -> pd.DataFrame:
     direction[is_unclear] += UNCERTAIN
     direction[members.scale.isna()] = ""
     members = members.assign(direction=direction)
-    if "delay" in members:
+    if "delay_low" in members:
         members["timing"] = np.where(is_unclear, "", _timing(members))
         if period and family.templates is not None and "phase" not in members:
             members["phase"] = _phases(members, family.templates, period)

@@ -3,7 +3,6 @@
 const SKETCH = {width: 200, height: 84, pad: 4, foot: 11};
 const FIRST_CARDS = 20;
 const MORE_CARDS = 100;
-const MOST_PANELS = 60;
 
 function sketch(group) {
   const {layout} = data;
@@ -112,24 +111,7 @@ function cards(family) {
       ? ""
       : `Showing ${grouped(limit)} of ${counted(groups.length, family.noun)}`;
   }
-  const profiles = width =>
-    panelGrid(
-      groups
-        .slice(0, Math.min(grid.children.length, MOST_PANELS))
-        .map((group, at) => ({
-          title: `${group.title}: ${counted(group.members.length, "gene")}`,
-          series: data.layout.series,
-          traces: data.layout.series.flatMap(series =>
-            isIn(group, series)
-              ? meanTraces(series, group.curve, group.spread, {
-                  isKeyed: groups.findIndex(each => isIn(each, series)) === at,
-                })
-              : [],
-          ),
-        })),
-      width,
-      data.style.standardised,
-    );
+  const profiles = width => profileGrid(groups.slice(0, grid.children.length), width);
   show(groups.length <= 1.5 * FIRST_CARDS ? groups.length : FIRST_CARDS);
   const key =
     data.layout.series.length > 1 &&
@@ -143,7 +125,8 @@ function cards(family) {
   const saving =
     hasCurves(family) &&
     savingButtons(`${family.noun}s-profiles`, `Profiles of the ${family.noun}s`, profiles);
-  if (saving) saving.title = `A figure of the ${family.noun}s that are shown, up to ${MOST_PANELS}`;
+  if (saving)
+    saving.title = `A figure of the ${family.noun}s that are shown, in up to ${MOST_PANELS} panels`;
   let before;
   return whenPrinting(
     element("div", {}, key, grid, controls(count, more, all, saving)),

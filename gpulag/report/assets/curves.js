@@ -1,8 +1,30 @@
 // Curves along time: of a group, of its members, and of one gene over its group's.
 
+const MOST_PANELS = 64;
 const OVERLAID = "Overlaid";
 const APART = "Side by side";
 const ALIGNED = "Aligned";
+/** A panel for each group or, where the samples cannot share an axis, for each of its samples. */
+function profileGrid(groups, width) {
+  const {series: all, needs_panels: isApart} = data.layout;
+  const keyed = new Set();
+  const panel = (group, series, about) => ({
+    title: `${group.title}: ${about}`,
+    series,
+    traces: series.flatMap(each => {
+      const isKeyed = !isApart && !keyed.has(each) && Boolean(keyed.add(each));
+      return meanTraces(each, group.curve, group.spread, {isKeyed, among: series.length});
+    }),
+  });
+  const panels = groups.slice(0, MOST_PANELS).flatMap(group => {
+    const own = all.filter(series => isIn(group, series));
+    return isApart
+      ? own.map(series => panel(group, [series], series.name))
+      : panel(group, own, counted(group.members.length, "gene"));
+  });
+  return panelGrid(panels.slice(0, MOST_PANELS), width, data.style.standardised);
+}
+
 function groupCurves(group, chosen, mode, width) {
   const {layout, style} = data;
   const hasDelays = Boolean(columnOf(data.members, "delay"));

@@ -1,7 +1,7 @@
 // A Plotly figure that follows the page's width, with buttons to save it.
 
 const EXPORT_WIDTH = 900;
-const PRINT_WIDTH = 700;
+const PRINT_WIDTH = 680;
 const PNG_SCALE = 3;
 const LETTER_WIDTH = 6.6;
 const LINE_HEIGHT = 13;
@@ -63,7 +63,8 @@ function forPaper(draw, title) {
   const keyed = picture.data.filter(trace => trace.showlegend).map(trace => trace.name);
   if (keyed.length) {
     const room = widthOf(keyed) + 70;
-    Object.assign(layout, {showlegend: true, legend: {x: 1.02, y: 1}, width: EXPORT_WIDTH + room});
+    Object.assign(layout, {showlegend: true, width: EXPORT_WIDTH + room});
+    layout.legend ??= {x: 1.02, y: 1};
     layout.margin.r += room;
     layout.height = Math.max(layout.height, 20 * keyed.length + 90);
   }

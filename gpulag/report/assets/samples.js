@@ -39,7 +39,9 @@ function samplePicker(group, onchange) {
   };
   const node =
     all.length > 1 &&
-    controls(
+    element(
+      "div",
+      {className: "controls samples"},
       all.map((series, at) =>
         element("label", {}, boxes[at], swatch(series), short(series.name, LONGEST_LABEL)),
       ),

@@ -17,6 +17,10 @@ function addTimingPanel({traces, layout}, members, timing) {
   const isDense = members.length > data.style.most_named_rows;
   const words = [];
   const interval = member => (lows ? ` (${shown(lows[member])} to ${shown(highs[member])})` : "");
+  const label = member => {
+    const name = nameOf(data.gene_of_member[member]);
+    return plain(`${name}: ${shown(timing.values[member], timing.kind)}${interval(member)}`);
+  };
   layout.xaxis2 = {
     ...AXIS,
     automargin: false,
@@ -41,31 +45,30 @@ function addTimingPanel({traces, layout}, members, timing) {
       (timing.values[members.at(-1)] - timing.values[members[0]] + 1) / 5,
     );
   }
-  const isOpposite = member => directions[member].startsWith("opposite");
-  const isUncertain = member => directions[member].includes("uncertain");
-  traces.push({
-    x: members.map(member => timing.values[member]),
-    y: range(members.length),
-    xaxis: "x2",
-    mode: "markers",
-    showlegend: false,
-    hoverinfo: "text",
-    text: members.map(member =>
-      plain(
-        `${nameOf(data.gene_of_member[member])}: ${shown(timing.values[member], timing.kind)}${interval(member)}`,
-      ),
-    ),
-    marker: {
-      size: isDense ? 4 : 7,
-      color: members.map(member => data.style.colours[+isOpposite(member)]),
-      symbol: members.map(
-        member =>
-          (isOpposite(member) ? "diamond" : "circle") + (isUncertain(member) ? "-open" : ""),
-      ),
-    },
-  });
-  if (members.some(isOpposite)) words.push("Orange diamonds are opposite members.");
-  if (members.some(isUncertain)) words.push("An open point has an uncertain direction.");
+  const kinds = [...new Set(members.map(member => directions[member]))].sort().reverse();
+  for (const kind of kinds) {
+    const rows = range(members.length).filter(row => directions[members[row]] === kind);
+    const some = rows.map(row => members[row]);
+    const isOpposite = kind.startsWith("opposite");
+    const symbol =
+      (isOpposite ? "diamond" : "circle") + (kind.includes("uncertain") ? "-open" : "");
+    traces.push({
+      x: some.map(member => timing.values[member]),
+      y: rows,
+      xaxis: "x2",
+      mode: "markers",
+      name: kind,
+      showlegend: kinds.length > 1,
+      marker: {size: isDense ? 4 : 7, color: data.style.colours[+isOpposite], symbol},
+      text: some.map(label),
+      hoverinfo: "text",
+    });
+  }
+  layout.legend = {x: 1.01, y: 0, yanchor: "bottom", itemsizing: "constant"};
+  if (kinds.some(kind => kind.startsWith("opposite")))
+    words.push("Orange diamonds are opposite members.");
+  if (kinds.some(kind => kind.includes("uncertain")))
+    words.push("An open point has an uncertain direction.");
   return words.join(" ");
 }
 
