@@ -87,14 +87,19 @@ class Clustering(Tables):
         from gpulag.report.groups import Family
 
         tables, genes = self.tables(), self.genes
-        shared: dict[str, Any] = {"is_signed": self.run["parameters"].get("method") == "core"}
+        is_core = self.run["parameters"].get("method") == "core"
         broad = Family(
-            self.noun, self.clusters, genes, self.enrichment, profiles=self.profiles, **shared
+            self.noun,
+            self.clusters,
+            genes,
+            self.enrichment,
+            is_signed=is_core,
+            profiles=self.profiles,
         )
         if (tight := tables.get("tight_clusters")) is None:
             return [broad]
         terms = tables.get("tight_enrichment")
-        return [broad, Family("tight cluster", tight, genes, terms, key="tight_cluster", **shared)]
+        return [broad, Family("tight cluster", tight, genes, terms, key="tight_cluster")]
 
     def _for_varm(self, genes: pd.Index) -> Any:
         columns = self.genes.set_index("row").drop(columns=["gene", "cluster"])
