@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from gpulag.calls import as_call
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.limits import MOST_GENES, require_at_most
@@ -87,7 +88,11 @@ def read_cube(
     else:
         cube = _read_with_sheet(name, data, _read_sheet(design, request, inputs), request)
     timings = {"read": round(perf_counter() - started, 4)}
-    return replace(cube, source={"inputs": inputs, "options": options, "timings": timings})
+    call = as_call(
+        read_cube, {"path": path, "design": design, "layer": layer, "aligned": aligned} | options
+    )
+    about = {"inputs": inputs, "options": options, "timings": timings, "call": call}
+    return replace(cube, source=about)
 
 
 def as_cube(data: Cube | Array, *, aligned: bool = True) -> Cube:
