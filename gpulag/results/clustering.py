@@ -1,8 +1,8 @@
 """A partition of the genes as tables: what `cluster` returns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self, TypedDict
 
 import numpy as np
 import pandas as pd
