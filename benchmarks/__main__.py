@@ -3,10 +3,12 @@
 import argparse
 import platform
 import secrets
+import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import launches
 from cluster_speed import cluster, icore
 from gpu_speed import gpu
 from gpulag_backends import NAMES, BackendError, open_backend
@@ -36,7 +38,8 @@ SECTIONS = {
 
 
 def parse():
-    parser = argparse.ArgumentParser("python benchmarks", description=__doc__)
+    epilog = "`python benchmarks launches` counts a GPU's work in a dry run; see its --help."
+    parser = argparse.ArgumentParser("python benchmarks", description=__doc__, epilog=epilog)
     add = parser.add_argument
     add("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
     add("--data", type=Path, help="a folder with the real data sets")
@@ -81,4 +84,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["launches"]:
+        launches.main(sys.argv[2:])
+    else:
+        main()

@@ -11,7 +11,7 @@ import numpy as np
 
 import gpulag
 from cases import Case, time_command
-from cluster_data import planted as planted_profiles
+from gpu_jobs import JOBS, LIMITS, mine_cube, whole_mine
 from gpulag.lagminer.rules.thresholds import Thresholds
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.triplets import ArrayStage
@@ -21,7 +21,6 @@ from measuring import median_time, print_header, print_row, sizes
 from mine_speed import planted
 from modules_accuracy import CASES as MODULES
 
-LIMITS = {"min_genes": 20, "min_samples": 5, "epsilon": 0.05}
 DIVIDED_BYTES = 1 << 33
 SWITCH = [
     *(Case("mine", planted(20_000, each, 24, 20, 60, 6), LIMITS) for each in (12, 24, 36, 48, 72)),
@@ -47,44 +46,17 @@ def array_stage(by_sample, backend):
     return [np.concatenate([level.window for level in stage])]
 
 
-def whole_mine(cube, backend):
-    found = gpulag.mine(cube, backend=backend, **LIMITS)
-    return [found.clusters.to_numpy(), found.members.to_numpy()]
-
-
-def module_labels(cube, backend):
-    """Each gene's best module, or 0."""
-    members = gpulag.find_modules(cube, backend=backend).members.drop_duplicates("row")
-    labels = np.zeros(len(cube.genes), dtype=int)
-    labels[members.row] = members.cluster
-    return [labels, members.scale.to_numpy()]
-
-
-def icore_labels(means, errors, backend):
-    fitted = gpulag.ICORE(50, backend=backend).fit(means, errors=errors)
-    return [fitted.labels_, fitted.cluster_centers_]
-
-
-def gap_labels(means, errors, backend):
-    found = gpulag.cluster(means, errors=errors, references=50, backend=backend)
-    return [found.genes.cluster.to_numpy(int), found.gap.to_numpy()]
-
-
 def works(seed):
     """Made one at a time, since each input is large."""
-    rng = np.random.default_rng(seed)
-    cube = gpulag.simulate(**planted(20_000, 48, 24, 20, 60, 6), seed=seed).cube
+    cube = mine_cube(seed)
     stage = partial(array_stage, cube.values.swapaxes(0, 1).copy())
     yield Work(
         "`mine`'s array stage, 20,000 × 48 × 24", stage, (50, 0.15), cells=triplet_cells(cube.shape)
     )
     yield Work("`mine`, the same cube", partial(whole_mine, cube), (5, 1))
-    cube = gpulag.simulate(**MODULES["20,000 genes"], seed=seed).cube
-    yield Work("`modules`, 20,000 × 12 × 24", partial(module_labels, cube), (10, 1.5), False)
-    fit = partial(icore_labels, *planted_profiles(1_000_000, 48, 50, 0.7, rng)[:2])
-    yield Work("`ICORE`, 1,000,000 × 48, k = 50", fit, (10, 0.5), False)
-    fit = partial(gap_labels, *planted_profiles(55_000, 4, 9, 0.1, rng)[:2])
-    yield Work("gap, 55,000 × 4, k to 20, 50 references", fit, (10, 2), False)
+    yield Work("`modules`, 20,000 × 12 × 24", JOBS["modules"](seed), (10, 1.5), False)
+    yield Work("`ICORE`, 1,000,000 × 48, k = 50", JOBS["icore"](seed), (10, 0.5), False)
+    yield Work("gap, 55,000 × 4, k to 20, 50 references", JOBS["gap"](seed), (10, 2), False)
 
 
 def are_identical(first, second):

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from gpulag_backends.heap import keep_room
@@ -36,6 +37,7 @@ class Backend(ABC):
     reason: str = "requested"
     steps_between_waits: int = 3
     """How many steps of a loop to queue before the host asks whether it may stop."""
+    _fused: dict[Any, Callable[..., Any]] = field(default_factory=dict, repr=False, compare=False)
 
     @abstractmethod
     def to_host(self, array: Array) -> Array:
@@ -47,6 +49,12 @@ class Backend(ABC):
     def fuse(self, formula: Formula) -> Formula:
         """Make one kernel of an element-wise formula, which may use operators and `self.xp`."""
         return formula
+
+    def fused(self, formula: Callable[..., Any], *operands: Array | float) -> Any:
+        """`formula(xp, *operands)` as one kernel, which is traced only the first time."""
+        if formula not in self._fused:
+            self._fused[formula] = self.fuse(partial(formula, self.xp))
+        return self._fused[formula](*operands)
 
     def arange(self, stop: int) -> Array:
         return self.xp.arange(stop, dtype=self.xp.int64, device=self.device)

@@ -1,5 +1,6 @@
 """The GPU back end. CuPy is imported only when it is opened."""
 
+import re
 from typing import Self, cast
 
 from array_api_compat import is_cupy_array
@@ -41,7 +42,9 @@ class CupyBackend(Backend):
     def fuse(self, formula: Formula) -> Formula:
         import cupy
 
-        return cast(Formula, cupy.fuse(formula))
+        # CUDA takes no name such as "<lambda>", and a `partial` has none.
+        name = re.sub(r"\W", "", getattr(formula, "func", formula).__name__)
+        return cast(Formula, cupy.fuse(kernel_name=f"gpulag_{name}")(formula))
 
     def is_own_memory_error(self, error: Exception) -> bool:
         is_from_pool = type(error).__name__ == "OutOfMemoryError"

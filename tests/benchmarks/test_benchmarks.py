@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import gpu_jobs
 import gpu_speed
 import gpulag
 from cases import Case, print_cases
@@ -49,8 +50,8 @@ def test_the_gpu_table_compares_two_back_ends(capsys, monkeypatch):
     stage = partial(gpu_speed.array_stage, cube.values.swapaxes(0, 1).copy())
     works = [
         Work("stage", stage, (0, 1e9), cells=1000),
-        Work("whole", partial(gpu_speed.whole_mine, cube), (1e9, 1e9)),
-        Work("fit", partial(gpu_speed.icore_labels, *planted(400, 12, 50)[:2]), (0, 0), False),
+        Work("whole", partial(gpu_jobs.whole_mine, cube), (1e9, 1e9)),
+        Work("fit", partial(gpu_jobs.icore_labels, *planted(400, 12, 50)[:2]), (0, 0), False),
     ]
     assert gpu_speed.print_table(works, [NumpyBackend.open(), StrictBackend.open()], 1)
     printed = capsys.readouterr().out

@@ -1,0 +1,65 @@
+"""The jobs of the GPU table, at full size and small. Each maps a back end to arrays on the host."""
+
+from functools import partial
+
+import numpy as np
+
+import gpulag
+from cluster_data import planted as planted_profiles
+from mine_speed import planted
+from modules_accuracy import CASES as MODULES
+
+LIMITS = {"min_genes": 20, "min_samples": 5, "epsilon": 0.05}
+
+
+def whole_mine(cube, backend):
+    found = gpulag.mine(cube, backend=backend, **LIMITS)
+    return [found.clusters.to_numpy(), found.members.to_numpy()]
+
+
+def module_labels(cube, backend):
+    """Each gene's best module, or 0."""
+    members = gpulag.find_modules(cube, backend=backend).members.drop_duplicates("row")
+    labels = np.zeros(len(cube.genes), dtype=int)
+    labels[members.row] = members.cluster
+    return [labels, members.scale.to_numpy()]
+
+
+def icore_labels(means, errors, backend, k=50):
+    fitted = gpulag.ICORE(k, backend=backend).fit(means, errors=errors)
+    return [fitted.labels_, fitted.cluster_centers_]
+
+
+def gap_labels(means, errors, backend, **options):
+    found = gpulag.cluster(means, errors=errors, backend=backend, **options)
+    return [found.genes.cluster.to_numpy(int), found.gap.to_numpy()]
+
+
+def mine_cube(seed, small=False):
+    sizes = planted(1000, 12, 12, 3, 40, 6) if small else planted(20_000, 48, 24, 20, 60, 6)
+    return gpulag.simulate(**sizes, seed=seed).cube
+
+
+def mine(seed, small=False):
+    return partial(whole_mine, mine_cube(seed, small))
+
+
+def modules(seed, small=False):
+    sizes = {"noise": 0.3, "pattern": "random"} if small else MODULES["20,000 genes"]
+    return partial(module_labels, gpulag.simulate(**sizes, seed=seed).cube)
+
+
+def icore(seed, small=False):
+    genes, conditions, k = (5000, 12, 6) if small else (1_000_000, 48, 50)
+    means, errors, _ = planted_profiles(genes, conditions, k, 0.7, np.random.default_rng(seed))
+    return partial(icore_labels, means, errors, k=k)
+
+
+def gap(seed, small=False):
+    genes, k = (4000, 4) if small else (55_000, 9)
+    options = {"max_k": 6, "references": 3} if small else {"references": 50}
+    means, errors, _ = planted_profiles(genes, 4, k, 0.1, np.random.default_rng(seed))
+    return partial(gap_labels, means, errors, **options)
+
+
+JOBS = {each.__name__: each for each in (mine, modules, icore, gap)}
