@@ -1,7 +1,7 @@
 """The paper's loop: assign genes to profiles, and fit profiles to genes, for many fits at once."""
 
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpulag.icore import tuning
 from gpulag.icore.seeding import pick
@@ -27,14 +27,14 @@ def alternate(genes: Shapes, profiles: Array, *, max_steps: int, tolerance: floa
     previous = xp.full(profiles.shape[:2], xp.inf, dtype=xp.float64, device=backend.device)
     moving, rounding = previous > 0, _rounding(genes)
     for step in range(1, max_steps + 1):
-        refitted, distance, empty = _step(genes, profiles)
-        moving = moving & (previous - distance > tolerance * distance)
+        refitted, distance, weight = _step(genes, profiles)
+        moving = backend.fused(_is_moving, moving, previous, distance, tolerance)
         if step == max_steps:
             break
         profiles, previous = xp.where(moving[..., None, None], refitted, profiles), distance
         if step % backend.steps_between_waits:
             continue
-        empty = empty | repeats(backend, profiles, positive=genes.positive)
+        empty = ~xp.any(weight > 0, axis=-1) | repeats(backend, profiles, positive=genes.positive)
         # With nothing left to explain, there are fewer shapes than clusters.
         empty = empty & (distance > rounding)[..., None]
         any_moving, any_empty = backend.to_host(xp.stack([xp.any(moving), xp.any(empty)]))
@@ -46,40 +46,63 @@ def alternate(genes: Shapes, profiles: Array, *, max_steps: int, tolerance: floa
     return Fits(profiles, distance, step, step < max_steps)
 
 
+def refine(genes: Shapes, profiles: Array, steps: int) -> Array:
+    """A fixed number of steps, for which the host need not wait. A profile of zeros stays so."""
+    for steps_left in reversed(range(steps)):
+        profiles, _, _ = _step(genes, profiles, tuning.OVERSHOOT if steps_left else 1.0)
+    return profiles
+
+
 def best_start(backend: Backend, fits: Fits) -> Fits:
     best = backend.xp.argmin(fits.distance, axis=1)
-    return Fits(*(pick(backend, each, best)[:, None, ...] for each in fits[:2]))
+    return Fits(*(each[:, None, ...] for each in pick(backend, best, *fits[:2])))
 
 
-def _step(genes: Shapes, profiles: Array) -> tuple[Array, Array, Array]:
-    """The profiles refitted to their nearest genes; the total before; and which have no genes."""
-    xp = genes.backend.xp
-    n_sets, n_profiles = genes.n_sets, profiles.shape[1] * profiles.shape[2]
+def _step(genes: Shapes, profiles: Array, stride: float = 1.0) -> tuple[Array, Array, Array]:
+    """The profiles refitted to their nearest genes; the total before; and each value's weight."""
+    backend, xp = genes.backend, genes.backend.xp
 
     def over_members(factors: Array, terms: Array) -> Array:
-        """[set, condition, profile]. In this order, BLAS is faster for a few profiles."""
-        return terms @ xp.reshape(factors, (n_sets, -1, terms.shape[-1])).mT
+        # In this order, BLAS is faster for a few profiles.
+        sums = terms @ xp.reshape(factors, (genes.n_sets, -1, terms.shape[-1])).mT
+        return xp.reshape(sums.mT, profiles.shape)
 
     def sums(tile: Shapes) -> list[Array]:
         scale, explained, mean, _ = tile.fit(profiles)
         best = xp.max(explained, axis=2)
-        scale *= xp.astype(explained == best[:, :, None, :], scale.dtype)
-        weighted_sums = over_members(scale, tile.weighted)
-        scale *= scale
-        # The values are centred, so each gene's shift is its scale times minus this mean.
-        mean *= scale
-        both = over_members(xp.concat([mean, scale], axis=1), tile.shares)
+        factors = backend.fused(_factors_of_members, scale, mean, explained, best[:, :, None, :])
         distance = xp.astype(xp.sum(tile.unexplained(best), axis=-1), xp.float64)
-        return [weighted_sums + both[..., :n_profiles], both[..., n_profiles:], distance]
+        return [*map(over_members, factors, (tile.weighted, tile.shares, tile.shares)), distance]
 
-    numerator, weight, distance = reduce(
+    of_values, of_shifts, weight, distance = reduce(
         lambda so_far, more: [a + b for a, b in zip(so_far, more, strict=True)],
-        genes.over_tiles(sums, n_profiles),
+        genes.over_tiles(sums, profiles.shape[1] * profiles.shape[2]),
     )
-    numerator, weight = (xp.reshape(each.mT, profiles.shape) for each in (numerator, weight))
+    refitted = backend.fused(_refitted, profiles, of_values, of_shifts, weight, stride)
+    return standardise(backend, refitted), distance, weight
+
+
+def _factors_of_members(
+    xp: Any, scale: Array, mean: Array, explained: Array, best: Array
+) -> tuple[Array, Array, Array]:
+    """What a gene's values, shift and weights count for in its nearest profile, and 0 elsewhere."""
+    own = xp.astype(explained == best, scale.dtype)
+    own *= scale
+    square = own * own
+    # The values are centred, so each gene's shift is its scale times minus this mean.
+    return own, square * mean, square
+
+
+def _refitted(
+    xp: Any, profiles: Array, of_values: Array, of_shifts: Array, weight: Array, stride: float
+) -> Array:
     seen = weight > 0
-    refitted = xp.where(seen, numerator / xp.where(seen, weight, 1.0), profiles)
-    return standardise(xp, refitted), distance, ~xp.any(seen, axis=-1)
+    best = xp.where(seen, (of_values + of_shifts) / xp.where(seen, weight, 1.0), profiles)
+    return best + (stride - 1) * (best - profiles)
+
+
+def _is_moving(xp: Any, moving: Array, previous: Array, distance: Array, tolerance: float) -> Array:
+    return moving & (previous - distance > tolerance * distance)
 
 
 def _rounding(genes: Shapes) -> Array:

@@ -60,11 +60,10 @@ def _assign(
         if exact:
             distances = _fit(xp, genes, on_device[:, None, :], positive)[2]
         else:
-            pairs = fit_all_pairs(xp, on_device, weighted, shares, positive=False)
+            pairs = fit_all_pairs(backend, on_device, weighted, shares, positive=False)
             distances = total - pairs.explained
             if positive:
-                square = pairs.profile_variance + pairs.profile_mean**2
-                distances += _opposition(xp, pairs.scale, square)
+                distances += _opposition(xp, pairs.scale, pairs.profile_square)
         label = backend.lowest_row(distances)
         others = xp.where(numbers == label, xp.inf, distances)
         chosen = xp.take(on_device.mT, label, axis=1).mT

@@ -18,7 +18,7 @@ from gpulag.icore.matrices import as_matrix, errors_like
 from gpulag.icore.misfit import estimate_misfit
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import partition, work_of
-from gpulag.icore.search import FitSettings, require_genes, search_precisely
+from gpulag.icore.search import FitSettings, require_genes
 from gpulag.parameters import names_once, one_of, optional_count, whole_number
 from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler
@@ -192,14 +192,13 @@ class Cluster(Analysis[Clustering]):
 
     def _gap_curve(self, run: Run, max_k: int) -> GapCurve:
         observed, _ = self._observe(run, max_k)
-        genes, _ = search_precisely(observed, max_k, _PILOT, run.seed, positive=self.positive)
         return gap_curve(
             run.workers,
-            genes,
+            observed,
             max_k,
             self.references,
-            self.settings,
             run.seed,
+            positive=self.positive,
             progress=run.progress,
         )
 

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulag.icore.alternation import Fits
 from gpulag.icore.assignment import Assignment, assign
 from gpulag.icore.observations import Observations
-from gpulag.icore.search import FitSettings, search_precisely
-from gpulag.icore.shapes import repeats, standardise
+from gpulag.icore.search import FitSettings, in_enough_digits, search
+from gpulag.icore.shapes import Shapes, repeats, standardise
 from gpulag.stats.fit import majority_sign
 from gpulag_backends import Array, NumpyBackend
 
@@ -25,12 +26,20 @@ class Partition(NamedTuple):
 def partition(
     data: Observations, n_clusters: int, settings: FitSettings, seed: int, *, positive: bool
 ) -> Partition:
-    with data.backend.own_threads_only():
-        _, fits = search_precisely(data, n_clusters, settings, seed, positive=positive)
-        found = data.backend.to_host(fits.profiles)[0, 0].astype(np.float64)
-        profiles = standardise(np, found)
+    backend, xp = data.backend, data.backend.xp
+
+    def fit(genes: Shapes) -> tuple[Fits, float]:
+        fits = search(genes, n_clusters, settings, np.random.default_rng(seed))
+        unexplained = fits.distance[0, 0] / xp.astype(xp.sum(genes.total), xp.float64)
+        return fits, float(backend.to_host(unexplained))
+
+    with backend.own_threads_only():
+        fits = in_enough_digits(data, n_clusters, fit, positive=positive)
+        found = backend.to_host(fits.profiles)[0, 0].astype(np.float64)
+        host = NumpyBackend.open()
+        profiles = standardise(host, found)
         # Rounding alone would share genes out among equal profiles.
-        spare = repeats(NumpyBackend.open(), profiles, positive=positive)
+        spare = repeats(host, profiles, positive=positive)
         genes = assign(data, profiles[~spare], positive=positive)
     profiles = np.concatenate([profiles[~spare], profiles[spare]])
 

@@ -1,6 +1,8 @@
 """The search for profiles: many starts on a sample of the genes, then the best one on all."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from gpulag.icore.swaps import swap
 from gpulag.parameters import one_of, real_number, whole_number
 from gpulag.wording import counted
 from gpulag_backends import Array
+
+Outcome = TypeVar("Outcome")
 
 _FLOAT32_RESOLVES = 1e-4
 
@@ -40,26 +44,29 @@ def require_genes(count: int, n_clusters: int) -> None:
         )
 
 
-def search_precisely(
-    data: Observations, n_clusters: int, settings: FitSettings, seed: int, *, positive: bool
-) -> tuple[Shapes, Fits]:
-    """Search in float32, and again in float64 if its digits did not suffice."""
+def in_enough_digits(
+    data: Observations,
+    n_clusters: int,
+    fit: Callable[[Shapes], tuple[Outcome, float]],
+    *,
+    positive: bool,
+) -> Outcome:
+    """Fit in float32 if its digits suffice. `fit` also gives the share that it left unexplained."""
     backend, xp = data.backend, data.backend.xp
-    for dtype in (xp.float32, xp.float64):
-        genes = Shapes.of(data, dtype, positive=positive)
-        require_genes(genes.n_genes, n_clusters)
-        fits = search(genes, n_clusters, settings, np.random.default_rng(seed))
-        lopsided = xp.max(genes.shares, axis=1) > 1 - _FLOAT32_RESOLVES
-        unexplained = fits.distance / xp.astype(xp.sum(genes.total), xp.float64)
-        is_rarely_lopsided = xp.mean(xp.astype(lopsided, xp.float32)) < tuning.MOST_LOPSIDED_GENES
-        if backend.to_host(xp.all(unexplained > _FLOAT32_RESOLVES) & is_rarely_lopsided):
-            break
-    return genes, fits
+    genes = Shapes.of(data, xp.float32, positive=positive)
+    require_genes(genes.n_genes, n_clusters)
+    lopsided = xp.astype(xp.max(genes.shares, axis=1) > 1 - _FLOAT32_RESOLVES, xp.float32)
+    if backend.to_host(xp.mean(lopsided)) < tuning.MOST_LOPSIDED_GENES:
+        outcome, unexplained = fit(genes)
+        if unexplained > _FLOAT32_RESOLVES:
+            return outcome
+    del genes
+    return fit(Shapes.of(data, xp.float64, positive=positive))[0]
 
 
 def search(genes: Shapes, n_clusters: int, settings: FitSettings, rng: np.random.Generator) -> Fits:
     """One fit for each data set."""
-    size = max(tuning.SMALLEST_SAMPLE, tuning.SAMPLE_PER_CLUSTER * n_clusters)
+    size = sample_size(n_clusters)
     sample = draw_sample(genes, genes.total, size, rng)
     is_spread = settings.init == "k-means++"
     seeds = (spread_seeds if is_spread else partition_means)(
@@ -77,6 +84,10 @@ def search(genes: Shapes, n_clusters: int, settings: FitSettings, rng: np.random
         )
         profiles = swap(sample, fits, rng)
     return alternate(genes, profiles, max_steps=settings.max_iter, tolerance=settings.tol)
+
+
+def sample_size(n_clusters: int) -> int:
+    return max(tuning.SMALLEST_SAMPLE, tuning.SAMPLE_PER_CLUSTER * n_clusters)
 
 
 def draw_sample(genes: Shapes, importance: Array, size: int, rng: np.random.Generator) -> Shapes:

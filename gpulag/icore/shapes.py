@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -81,6 +82,11 @@ class Shapes:
             self.backend.tiles(self.n_genes, _TEMPORARIES * bytes_each),
         )
 
+    def along_genes(self, task: Callable[[Self], Array], n_profiles: int) -> Array:
+        """`over_tiles`, for outcomes whose last axis is the genes."""
+        first, *rest = self.over_tiles(task, n_profiles)
+        return self.backend.xp.concat([first, *rest], axis=-1) if rest else first
+
     def take(self, genes: Array) -> Self:
         """Each set's own `genes[set, gene]`."""
         xp = self.backend.xp
@@ -99,13 +105,21 @@ class Shapes:
         values = self.weighted / (
             self.shares + (_NO_SHARE if exact else tuning.WEAK_SHARE / self.shares.shape[1])
         )
-        return standardise(self.backend.xp, values.mT)
+        return standardise(self.backend, values.mT)
+
+    @cached_property
+    def seeds(self) -> Array:
+        """`as_profiles`, laid out so that rows are quick to take."""
+        xp, profiles = self.backend.xp, self.as_profiles()
+        return xp.reshape(xp.reshape(profiles, (-1,)), profiles.shape)
 
     def fit(self, profiles: Array) -> Pairs:
         """Fit to `profiles[set, start, cluster, condition]`, for [set, start, cluster, gene]."""
         xp = self.backend.xp
         stacked = xp.reshape(profiles, (self.n_sets, -1, profiles.shape[-1]))
-        pairs = fit_all_pairs(xp, stacked, self.weighted, self.shares, positive=self.positive)
+        pairs = fit_all_pairs(
+            self.backend, stacked, self.weighted, self.shares, positive=self.positive
+        )
         return Pairs(*(xp.reshape(each, (*profiles.shape[:-1], -1)) for each in pairs))
 
     def distances(self, profiles: Array) -> Array:
@@ -116,21 +130,32 @@ class Shapes:
             return tile.unexplained(xp.max(tile.fit(profiles).explained, axis=2))
 
         width = profiles.shape[1] * profiles.shape[2]
-        return xp.concat(list(self.over_tiles(nearest, width)), axis=-1)
+        return self.along_genes(nearest, width)
 
     def unexplained(self, explained: Array) -> Array:
-        return self.total - self.backend.xp.minimum(explained, self.total)
+        return self.backend.fused(_remainder, self.total, explained)
 
     def _select(self, choose: Callable[[Array], Array]) -> Self:
         arrays = (choose(each) for each in (self.weighted, self.shares, self.total))
         return type(self)(self.backend, self.positive, *arrays)
 
 
-def standardise(xp: Any, profiles: Array) -> Array:
+def _remainder(xp: Any, total: Array, explained: Array) -> Array:
+    return total - xp.minimum(explained, total)
+
+
+def standardise(backend: Backend, profiles: Array) -> Array:
     """Give `profiles[..., condition]` mean 0 and norm 1. A flat one becomes 0."""
-    centred = profiles - xp.mean(profiles, axis=-1, keepdims=True)
-    norms = xp.sqrt(xp.sum(centred * centred, axis=-1, keepdims=True))
-    return centred / xp.where(norms > 0, norms, 1.0)
+    centred = profiles - backend.xp.mean(profiles, axis=-1, keepdims=True)
+    return backend.fused(_normalised, centred, backend.fused(_squared_norm, centred)[..., None])
+
+
+def _squared_norm(xp: Any, values: Array) -> Array:
+    return xp.sum(values * values, axis=-1)
+
+
+def _normalised(xp: Any, values: Array, squared_norm: Array) -> Array:
+    return values / xp.sqrt(xp.where(squared_norm > 0, squared_norm, 1.0))
 
 
 def repeats(backend: Backend, profiles: Array, *, positive: bool) -> Array:

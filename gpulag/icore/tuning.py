@@ -49,14 +49,25 @@ SWAP_TOLERANCE = 1e-3
 # The gap statistic
 MOST_GENES_IN_GAP = 20_000
 """More genes than this, and closer convergence, hardly move the curve."""
-GAP_STEPS = 30
-GAP_TOLERANCE = 3e-4
+SPARE_RUNGS = 4
+"""The ladder climbs past the largest k, so that this too is reached from both sides."""
+RUNG_STEPS = 4
+"""One profile more or fewer moves few genes."""
+RUNG_CANDIDATES = 16
+"""Genes drawn as a rung's new profile, shared out among its starts."""
+PROFILES_IN_RUNG = 24
+"""A rung has as many starts as fit in this. At a small k they are cheap, and differ the most."""
+MOST_STARTS_IN_RUNG = 4
+GAP_STEPS = 3
+"""On all the genes. The totals are then as low as those of a separate search at each k."""
+OVERSHOOT = 1.7
+"""Genes follow a profile that moves, so a longer step saves steps. At 2 it would not settle."""
 SHUFFLED_GENES_CLUSTER = 0.75
 """In log distance. Log-normal and Cauchy noise stay below it."""
 TRIAL_GENES = 2000
 """Enough to see whether shuffling keeps the clusters."""
-GENES_IN_TILE = 600
-"""References are batched only while a tile still holds this many genes."""
+RUNGS_IN_TILE = 4
+"""Data sets are batched only while a tile still holds this many values of k for each."""
 
 # Reading the gap curve
 LEAST_GAP = 0.1

@@ -12,7 +12,7 @@ from gpulag.parameters import real_number, whole_number
 from gpulag.results.clustering import Clustering, tabulate_partition
 from gpulag.simulation.files import Simulation
 from gpulag.stats.fit import FEWEST_CONDITIONS
-from gpulag_backends import Array
+from gpulag_backends import Array, NumpyBackend
 
 _PROFILES_DRAWN = 10
 
@@ -66,7 +66,9 @@ def distinct_profiles(rng: np.random.Generator, count: int, n_conditions: int) -
     """Each is, of a few random ones, the least like those before it."""
     profiles = np.empty((0, n_conditions))
     for _ in range(count):
-        drawn = standardise(np, rng.standard_normal((_PROFILES_DRAWN, n_conditions)))
+        drawn = standardise(
+            NumpyBackend.open(), rng.standard_normal((_PROFILES_DRAWN, n_conditions))
+        )
         likeness = (drawn @ profiles.T).max(axis=1, initial=-1)
         profiles = np.vstack([profiles, drawn[np.argmin(likeness)]])
     return profiles

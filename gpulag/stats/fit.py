@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulag_backends import Array
+from gpulag_backends import Array, Backend
 
 FEWEST_CONDITIONS = 3
 """A scale and a shift fit any two points."""
@@ -30,28 +30,41 @@ class Pairs(NamedTuple):
     explained: Array
     """How much of the gene's weighted variance the fit removes."""
     profile_mean: Array
-    """Under the gene's weights."""
-    profile_variance: Array
+    """Under the gene's weights, as is the mean square."""
+    profile_square: Array
 
 
 def fit_all_pairs(
-    xp: Any, profiles: Array, weighted: Array, shares: Array, *, positive: bool
+    backend: Backend, profiles: Array, weighted: Array, shares: Array, *, positive: bool
 ) -> Pairs:
     """Fit every gene to every one of `profiles[..., profile, point]`, by three matrix products.
 
     `shares[..., point, gene]` are weights that sum to 1 for each gene, and `weighted` is the shares
     times the values, centred on their weighted mean. `positive` holds the scale at 0 or above.
     """
-    eps = float(xp.finfo(profiles.dtype).eps)
+    eps = float(backend.xp.finfo(profiles.dtype).eps)
     # Raised by its rounding error, the variance stays above 0 where a profile is flat.
-    squares = profiles * profiles * (1 + 4 * profiles.shape[-1] ** 0.5 * eps) + eps**2
-    mean, variance, covariance = profiles @ shares, squares @ shares, profiles @ weighted
-    variance -= mean * mean
-    if positive:
-        covariance = xp.maximum(covariance, xp.zeros_like(weighted[..., :1, :]))
-    scale = covariance / variance
-    covariance *= scale
-    return Pairs(scale, covariance, mean, variance)
+    squares = backend.fused(
+        _raised_square, profiles, 1 + 4 * profiles.shape[-1] ** 0.5 * eps, eps**2
+    )
+    mean, square, covariance = profiles @ shares, squares @ shares, profiles @ weighted
+    scale, explained = backend.fused(
+        _regress_upwards if positive else _regress, mean, square, covariance
+    )
+    return Pairs(scale, explained, mean, square)
+
+
+def _raised_square(xp: Any, values: Array, factor: float, floor: float) -> Array:
+    return values * values * factor + floor
+
+
+def _regress(xp: Any, mean: Array, square: Array, covariance: Array) -> tuple[Array, Array]:
+    scale = covariance / (square - mean * mean)
+    return scale, scale * covariance
+
+
+def _regress_upwards(xp: Any, mean: Array, square: Array, covariance: Array) -> tuple[Array, Array]:
+    return _regress(xp, mean, square, xp.maximum(covariance, 0.0))
 
 
 def fit_scale_and_shift(xp: Any, values: Array, profiles: Array, weights: Array) -> Fit:
