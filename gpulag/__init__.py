@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from gpulag.simulation.files import Simulation
     from gpulag.simulation.lagged import simulate
     from gpulag.simulation.profiles import simulate_profiles
+    from gpulag.simulation.self_check import check_backend
     from gpulag_backends import BackendError
 
 __version__ = "0.3.0"
@@ -58,6 +59,7 @@ __all__ = [
     "Simulation",
     "TooLargeError",
     "apply",
+    "check_backend",
     "cluster",
     "compare",
     "export",
@@ -85,6 +87,7 @@ _HOMES = {
     "Result": "gpulag.results.lagged",
     "Simulation": "gpulag.simulation.files",
     "apply": "gpulag.pipeline.apply",
+    "check_backend": "gpulag.simulation.self_check",
     "cluster": "gpulag.icore.cluster",
     "compare": "gpulag.results.comparison",
     "export": "gpulag.results.export",

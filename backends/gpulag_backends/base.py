@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from gpulag_backends.heap import keep_room
@@ -35,6 +36,13 @@ class Backend(ABC):
     cpu_threads: int | None = None
     """What the user allows for work on the CPU, beside a device or in its place."""
     reason: str = "requested"
+    note: str | None = None
+    """For the user, if this back end stands in for a GPU that let them down."""
+    software: str = ""
+    """The versions and settings that decide what a device computes."""
+    serial: str = ""
+    kernel_cache: Path | None = None
+    """Where compiled kernels are kept, if the device needs any."""
     steps_between_waits: int = 3
     """How many steps of a loop to queue before the host asks whether it may stop."""
     _fused: dict[Any, Callable[..., Any]] = field(default_factory=dict, repr=False, compare=False)

@@ -1,6 +1,8 @@
 """The GPU back end. CuPy is imported only when it is opened."""
 
+import os
 import re
+from pathlib import Path
 from typing import Self, cast
 
 from array_api_compat import is_cupy_array
@@ -9,6 +11,7 @@ from gpulag_backends.base import Array, Backend, Formula
 
 # A formula holds a few dozen temporaries at once, beside the cube and the memory pool's slack.
 _TILES_IN_MEMORY = 128
+_KERNEL_CACHE = "~/.cupy/kernel_cache"
 # CuPy's pool has its own error. Thrust, cuBLAS, the driver and the runtime each have a message.
 _OUT_OF_MEMORY = ("bad_alloc", "ALLOC_FAILED", "OUT_OF_MEMORY", "cudaErrorMemoryAllocation")
 
@@ -25,15 +28,20 @@ class CupyBackend(Backend):
         import array_api_compat.cupy as xp
 
         _, total_bytes = device.mem_info
-        model = cupy.cuda.runtime.getDeviceProperties(device.id)["name"].decode()
+        runtime = cupy.cuda.runtime
+        card = runtime.getDeviceProperties(device.id)
+        versions = cupy.__version__, runtime.runtimeGetVersion(), runtime.driverGetVersion()
         return cls(
             name="cupy",
             xp=xp,
             device=device,
-            hardware=f"{model}, {total_bytes / 2**30:.0f} GiB",
+            hardware=f"{card['name'].decode()}, {total_bytes / 2**30:.0f} GiB",
             # Not by what is free, which would change the order of sums from run to run.
             tile_bytes=total_bytes // _TILES_IN_MEMORY,
             cpu_threads=cpu_threads,
+            software=repr((*versions, os.environ.get("CUPY_TF32"))),
+            serial=repr(card.get("uuid")),
+            kernel_cache=Path(os.environ.get("CUPY_CACHE_DIR") or _KERNEL_CACHE).expanduser(),
         )
 
     def to_host(self, array: Array) -> Array:

@@ -23,10 +23,11 @@ from gpulag.icore.partition import partition, work_of
 from gpulag.icore.search import FitSettings
 from gpulag.limits import require_memory
 from gpulag.parameters import optional_count, whole_number
+from gpulag.pipeline.devices import backend_for, run_on
 from gpulag.stats.fit import FEWEST_CONDITIONS
 from gpulag.stats.replicates import without_unknown_errors
 from gpulag.wording import counted
-from gpulag_backends import Array, Backend, choose_backend, to_numpy, within_memory
+from gpulag_backends import Array, Backend, to_numpy
 
 Outcome = TypeVar("Outcome")
 
@@ -153,7 +154,8 @@ class _ScaleAndShiftClusters(
             errors, _ = without_unknown_errors(means, errors_like(X, errors, means.shape))
         threads = optional_count("threads", self.threads)
         work = work_of(means.shape, n_profiles)
-        return Observations(choose_backend(self.backend, work=work, threads=threads), means, errors)
+        backend = backend_for("cluster", self.backend, work=work, threads=threads)
+        return Observations(backend, means, errors)
 
     def _observe_more(self, X: Array, errors: Array | None) -> Observations:
         check_is_fitted(self)
@@ -176,10 +178,12 @@ class _ScaleAndShiftClusters(
 
     def _run(self, step: Callable[..., Outcome], data: Observations, **options: Any) -> Outcome:
         def attempt(device: Backend) -> Outcome:
+            if device.note:
+                warnings.warn(device.note, stacklevel=2)
             with device.own_threads_only():
                 return step(replace(data, backend=device), positive=self._positive, **options)
 
-        return within_memory(data.backend, attempt)
+        return run_on(data.backend, attempt)
 
 
 def _as_means(X: Array, *, to_fit: bool) -> Array:

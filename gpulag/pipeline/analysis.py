@@ -33,7 +33,7 @@ class Timings(dict[str, float]):
 
 @dataclass(frozen=True)
 class Run:
-    """One attempt at a search. If a GPU runs out of memory, there is another."""
+    """One attempt at a search. If a GPU fails, there is another."""
 
     prepared: Prepared
     backend: Backend

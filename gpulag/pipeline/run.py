@@ -12,6 +12,7 @@ from gpulag.cube import Cube
 from gpulag.limits import require_memory
 from gpulag.pipeline.analysis import Analysis, Found, Run, Timings
 from gpulag.pipeline.dask_cluster import Scheduler
+from gpulag.pipeline.devices import backend_for, run_on
 from gpulag.pipeline.enrichment import Enrichment
 from gpulag.pipeline.options import Options
 from gpulag.pipeline.workers import Workers
@@ -21,7 +22,7 @@ from gpulag.preparation.steps import Steps
 from gpulag.reading.gene_list import read_gene_list
 from gpulag.reading.loading import load_file
 from gpulag.results.record import RunRecord
-from gpulag_backends import Backend, choose_backend, within_memory
+from gpulag_backends import Backend
 
 
 def run_analysis(
@@ -29,7 +30,7 @@ def run_analysis(
 ) -> Found:
     cost = analysis.cost(cube)
     require_memory(f"{analysis.command} on this data", cost.n_bytes, "genes, samples or times")
-    chosen = choose_backend(options.backend, work=cost.work, threads=options.threads)
+    chosen = backend_for(analysis.command, options.backend, work=cost.work, threads=options.threads)
     inputs = inputs_of(cube)
     timings = Timings(cube.source.get("timings", {}))
 
@@ -54,13 +55,15 @@ def run_analysis(
         enrichment = Enrichment.of(options.gene_sets, background, inputs)
         notes.append(enrichment.note)
 
-    with Workers.open(scheduler, options.backend) as workers:
+    with Workers.open(scheduler, options.backend, analysis.command) as workers:
 
         def attempt(backend: Backend) -> tuple[Run, Found, dict[str, Any]]:
             run = Run(prepared, backend, workers, options.seed, options.progress, timings, [*notes])
             return run, *analysis.search(run)
 
-        run, found, parameters = within_memory(chosen, attempt)
+        run, found, parameters = run_on(chosen, attempt)
+    if run.backend.note:
+        run.notes.append(run.backend.note)
 
     if enrichment is not None:
         with timings.stage("enrichment"):

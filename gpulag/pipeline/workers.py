@@ -14,8 +14,9 @@ import gpulag
 from gpulag.errors import SchedulerError
 from gpulag.pipeline.allocator import reuse_freed_memory
 from gpulag.pipeline.dask_cluster import Scheduler, connected, run_on_cluster
+from gpulag.pipeline.devices import backend_for, run_on
 from gpulag.wording import counted
-from gpulag_backends import Backend, choose_backend, within_memory
+from gpulag_backends import Backend
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -31,13 +32,15 @@ class Workers:
     """An executor or a Dask client. With None, jobs run on the back end's own threads."""
     request: str = "auto"
     """The back end that each worker is to open for itself."""
+    command: str | None = None
+    """The analysis on which a worker checks its GPU."""
     _used: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     @contextmanager
-    def open(cls, scheduler: Scheduler, request: str | Backend) -> Iterator[Self]:
+    def open(cls, scheduler: Scheduler, request: str | Backend, command: str) -> Iterator[Self]:
         with connected(scheduler) as reached:
-            yield cls(reached, request if isinstance(request, str) else "auto")
+            yield cls(reached, request if isinstance(request, str) else "auto", command)
 
     def map(
         self,
@@ -51,7 +54,7 @@ class Workers:
         if not jobs:
             return
         request = replace(backend, threads=1) if self.scheduler is None else self.request
-        run_job = partial(_run_job, gpulag.__version__, request, work, task, jobs)
+        run_job = partial(_run_job, gpulag.__version__, self.command, request, work, task, jobs)
         run = partial(_run_for_caller, _this_process(), run_job)
         if self.scheduler is None:
             done = backend.map(run, range(len(jobs)))
@@ -93,6 +96,7 @@ def _run_for_caller(caller: tuple[str, int], run: Callable[[int], Outcome], numb
 
 def _run_job(
     version: str,
+    command: str | None,
     request: str | Backend,
     work: float,
     task: Callable[[Backend, Job], Outcome],
@@ -109,8 +113,10 @@ def _run_job(
         with backend.own_threads_only():
             return task(backend, jobs[number]), f"{backend.name} ({backend.reason})"
 
+    if isinstance(request, Backend):  # the caller's own: if it fails, the whole search starts again
+        return attempt(request)
     # The scheduler decides how many jobs share a machine, so each takes one thread.
-    return within_memory(choose_backend(request, work=work, threads=1), attempt)
+    return run_on(backend_for(command, request, work=work, threads=1), attempt)
 
 
 def _run_on_executor(

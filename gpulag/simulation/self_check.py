@@ -1,36 +1,89 @@
-"""Trying a back end on data whose answer is known."""
+"""Trying a back end beside NumPy, on data whose answer is known."""
+
+import numpy as np
 
 from gpulag.icore.cluster import cluster
 from gpulag.lagminer.mine import mine
 from gpulag.modules.find import find_modules
+from gpulag.parameters import one_of
 from gpulag.results.comparison import compare
 from gpulag.results.overlap import overlap
 from gpulag.simulation.lagged import simulate
 from gpulag.simulation.profiles import simulate_profiles
-from gpulag_backends import Backend
+from gpulag_backends import Backend, NumpyBackend, open_backend
 
 _LEAST_AGREEMENT = 0.99
 _LEAST_OVERLAP = 0.9
+# Rounding can steer a search to another optimum, which moves a gap by about a fifth of this.
+_GAP_TOLERANCE = 0.1
+# Float32 keeps 7 digits, and the shortened products of TF32 keep 3.
+_PRODUCT_TOLERANCE = 2e-5
 
 
-def disagreement(backend: Backend) -> str | None:
-    """What the back end gets wrong, or None."""
+def check_backend(backend: str | Backend, analysis: str | None = None) -> str | None:
+    """Run small analyses on a back end and on NumPy, and say what the back end gets wrong.
+
+    Args:
+        backend: "numpy" or "cupy".
+        analysis: "mine", "cluster" or "modules". By default, all three.
+
+    Returns:
+        The first problem, or None.
+
+    Raises:
+        BackendError: The back end cannot run here.
+    """
+    names = TRIALS if analysis is None else [one_of("analysis", analysis, tuple(TRIALS))]
+    device = open_backend(backend) if isinstance(backend, str) else backend
+    trials = [_try_products, *(TRIALS[name] for name in names)]
+    return next(filter(None, (trial(device, NumpyBackend.open(1)) for trial in trials)), None)
+
+
+def _try_products(device: Backend, host: Backend) -> str | None:
+    left, right = np.random.default_rng(0).normal(size=(2, 256, 256)).astype(np.float32)
+    found = device.to_host(device.to_device(left) @ device.to_device(right))
+    expected = left.astype(np.float64) @ right
+    if not np.linalg.norm(found - expected) < _PRODUCT_TOLERANCE * np.linalg.norm(expected):
+        return "its matrix products lose digits, as they do if CUPY_TF32 is set"
+    return None
+
+
+def _try_mine(device: Backend, host: Backend) -> str | None:
     planted, noisy = simulate(), simulate(noise=0.02, seed=1)
-    found = mine(planted.cube, epsilon=0.01, backend=backend).members
+    found = mine(planted.cube, epsilon=0.01, backend=device).members
     if sorted(zip(found.row, found.start, strict=True)) != sorted(
         zip(planted.truth.members.row, planted.truth.members.start, strict=True)
     ):
         return "it does not recover the planted clusters"
-    ours = mine(noisy.cube, min_samples=2, backend=backend)
-    reference = mine(noisy.cube, min_samples=2, backend="numpy", threads=1)
-    if not (ours.clusters.equals(reference.clusters) and ours.members.equals(reference.members)):
-        return "its clusters in noisy data differ from those of NumPy on one thread"
-    replicated = simulate_profiles(genes=3000, clusters=5, noise=0.3)
-    clustered = cluster(replicated.cube, max_k=8, backend=backend)
-    if compare(clustered, replicated.truth)[0] < _LEAST_AGREEMENT:
-        return "it does not recover the planted profiles"
-    planted = simulate(noise=0.3, pattern="random")
-    modules = find_modules(planted.cube, backend=backend)
-    if min(overlap(modules, planted.truth)[:4]) < _LEAST_OVERLAP:
-        return "it does not recover the planted modules"
+    ours, expected = (mine(noisy.cube, min_samples=2, backend=each) for each in (device, host))
+    if not (ours.clusters.equals(expected.clusters) and ours.members.equals(expected.members)):
+        return "its clusters in noisy data differ from NumPy's"
     return None
+
+
+def _try_cluster(device: Backend, host: Backend) -> str | None:
+    # Enough genes that the search samples them, as it does in a large job.
+    planted = simulate_profiles(genes=4000, clusters=5, noise=0.3)
+    ours, expected = (
+        cluster(planted.cube, max_k=8, references=3, backend=each) for each in (device, host)
+    )
+    if compare(ours, planted.truth)[0] < _LEAST_AGREEMENT:
+        return "it does not recover the planted profiles"
+    if compare(ours, expected)[0] < _LEAST_AGREEMENT:
+        return "its clusters differ from NumPy's"
+    if not np.allclose(np.asarray(ours.gap), np.asarray(expected.gap), rtol=0, atol=_GAP_TOLERANCE):
+        return "its gap curve differs from NumPy's"
+    return None
+
+
+def _try_modules(device: Backend, host: Backend) -> str | None:
+    planted = simulate(noise=0.3, pattern="random")
+    ours, expected = (find_modules(planted.cube, backend=each) for each in (device, host))
+    if min(overlap(ours, planted.truth)[:4]) < _LEAST_OVERLAP:
+        return "it does not recover the planted modules"
+    if min(overlap(ours, expected)[:4]) < _LEAST_OVERLAP:
+        return "its modules differ from NumPy's"
+    return None
+
+
+TRIALS = {"mine": _try_mine, "cluster": _try_cluster, "modules": _try_modules}

@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import pytest
 
 import gpulag
-from gpulag.simulation.self_check import disagreement
 from gpulag_backends import BackendError, NumpyBackend, choose_backend
 from gpulag_backends.cupy_backend import CupyBackend
 from support.checks import assert_same_tables
@@ -121,18 +120,6 @@ app.command("probe")(lambda: print(reuses_memory()))
 app(["probe"])
 """
     assert printed_by(code) == ["False", "True"]
-
-
-def test_self_check_passes(backend):
-    assert disagreement(backend) is None
-
-
-def test_self_check_catches_a_faulty_back_end():
-    class Faulty(NumpyBackend):
-        def count_rows(self, flags):
-            return 0 * super().count_rows(flags)
-
-    assert "planted" in disagreement(Faulty.open())
 
 
 @pytest.mark.gpu

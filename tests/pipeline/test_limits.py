@@ -65,6 +65,9 @@ class Cramped(CupyBackend):
     def to_host(self, array):
         return array
 
+    def fuse(self, formula):
+        return formula
+
     def release_memory(self):
         self.released.append(self.tile_bytes)
 
@@ -90,6 +93,7 @@ def fitted(cube, backend):
         lambda cube, backend: fitted(cube, backend).transform(cube.columns).argmin(axis=1),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The analysis ran on the CPU")
 def test_tiles_shrink_and_then_only_auto_falls_back(analysis):
     cube = gpulag.simulate(genes=200, clusters=1).cube
     expected = list(analysis(cube, "numpy"))
@@ -116,9 +120,8 @@ def test_each_way_of_running_out_is_recognised_and_the_fallback_keeps_the_thread
     assert backend.released == [1 << 21, 1 << 19, 1 << 17, 1 << 15]
 
 
-@pytest.mark.parametrize("failure", [MemoryError("Unable to allocate"), RuntimeError("a fault")])
-def test_other_failures_are_not_retried(failure):
-    backend = cramped(room=0, failure=failure, reason="a GPU works")
-    with pytest.raises(type(failure), match=str(failure)):
+def test_the_hosts_own_lack_of_memory_is_not_retried():
+    backend = cramped(room=0, failure=MemoryError("Unable to allocate"), reason="a GPU works")
+    with pytest.raises(MemoryError, match="Unable to allocate"):
         gpulag.mine(gpulag.simulate(genes=200, clusters=1).cube, backend=backend)
     assert not backend.released
