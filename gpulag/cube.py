@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gpulag.errors import InputError
-from gpulag.stats.means import mean_of_present
+from gpulag.stats.means import replicate_means
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, to_numpy
 
@@ -69,17 +69,10 @@ class Cube:
     @cached_property
     def values(self) -> Array:
         """[gene, sample, time]: the mean of the replicates that are present."""
-        n_genes, n_samples, n_times = self.shape
+        _, n_samples, n_times = self.shape
         if np.array_equal(self.slots, np.arange(n_samples * n_times)):
             return self.columns.reshape(self.shape)
-        means = np.full((n_samples * n_times, n_genes), np.nan)
-        for slot in self.condition_slots:
-            # Sorted, so that rounding does not depend on the order of the columns.
-            replicates = np.sort(self.columns[:, self.slots == slot], axis=1)
-            lowest = replicates[:, :1]
-            # Measured from the lowest, so that equal replicates have exactly their own mean.
-            means[slot] = lowest[:, 0] + mean_of_present(replicates - lowest, axis=1)
-        return means.T.reshape(self.shape)
+        return replicate_means(self.columns, self.slots, n_samples * n_times).reshape(self.shape)
 
     @cached_property
     def condition_slots(self) -> Array:

@@ -23,8 +23,12 @@ class Prior(NamedTuple):
 def moderate(variances: Array, df: Array, covariate: Array | None = None) -> Array:
     """The posterior variances. With no degrees of freedom, that is the prior alone."""
     prior = fit_prior(variances, df, covariate)
-    share = df / (df + prior.df)
-    return (1 - share) * prior.variance + share * np.where(df > 0, variances, 0)
+    # The prior, plus the estimate's share of the way from there.
+    posterior = np.where(df > 0, variances, 0.0)
+    posterior -= prior.variance
+    posterior *= df / (df + prior.df)
+    posterior += prior.variance
+    return posterior
 
 
 def fit_prior(variances: Array, df: Array, covariate: Array | None = None) -> Prior:
@@ -33,26 +37,36 @@ def fit_prior(variances: Array, df: Array, covariate: Array | None = None) -> Pr
     With a `covariate`, the prior follows it along a natural cubic spline. Variances of 0 come from
     ties and detection limits, and are left out. At least one must be above 0.
     """
+    logs, prior_df = log_prior(variances, df, covariate)
+    return Prior(np.broadcast_to(np.exp(logs), variances.shape), prior_df)
+
+
+def log_prior(variances: Array, df: Array, covariate: Array | None) -> tuple[Array, float]:
+    """`fit_prior`, with the log of its variance: one number, or one for each of `covariate`."""
     from scipy.special import digamma, polygamma
 
-    used = (df > 0) & (variances > 0)
+    is_used = (df > 0) & (variances > 0)
+    used = slice(None) if is_used.all() else is_used.ravel()
+    variances, df = variances.ravel()[used], df.ravel()[used]
     # The special functions are slow, and degrees of freedom are a few whole numbers.
-    counts = np.bincount(df[used])
+    counts = np.bincount(df)
     occurring = np.flatnonzero(counts)
     bias = np.zeros(len(counts))
     bias[occurring] = digamma(occurring / 2) - np.log(occurring / 2)
-    logs = np.log(variances[used]) - bias[df[used]]
-    if len(logs) < _FEWEST_VARIANCES:
-        return Prior(np.full(variances.shape, variances[used].mean()), np.inf)
-    trend, n_terms = np.full(variances.shape, logs.mean()), 1
+    if len(variances) < _FEWEST_VARIANCES:
+        return np.full(np.shape(covariate), np.log(variances.mean())), np.inf
+    logs = np.log(variances)
+    logs -= bias[df]
+    trend, n_terms = logs.mean(), 1
     if covariate is not None:
-        trend, n_terms = _spline(covariate[used], logs, covariate)
-    excess = np.sum((logs - trend[used]) ** 2) / (len(logs) - n_terms)
+        trend, n_terms = _spline(covariate.ravel()[used], logs, covariate)
+    logs -= trend if covariate is None else trend.ravel()[used]
+    excess = logs @ logs / (len(logs) - n_terms)
     excess -= counts[occurring] @ polygamma(1, occurring / 2) / len(logs)
     if excess <= 0:
-        return Prior(np.exp(trend), np.inf)
+        return trend, np.inf
     half = _inverse_trigamma(excess)
-    return Prior(np.exp(trend + digamma(half) - np.log(half)), 2 * half)
+    return trend + (digamma(half) - np.log(half)), 2 * half
 
 
 def _spline(x: Array, y: Array, wanted: Array) -> tuple[Array, int]:
@@ -65,10 +79,10 @@ def _spline(x: Array, y: Array, wanted: Array) -> tuple[Array, int]:
     inner = (knots[:-1] - lowest) / span
 
     def basis(points: Array) -> Array:
-        at = np.clip(np.nan_to_num((points - lowest) / span), 0, 1)
-        ramps = [np.maximum(at - knot, 0) for knot in inner]
-        bends = [ramp * ramp * ramp / (1 - knot) for ramp, knot in zip(ramps, inner, strict=True)]
-        return np.stack([np.ones_like(at), at, *(bend - bends[-1] for bend in bends[:-1])])
+        at = np.fmax(np.clip((points - lowest) / span, 0, 1), 0)  # and 0 for NaN
+        ramps = (at - inner[:, None]).clip(min=0)
+        bends = ramps * ramps * ramps * (1 / (1 - inner[:, None]))
+        return np.concatenate([[np.ones_like(at), at], bends[:-1] - bends[-1]])
 
     # In tiles, since the basis of a whole genome's cells would leave the cache many times over.
     host, products, targets = NumpyBackend.open(), 0, 0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpulag.stats.means import mean_of_present
-from gpulag.stats.moderation import fit_prior, moderate
+from gpulag.stats.means import mean_of_present, sorted_replicates
+from gpulag.stats.moderation import log_prior, moderate
 from gpulag_backends import Array
 
 # The trend is trusted in full until this much evidence within genes speaks against it.
@@ -16,11 +16,12 @@ def standard_errors(columns: Array, condition: Array, means: Array) -> Array | N
     A variance is a trend in the mean, times a factor for the gene, one for the condition, and one
     for the cell. Each factor is moderated, so it counts as far as the data shows such differences.
     """
-    counts, squares = np.empty(means.shape, dtype=np.int64), np.empty(means.shape)
-    for at in range(means.shape[1]):
-        deviations = np.sort(columns[:, condition == at], axis=1).T - means[:, at]
-        counts[:, at] = np.count_nonzero(~np.isnan(deviations), axis=0)
-        squares[:, at] = np.nansum(deviations * deviations, axis=0)
+    counts, squares = np.empty(means.shape, dtype=np.int32), np.empty(means.shape)
+    for cells, replicates in sorted_replicates(columns, condition):
+        deviations = replicates - means[cells]
+        counts[cells] = len(replicates) - np.isnan(deviations).sum(axis=0, dtype=np.int32)
+        deviations *= deviations
+        squares[cells] = np.fmax(deviations, 0, out=deviations).sum(axis=0)
     df = np.maximum(counts - 1, 0)
     if not (squares > 0).any():
         return None
@@ -32,8 +33,10 @@ def standard_errors(columns: Array, condition: Array, means: Array) -> Array | N
         pooled_df = df.sum(axis=axis)
         pooled = (squares / expected).sum(axis=axis) / np.maximum(pooled_df, 1)
         expected *= np.expand_dims(moderate(pooled, pooled_df, covariate), axis)
-    expected *= moderate(variances / expected, df)
-    return np.sqrt(expected / np.maximum(counts, 1))
+    variances /= expected
+    expected *= moderate(variances, df)
+    expected /= np.maximum(counts, 1)
+    return np.sqrt(expected, out=expected)
 
 
 def _trend_within_genes(variances: Array, df: Array, means: Array) -> Array:
@@ -42,12 +45,12 @@ def _trend_within_genes(variances: Array, df: Array, means: Array) -> Array:
     Noisy genes have extreme means, which bends the plain trend where no cell is noisier for it.
     """
     used = variances > 0
-    trend = np.log(fit_prior(variances, df, means).variance)
-    centres = (trend * used).sum(axis=1) / np.maximum(used.sum(axis=1), 1)
-    within = (trend - centres[:, None])[used]
-    slope = (within @ np.log(variances[used]) + _TRUST_IN_TREND) / (
-        within @ within + _TRUST_IN_TREND
-    )
+    trend, _ = log_prior(variances, df, means)
+    centres = np.einsum("gc,gc->g", trend, used) / np.maximum(used.sum(axis=1), 1)
+    within = trend - centres[:, None]
+    within *= used
+    logs = np.log(variances + ~used)
+    slope = (np.vdot(within, logs) + _TRUST_IN_TREND) / (np.vdot(within, within) + _TRUST_IN_TREND)
     return np.exp(np.clip(slope, 0, 1) * trend)
 
 
