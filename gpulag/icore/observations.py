@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpulag.errors import InputError
 from gpulag.stats.fit import FEWEST_CONDITIONS
@@ -59,38 +59,68 @@ class Observations:
         return Observations(self.backend, self.means[rows], errors)
 
     def weigh(self, rows: slice) -> Weighted:
-        xp = self.backend.xp
+        backend, xp = self.backend, self.backend.xp
         means, *given = (self._genes_last(each[rows, :]) for each in self._on_device)
-        errors = xp.where(xp.isfinite(means), given[0] if given else xp.ones_like(means), xp.inf)
-        unit = xp.min(errors, axis=0)
-        unit = xp.where(unit < xp.inf, unit, 1.0)
-        weights = (unit / errors) ** 2
-        present = weights > 0
-        highest = xp.max(xp.where(present, means, -xp.inf), axis=0)
-        level = xp.where(highest > -xp.inf, highest, 0.0)
-        values = xp.where(present, means, level) - level
-        varies = -xp.min(values, axis=0) > _ROUNDING * xp.abs(level)
-        observed = xp.astype(self.backend.count_rows(present), xp.int64)
-        return Weighted(values / unit, weights, level, unit, observed, varies)
+        errors = backend.fused(
+            _errors_or_infinity, means, given[0] if given else xp.ones_like(means)
+        )
+        unit = backend.fused(_finite_or, xp.min(errors, axis=0), 1.0)
+        weights, present = backend.fused(_weights, unit, errors)
+        level = backend.fused(_finite_or, backend.fused(_highest, means, present), 0.0)
+        values = backend.fused(_below_level, means, present, level)
+        varies = backend.fused(_exceeds_rounding, xp.min(values, axis=0), level)
+        observed = xp.astype(backend.count_rows(present), xp.int64)
+        values /= unit
+        return Weighted(values, weights, level, unit, observed, varies)
 
     def centre(self, genes: Weighted) -> Centred:
-        xp = self.backend.xp
+        backend, xp = self.backend, self.backend.xp
         # A gene with no value at all still needs shares that sum to 1.
-        weights = genes.weights + xp.astype(genes.observed == 0, xp.float64)
-        weight = xp.sum(weights, axis=0)
-        shares = weights / weight
-        values = genes.values - xp.sum(shares * genes.values, axis=0)
+        shares = genes.weights + xp.astype(genes.observed == 0, xp.float64)
+        weight = xp.sum(shares, axis=0)
+        shares /= weight
+        values = genes.values - backend.fused(_sum_of_products, shares, genes.values)
         # Again, since a dominant weight multiplies what rounding left of the mean.
-        values -= xp.sum(shares * values, axis=0)
+        values -= backend.fused(_sum_of_products, shares, values)
         values *= xp.sqrt(weight)
         weighted = shares * values
-        return Centred(weighted, shares, xp.sum(weighted * values, axis=0))
+        return Centred(weighted, shares, backend.fused(_sum_of_products, weighted, values))
 
     def _genes_last(self, array: Array) -> Array:
         # Flattening lays the genes side by side, where sums over a few conditions are fast.
         xp = self.backend.xp
         flat = xp.astype(xp.reshape(array.mT, (-1,)), xp.float64, copy=False)
         return xp.reshape(flat, array.shape[::-1])
+
+
+def _errors_or_infinity(xp: Any, means: Array, errors: Array) -> Array:
+    return xp.where(xp.isfinite(means), errors, xp.inf)
+
+
+def _finite_or(xp: Any, values: Array, otherwise: float) -> Array:
+    return xp.where(xp.isfinite(values), values, otherwise)
+
+
+def _weights(xp: Any, unit: Array, errors: Array) -> tuple[Array, Array]:
+    weights = unit / errors
+    weights *= weights
+    return weights, weights > 0
+
+
+def _highest(xp: Any, means: Array, present: Array) -> Array:
+    return xp.max(xp.where(present, means, -xp.inf), axis=0)
+
+
+def _below_level(xp: Any, means: Array, present: Array, level: Array) -> Array:
+    return xp.where(present, means, level) - level
+
+
+def _exceeds_rounding(xp: Any, lowest: Array, level: Array) -> Array:
+    return -lowest > _ROUNDING * xp.abs(level)
+
+
+def _sum_of_products(xp: Any, first: Array, second: Array) -> Array:
+    return xp.sum(first * second, axis=0)
 
 
 def can_cluster(genes: Weighted) -> Array:

@@ -42,7 +42,7 @@ def fit_prior(variances: Array, df: Array, covariate: Array | None = None) -> Pr
 
 
 def log_prior(variances: Array, df: Array, covariate: Array | None) -> tuple[Array, float]:
-    """`fit_prior`, with the log of its variance: one number, or one for each of `covariate`."""
+    """`fit_prior`, with the log of its variance: which can be one number if it has no trend."""
     from scipy.special import digamma, polygamma
 
     is_used = (df > 0) & (variances > 0)
@@ -54,7 +54,7 @@ def log_prior(variances: Array, df: Array, covariate: Array | None) -> tuple[Arr
     bias = np.zeros(len(counts))
     bias[occurring] = digamma(occurring / 2) - np.log(occurring / 2)
     if len(variances) < _FEWEST_VARIANCES:
-        return np.full(np.shape(covariate), np.log(variances.mean())), np.inf
+        return np.full(is_used.shape, np.log(variances.mean())), np.inf
     logs = np.log(variances)
     logs -= bias[df]
     trend, n_terms = logs.mean(), 1
