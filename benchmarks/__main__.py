@@ -10,7 +10,7 @@ from pathlib import Path
 
 import launches
 from cluster_speed import cluster, icore
-from gpu_speed import gpu
+from gpu_speed import gpu, switch
 from gpulag_backends import NAMES, BackendError, open_backend
 from growth import growth
 from mine_speed import mine, sweep
@@ -33,6 +33,7 @@ SECTIONS = {
         output,
         workers,
         gpu,
+        switch,
     )
 }
 

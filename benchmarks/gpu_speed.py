@@ -17,7 +17,7 @@ from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.triplets import ArrayStage
 from gpulag.lagminer.search import triplet_cells
 from gpulag_backends import open_backend
-from measuring import median_time, print_header, print_row, sizes
+from measuring import GPULAG, median_time, print_header, print_row, sizes
 from mine_speed import planted
 from modules_accuracy import CASES as MODULES
 
@@ -152,7 +152,13 @@ def gpu(run):
         print("\nWithout the cupy back end, this gives only NumPy's times.")
     backends = [open_backend(name) for name in ["numpy", "cupy"][: 1 + has_gpu]]
     is_sound = print_table(works(run.seed), backends, run.repeat)
-    if has_gpu:
-        print_switch(SWITCH, run)
     if not (tests_pass and is_sound):
         sys.exit("A GPU test failed, or a back end disagreed or did not repeat itself.")
+
+
+def switch(run):
+    if "cupy" not in run.backends:
+        print("\nWithout the cupy back end, `auto` has nothing to choose.")
+        return
+    subprocess.run([GPULAG, "backends", "--check"], check=True)  # else the kernels count as cold
+    print_switch(SWITCH, run)

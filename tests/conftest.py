@@ -8,6 +8,22 @@ from support.strict_backend import StrictBackend
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--dry-run", action="store_true", help="run the gpu tests on real CuPy with no GPU"
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--dry-run"):
+        config.pluginmanager.import_plugin("dry_run.pytest_plugin")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("dry_run") and not item.config.getoption("--dry-run"):
+        pytest.skip("needs the dry-run extra, and --dry-run")
+
+
 def open_gpu():
     try:
         return open_backend("cupy")

@@ -52,7 +52,7 @@ class CupyBackend(Backend):
 
         # CUDA takes no name such as "<lambda>", and a `partial` has none.
         name = re.sub(r"\W", "", getattr(formula, "func", formula).__name__)
-        return cast(Formula, cupy.fuse(kernel_name=f"gpulag_{name}")(formula))
+        return cast(Formula, cupy.fuse(kernel_name=f"gpulag_{name.lstrip('_')}")(formula))
 
     def is_own_memory_error(self, error: Exception) -> bool:
         is_from_pool = type(error).__name__ == "OutOfMemoryError"

@@ -48,11 +48,12 @@ class Kernel(NamedTuple):
 class Card:
     def __init__(self):
         self.counts = Counter()
+        self.kernels = []
         self.launched = set()
         self.bad_launches = set()
         self.reply = 0
         """What the host reads, when CuPy asks the device for the size of a result."""
-        self._kernels, self._compiled, self._pinned = [], None, {}
+        self._compiled, self._pinned = None, {}
         self._next_address = FIRST_ADDRESS
 
     def allocate(self, size, *_):
@@ -91,11 +92,11 @@ class Card:
 
     def look_up(self, _module, name, *_):
         """CuPy asks for a kernel straight after compiling it."""
-        self._kernels.append(Kernel(name, *self._compiled))
-        return len(self._kernels)
+        self.kernels.append(Kernel(name, *self._compiled))
+        return len(self.kernels)
 
     def launch(self, handle, *sizes):
-        kernel, grid, (x, y, z) = self._kernels[handle - 1], sizes[:3], sizes[3:6]
+        kernel, grid, (x, y, z) = self.kernels[handle - 1], sizes[:3], sizes[3:6]
         self.queue()
         self.launched.add(kernel)
         if (

@@ -1,32 +1,32 @@
-"""Real CuPy with no GPU. Each test has a process of its own, since a dry run disables CuPy."""
+"""The dry run itself. These tests need `pytest --dry-run`, since it disables CuPy for good."""
 
 import json
-import subprocess
-import sys
-from importlib.util import find_spec
-from pathlib import Path
-from textwrap import dedent
 
+import numpy as np
 import pytest
 
+import gpulag
+import launches
 from gpu_jobs import JOBS
+from support.fit_reference import planted
 
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-
-pytestmark = [
-    pytest.mark.dry_run,
-    pytest.mark.skipif(find_spec("cupy") is None, reason="needs the dry-run extra"),
-]
+pytestmark = pytest.mark.dry_run
 
 
-def python(*arguments):
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+@pytest.fixture
+def values(gpu):
+    return gpu.to_device(np.arange(1000, dtype=np.float32))
 
 
-def test_every_job_agrees_with_numpy_in_form_and_every_kernel_compiles():
-    jobs = json.loads(python(BENCHMARKS, "launches", "--json", "--small"))
+def counts(ledger, task):
+    ledger.clear()
+    task()
+    return [ledger.total()[each] for each in ("launches", "waits", "bytes_moved")]
+
+
+def test_every_job_agrees_with_numpy_in_form_and_its_kernels_compile(capsys):
+    launches.main(["--json", "--small"])
+    jobs = json.loads(capsys.readouterr().out)
     assert list(jobs) == list(JOBS)
     for figures in jobs.values():
         assert figures["faults"] == []
@@ -34,41 +34,38 @@ def test_every_job_agrees_with_numpy_in_form_and_every_kernel_compiles():
         assert min(figures[each] for each in ("waits", "bytes_moved", "compile_seconds")) > 0
 
 
-def test_the_dry_run_counts_truly_and_finds_faults():
-    script = f"""
-        import sys; sys.path.insert(0, {str(BENCHMARKS)!r})
-        import numpy as np, pytest
-        from dry_run.backend import DryBackend
-        from dry_run.compiling import compile_seconds
-        from dry_run.driver import Kernel
-        from dry_run.ledger import LEDGER
+def test_the_gap_statistic_keeps_to_its_budget(gpu, ledger):
+    means, errors, _ = planted(3100, 4, 9, noise=0.1)
+    launched, waits, _ = counts(
+        ledger, lambda: gpulag.cluster(means, errors=errors, references=3, backend=gpu)
+    )
+    assert launched < 20_000
+    assert waits < 100
 
-        backend = DryBackend.open()
-        xp, values = backend.xp, backend.to_device(np.arange(1000, dtype=np.float32))
 
-        def counts(task):
-            LEDGER.clear()
-            task()
-            return [LEDGER.total()[each] for each in ("launches", "waits", "bytes_moved")]
+def test_the_counts_are_true(gpu, ledger, values):
+    def formula(xp, x):
+        return xp.maximum(x * x, x)
 
-        def formula(x):
-            return xp.maximum(x * x, x)
+    xp = gpu.xp
+    matrix = xp.reshape(values, (10, -1))
+    assert counts(ledger, lambda: formula(xp, values)) == [2, 0, 24_000]
+    assert counts(ledger, lambda: gpu.fused(formula, values)) == [1, 0, 8000]
+    assert counts(ledger, lambda: float(xp.sum(values))) == [1, 1, 4004]
+    assert counts(ledger, lambda: matrix @ matrix.T) == [1, 0, 8400]
+    assert counts(ledger, lambda: xp.nonzero(values > 9))[1] == 1
+    assert gpu.to_host(gpu.fused(formula, values))[-1] == 999**2
 
-        assert counts(lambda: formula(values)) == [2, 0, 24_000]
-        assert counts(lambda: backend.fuse(formula)(values)) == [1, 0, 8000]
-        assert counts(lambda: float(xp.sum(values))) == [1, 1, 4004]
-        assert counts(lambda: xp.reshape(values, (10, -1)) @ xp.reshape(values, (-1, 10)))[0] == 1
-        assert counts(lambda: xp.nonzero(values > 9))[1] == 1
-        assert backend.to_host(backend.fuse(formula)(values))[-1] == 999**2
-        assert not LEDGER.faults
 
-        backend.fuse(lambda x: x * 2 if isinstance(x, np.ndarray) else x > 2)(values)
-        assert "NumPy gives float32 (1000,), and CuPy bool" in LEDGER.faults.pop()
-        with pytest.raises(TypeError):
-            values + np.ones(1000)
-        with pytest.raises(TypeError):
-            backend.fuse(lambda x: abs(x))(values)
-        with pytest.raises(Exception, match="error"):
-            compile_seconds([Kernel("broken", "no C++", ())])
-    """
-    python("-c", dedent(script))
+def test_faults_are_found(gpu, ledger, values):
+    from dry_run.compiling import compile_seconds
+    from dry_run.driver import Kernel
+
+    gpu.fuse(lambda x: x * 2 if isinstance(x, np.ndarray) else x > 2)(values)
+    assert "NumPy gives float32 (1000,), and CuPy bool" in ledger.faults.pop()
+    with pytest.raises(TypeError, match="Unsupported type"):
+        values + np.ones(1000)
+    with pytest.raises(TypeError, match="one plain kernel"):
+        gpu.fuse(lambda x: x[:5])(values)
+    with pytest.raises(Exception, match="error detected in the compilation"):
+        compile_seconds([Kernel("broken", "int;;)", ())])

@@ -60,7 +60,7 @@ def test_ten_times_the_references_take_hardly_more_waits_or_calls():
     (means, errors, _), few, many = planted(500, 8, 4, noise=0.5), like_a_gpu(), like_a_gpu()
     gpulag.cluster(means, errors=errors, max_k=6, references=3, backend=few)
     gpulag.cluster(means, errors=errors, max_k=6, references=30, backend=many)
-    assert many.waits < 1.3 * few.waits < 450
+    assert many.waits < 1.3 * few.waits < 100
     assert many.xp.calls.total() < 1.3 * few.xp.calls.total()
 
 

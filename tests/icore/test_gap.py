@@ -1,10 +1,18 @@
 """Choosing k."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import gpulag
 from gpulag.icore.choice import choose_k
+from gpulag.icore.ladder import distances_at_every_k
+from gpulag.icore.observations import Observations
+from gpulag.icore.references import normal, shuffled
+from gpulag.icore.search import FitSettings, search
+from gpulag.icore.shapes import Shapes
+from gpulag_backends import NumpyBackend
 from support.fit_reference import planted
 
 
@@ -57,6 +65,53 @@ def test_threads_do_not_change_the_curve():
     means, errors, _ = planted(1500, noise=1)
     one, two = (gpulag.cluster(means, errors=errors, max_k=5, threads=n) for n in (1, 2))
     assert one.gap.equals(two.gap)
+
+
+def shapes(backend, *, positive=True, **sizes):
+    means, errors, _ = planted(**sizes)
+    return Shapes.of(Observations(backend, means, errors), backend.xp.float32, positive=positive)
+
+
+def ladder(genes, max_k):
+    return genes.backend.to_host(distances_at_every_k(genes, max_k, np.random.default_rng(0)))
+
+
+@pytest.mark.parametrize("positive", [True, False])
+@pytest.mark.parametrize(("genes", "noise"), [(300, 0.02), (300, 1.5), (4000, 0.5)])
+def test_the_ladder_fits_as_well_as_a_full_search_at_each_k(genes, noise, positive):
+    data = shapes(NumpyBackend.open(), positive=positive, genes=genes, k=7, noise=noise)
+    sets = Shapes.join([data, shuffled(data, [np.random.default_rng(1)])])
+    fits = [search(sets, k, FitSettings(), np.random.default_rng(0)) for k in range(1, 11)]
+    excess = np.log(ladder(sets, 10) / np.concatenate([each.distance for each in fits], axis=1))
+    assert excess.mean() < 0.01
+    assert excess.max() < 0.05
+
+
+def test_padding_the_smaller_k_changes_nothing():
+    one_band = shapes(replace(NumpyBackend.open(), tile_bytes=1 << 30), noise=1)
+    each_alone = replace(one_band, backend=replace(one_band.backend, tile_bytes=1 << 15))
+    np.testing.assert_allclose(ladder(one_band, 8), ladder(each_alone, 8), rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clusters_too_small_for_an_even_sample_count(seed):
+    sizes = [8000, 6000, 4000, 15, 15, 15]
+    totals = ladder(
+        shapes(NumpyBackend.open(), conditions=16, sizes=sizes, noise=0.05, seed=seed), 7
+    )
+    gains = -np.diff(np.log(totals[0]))
+    assert gains[:5].min() > 10 * gains[5]
+
+
+@pytest.mark.parametrize("reference", [shuffled, normal])
+def test_a_reference_is_the_same_in_any_batch(backend, reference):
+    genes = shapes(backend, genes=50)
+    alone, together = (
+        reference(genes, [np.random.default_rng(at) for at in seeds]) for seeds in ([2], [1, 2])
+    )
+    found, expected = backend.to_host(together.weighted), backend.to_host(alone.weighted)
+    np.testing.assert_allclose(found[1], expected[0], atol=1e-6)
+    assert not np.allclose(found[0], expected[0], atol=1e-3)
 
 
 @pytest.mark.parametrize(

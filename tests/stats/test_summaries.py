@@ -1,11 +1,12 @@
 """False discovery rates, means with gaps, and the sign convention."""
 
 import numpy as np
+import pandas as pd
 from scipy.stats import false_discovery_control
 
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.fit import majority_sign
-from gpulag.stats.means import mean_of_present
+from gpulag.stats.means import mean_of_present, replicate_means
 
 
 def test_q_values_equal_scipys_also_with_gaps_and_unlisted_tests():
@@ -24,3 +25,13 @@ def test_a_mean_skips_gaps_and_is_missing_where_all_are():
 def test_most_members_get_a_positive_scale():
     scales, cluster = np.array([-1, -1, 9, 1, -1.0]), np.array([0, 0, 0, 1, 1])
     assert majority_sign(scales, cluster, 3).tolist() == [-1, 1, 1]
+
+
+def test_replicate_means_skip_gaps_and_ignore_the_order_of_columns():
+    rng = np.random.default_rng(0)
+    condition = rng.permutation(np.repeat([0, 1, 2, 4, 5], [1, 3, 3, 6, 9]))
+    columns = np.where(rng.random((9000, 22)) < 0.3, np.nan, rng.normal(size=(9000, 22)))
+    means = replicate_means(columns, condition, 6)
+    expected = pd.DataFrame(columns.T).groupby(condition).mean().reindex(range(6)).T
+    np.testing.assert_allclose(means, expected, atol=1e-14)
+    np.testing.assert_array_equal(replicate_means(columns[:, ::-1], condition[::-1], 6), means)
