@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from gpulag.simulation.files import Simulation
     from gpulag.simulation.lagged import simulate
     from gpulag.simulation.profiles import simulate_profiles
+    from gpulag.simulation.self_check import check_backend
     from gpulag_backends import BackendError
 
 __version__ = "0.3.0"
@@ -62,6 +63,7 @@ __all__ = [
     "TooLargeError",
     "UnclearDesignError",
     "apply",
+    "check_backend",
     "cluster",
     "compare",
     "export",
@@ -91,6 +93,7 @@ _HOMES = {
     "Result": "gpulag.results.lagged",
     "Simulation": "gpulag.simulation.files",
     "apply": "gpulag.pipeline.apply",
+    "check_backend": "gpulag.simulation.self_check",
     "cluster": "gpulag.icore.cluster",
     "compare": "gpulag.results.comparison",
     "export": "gpulag.results.export",
