@@ -11,6 +11,7 @@ from gpulag.errors import (
     SchedulerError,
     SearchLimitError,
     TooLargeError,
+    UnclearDesignError,
 )
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from gpulag.lagminer.mine import mine
     from gpulag.modules.find import find_modules
     from gpulag.pipeline.apply import apply
+    from gpulag.pipeline.inspection import Inspection, inspect
     from gpulag.reading.files import read_cube
     from gpulag.results.activity import Activity
     from gpulag.results.clustering import Clustering
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from gpulag.simulation.files import Simulation
     from gpulag.simulation.lagged import simulate
     from gpulag.simulation.profiles import simulate_profiles
+    from gpulag.simulation.self_check import check_backend
     from gpulag_backends import BackendError
 
 __version__ = "0.3.0"
@@ -48,6 +51,7 @@ __all__ = [
     "ExactClusters",
     "GpulagError",
     "InputError",
+    "Inspection",
     "Modules",
     "OutputError",
     "Overlap",
@@ -57,11 +61,14 @@ __all__ = [
     "SearchLimitError",
     "Simulation",
     "TooLargeError",
+    "UnclearDesignError",
     "apply",
+    "check_backend",
     "cluster",
     "compare",
     "export",
     "find_modules",
+    "inspect",
     "load_result",
     "mine",
     "read_cube",
@@ -79,16 +86,19 @@ _HOMES = {
     "Clustering": "gpulag.results.clustering",
     "Cube": "gpulag.cube",
     "ExactClusters": "gpulag.results.exact",
+    "Inspection": "gpulag.pipeline.inspection",
     "Modules": "gpulag.results.modules",
     "ICORE": "gpulag.icore.estimators",
     "Overlap": "gpulag.results.overlap",
     "Result": "gpulag.results.lagged",
     "Simulation": "gpulag.simulation.files",
     "apply": "gpulag.pipeline.apply",
+    "check_backend": "gpulag.simulation.self_check",
     "cluster": "gpulag.icore.cluster",
     "compare": "gpulag.results.comparison",
     "export": "gpulag.results.export",
     "find_modules": "gpulag.modules.find",
+    "inspect": "gpulag.pipeline.inspection",
     "load_result": "gpulag.results.loading",
     "mine": "gpulag.lagminer.mine",
     "read_cube": "gpulag.reading.files",

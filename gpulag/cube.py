@@ -1,6 +1,6 @@
 """Expression data as genes × samples × times."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gpulag.errors import InputError
-from gpulag.stats.means import mean_of_present
+from gpulag.stats.means import replicate_means
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, to_numpy
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_LEAST_FILLED_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,17 +71,10 @@ class Cube:
     @cached_property
     def values(self) -> Array:
         """[gene, sample, time]: the mean of the replicates that are present."""
-        n_genes, n_samples, n_times = self.shape
+        _, n_samples, n_times = self.shape
         if np.array_equal(self.slots, np.arange(n_samples * n_times)):
             return self.columns.reshape(self.shape)
-        means = np.full((n_samples * n_times, n_genes), np.nan)
-        for slot in self.condition_slots:
-            # Sorted, so that rounding does not depend on the order of the columns.
-            replicates = np.sort(self.columns[:, self.slots == slot], axis=1)
-            lowest = replicates[:, :1]
-            # Measured from the lowest, so that equal replicates have exactly their own mean.
-            means[slot] = lowest[:, 0] + mean_of_present(replicates - lowest, axis=1)
-        return means.T.reshape(self.shape)
+        return replicate_means(self.columns, self.slots, n_samples * n_times).reshape(self.shape)
 
     @cached_property
     def condition_slots(self) -> Array:
@@ -139,6 +134,21 @@ class Cube:
 
     def __repr__(self) -> str:
         return "Cube({:,} genes × {:,} samples × {:,} times)".format(*self.shape)
+
+
+def require_one_clock(measured: Array, samples: Sequence[str], times: Sequence[str]) -> None:
+    """`measured[sample, time]` says which have a column."""
+    if not measured.all(axis=1).any() and measured.mean() < _LEAST_FILLED_SHARE:
+        other = int(np.argmax((measured != measured[0]).sum(axis=1)))
+        examples = (
+            f"{samples[at]!r} at {listed(np.compress(measured[at], times))}" for at in (0, other)
+        )
+        raise InputError(
+            f"the samples were measured at different times: {'; '.join(examples)}. "
+            "Number the steps in a column of the sheet and name it with `time`, "
+            "then name the real times with `time_label`. "
+            "If the samples share one time 0, give its column a row for each of them."
+        )
 
 
 def without_infinities(numbers: Array) -> Array:

@@ -1,7 +1,7 @@
 """The one preparation: values, errors, the genes to analyse, and a reason for each other gene."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -41,6 +41,8 @@ class Prepared:
     conditions: Conditions
     """The means and errors of the genes that are analysed."""
     notes: list[str]
+    q_values: Mapping[str, Array] = field(default_factory=dict)
+    """Of any tests that decided which genes are analysed, for each gene of the input."""
 
     @property
     def cube(self) -> Cube:
@@ -84,14 +86,3 @@ def prepare(
         transformed, rows, factors, given_errors, wants_errors=needs.errors
     )
     return Prepared(steps, transformed, reasons, conditions, notes + conditions.notes)
-
-
-def prepare_again(cube: Cube, steps: Steps, rows: Array, factors: Sequence[str]) -> Prepared:
-    """Repeat a run's steps, for the genes in `rows`. Nothing is judged anew."""
-    reasons = np.full(len(cube.genes), NOT_LISTED, dtype=object)
-    reasons[rows] = ""
-    transformed = apply_steps(cube, steps)
-    conditions = summarise_conditions(
-        transformed, np.flatnonzero(reasons == ""), factors, None, wants_errors=False
-    )
-    return Prepared(steps, transformed, reasons, conditions, [])

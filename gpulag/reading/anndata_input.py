@@ -9,7 +9,6 @@ import pandas as pd
 
 from gpulag.errors import InputError
 from gpulag.limits import require_size
-from gpulag.reading.frame import Frame
 from gpulag.reading.source import Source
 from gpulag.wording import listed
 from gpulag_backends import to_numpy
@@ -38,23 +37,20 @@ def load_h5ad(name: str, content: bytes) -> Any:
 
 def read_anndata(name: str, data: Any, layer: str | None, time: str) -> Source:
     require_size(name, data.n_vars, data.n_obs)
-    layers = [each for each in data.layers if each is not None]
     values = data.X if layer is None else data.layers.get(layer)
     if values is None:
         lacking = "X" if layer is None else f"layer {layer!r}"
-        raise InputError(f"{name} has no {lacking}. Its layers are: {listed(layers) or 'none'}.")
+        layers = listed(filter(None, data.layers)) or "none"
+        raise InputError(f"{name} has no {lacking}. Its layers are: {layers}.")
     values = values.to_memory() if hasattr(values, "to_memory") else values
     values = np.asarray(to_numpy(values.toarray() if hasattr(values, "toarray") else values))
     obs = data.obs.reset_index(drop=True)
-    obs = obs.astype(
-        {key: str for key in obs if obs[key].dtype == np.float32}
-    )  # 0.1, not 0.100000001
+    # As text, so that 0.1 does not become 0.100000001.
+    obs = obs.astype({key: str for key in obs if obs[key].dtype == np.float32})
     # An ordered category says how times go, which their names may not.
-    ordered = [
-        key
-        for key in obs
-        if str(key).casefold() == time.casefold() and getattr(obs[key].dtype, "ordered", False)
-    ]
-    obs = obs.sort_values(ordered, kind="stable") if ordered else obs
-    table = pd.DataFrame(values[obs.index].T, data.var_names.astype(str), data.obs_names[obs.index])
-    return Source(Frame.of(name, table), 1, obs.reset_index(drop=True))
+    timing = [key for key in obs if str(key).casefold() == time.casefold()]
+    if timing and getattr(obs[timing[0]].dtype, "ordered", False):
+        obs = obs.sort_values(timing[0], kind="stable")
+    texts = data.var.select_dtypes(exclude=["number", "bool"])
+    rows = pd.DataFrame(values[obs.index].T, data.var_names.astype(str), data.obs_names[obs.index])
+    return Source.of(name, rows, obs.reset_index(drop=True), texts)

@@ -7,23 +7,18 @@ from itertools import islice
 from statistics import mode
 from typing import NamedTuple
 
-import numpy as np
-
 from gpulag.errors import InputError
 from gpulag.reading.decoding import Text
+from gpulag.reading.numbers import MISSING, is_number
 from gpulag.wording import counted
 
 _SEPARATORS = "\t;,| "
 _LINES_BEFORE_HEADER = 200
 _LEAST_SHARE_FILLED = 0.6
-WIDE = 16
-"""From this many columns, a table costs more in its cells than in its lines."""
-_BYTES_IN_BLOCK = 1 << 18
 
 
 class Header(NamedTuple):
-    line: int
-    """From 1."""
+    line: int  # from 1
     separator: str
     cells: list[str]
     matches: int
@@ -36,7 +31,7 @@ def find_header(text: Text, expected: Collection[str]) -> Header:
     best, found = (False, 0, False), None
     for separator in _SEPARATORS if wanted else "":
         for number, line in enumerate(lines, 1):
-            cells = next(_records([line], separator))
+            cells = next(split_cells([line], separator))
             matches = len(wanted.intersection(map(str.casefold, cells)))
             # Spaces also split a title into words, so they are the last resort.
             if matches and (score := (separator != " ", matches, any(cells[1:]))) > best:
@@ -48,89 +43,60 @@ def find_header(text: Text, expected: Collection[str]) -> Header:
 
 
 def _spanning_header(name: str, lines: list[str]) -> Header:
-    numbered = [
-        (number, line)
-        for number, line in enumerate(lines, 1)
-        if line.strip(_SEPARATORS + '\n"') and not _is_remark(line)
-    ]
+    numbered = [(number, line) for number, line in enumerate(lines, 1) if not _is_remark(line)]
     if not numbered:
         raise InputError(f"{name} is empty")
-    for separator in _SEPARATORS:
-        if not any(separator in line for _, line in numbered):
-            continue
-        records = [next(_records([line], separator)) for _, line in numbered]
+    for separator in (mark for mark in _SEPARATORS if any(mark in line for _, line in numbered)):
+        records = [next(split_cells([line], separator)) for _, line in numbered]
         # The later lines are rows, whatever titles come first.
         width = mode(_filled_width(cells) for cells in records[len(records) // 2 :])
-        for (number, _), cells in zip(numbered, records, strict=True):
+        has_values = [any(c in MISSING or is_number(c) for c in cells) for cells in records]
+        for at, cells in enumerate(records):
+            # R's header lacks a cell, but so may a title above the header.
+            least = width - (all(has_values[at + 1 : at + 2]) or not has_values[-1])
             is_full = sum(map(bool, cells)) >= _LEAST_SHARE_FILLED * (width - 1)
-            if width > 1 and any(cells[1:]) and len(cells) >= width - 1 and is_full:
-                return Header(number, separator, cells, 0)
+            if width > 1 and any(cells[1:]) and len(cells) >= least and is_full:
+                return Header(numbered[at][0], separator, cells, 0)
     return Header(numbered[0][0], "\t", [numbered[0][1].strip()], 0)
 
 
 def _is_remark(line: str) -> bool:
     # NumPy and others write the header itself after a #.
-    return line.lstrip('"').startswith(("# ", "##", "!")) and line.rstrip().count("\t") < 2
+    is_comment = line.lstrip('"').startswith(("# ", "##", "!")) and line.rstrip().count("\t") < 2
+    return is_comment or not line.strip(_SEPARATORS + '\n"')
 
 
-def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, bool]:
-    """The header's cells; one full line and the rows; and whether each row is surely one line."""
+def regular_body(text: Text, header: Header) -> tuple[list[str], bytes, int, bool]:
+    """The header; one full line and the rows; their lines; and whether each row is surely one."""
     stream = io.BytesIO(text.content)
-    above = sum(map(len, islice(stream, header.line - 1)))
-    if _is_regular(content := text.content[above:], header):
-        return header.cells, content, True
+    content = text.content[sum(map(len, islice(stream, header.line - 1))) :]
+    # Most files have the header's separators on each line, and no comment or quote to upset them.
+    separator = header.separator.encode()
+    ordinary = bytes(set(range(256)) - set(separator + b'\n"#!'))
+    skeleton = content.translate(None, ordinary).replace(b'""', b"")
+    filled, row = skeleton.rstrip(b"\n") + b"\n", separator * (len(header.cells) - 1) + b"\n"
+    is_even = separator != b" " and separator in content[-999_999:].rstrip(b"\n").split(b"\n")[-1]
+    if is_even and filled == row * (n_lines := len(filled) // len(row)):
+        return header.cells, content, n_lines + len(skeleton) - len(filled) + 1, True
     lines = [line.decode() for line in islice(stream, 1, None)]
     body = [_unless_comment(line, header.separator, len(header.cells)) for line in lines]
     cells = _match_width(text.name, header.cells, body, header.separator, header.line + 1)
     # A full first row tells pandas the width, whatever the rows below leave out.
     top = header.separator.join(map(str, range(len(cells))))
-    return cells, "".join([top, "\n", *body]).encode(), not any('"' in line for line in body)
+    content = "".join([top, "\n", *body]).encode()
+    return cells, content, len(body), b'"' not in content
 
 
-def _is_regular(content: bytes, header: Header) -> bool:
-    """Whether all lines have the header's separators, and no comment or quote could upset them."""
-    separator = header.separator.encode()
-    if separator == b" ":
-        return False
-    if len(header.cells) >= WIDE and not any(mark in content for mark in b'"#!'):
-        return _has_even_lines(content, separator, len(header.cells) - 1)
-    ordinary = bytes(set(range(256)) - set(separator + b'\n"#!'))
-    skeleton = content.translate(None, ordinary).replace(b'""', b"").rstrip(b"\n") + b"\n"
-    line = separator * (len(header.cells) - 1) + b"\n"
-    return skeleton == line * (len(skeleton) // len(line))
-
-
-def _has_even_lines(content: bytes, separator: bytes, count: int) -> bool:
-    """Whether each line has `count` separators. On long lines, counting beats copying them out."""
-    codes, start, end = np.frombuffer(content, dtype=np.uint8), 0, len(content)
-    while end and content[end - 1] == ord("\n"):
-        end -= 1
-    while start < end:
-        stop = content.find(b"\n", start + _BYTES_IN_BLOCK, end) + 1 or end
-        block = codes[start:stop]
-        starts = np.append(0, np.flatnonzero(block[:-1] == ord("\n")) + 1)
-        if (np.add.reduceat(block == ord(separator), starts, dtype=np.int32) != count).any():
-            return False
-        start = stop
-    return True
-
-
-def count_line_ends(content: bytes) -> int:
-    codes = np.frombuffer(content, dtype=np.uint8)
-    blocks = np.array_split(codes, 1 + len(codes) // _BYTES_IN_BLOCK)
-    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
-
-
-def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def split_cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in cells]
+        yield list(map(str.strip, cells))
 
 
 def _unless_comment(line: str, separator: str, width: int) -> str:
     if not line.startswith(("#", "!")):
         return line
-    # A full row with values is a gene, such as the #N/A of a failed look-up.
-    has_values = separator in line.rstrip(f"{separator}\n")
+    # A full row is a gene, such as the #N/A of a failed look-up, unless it is Perseus's.
+    has_values = separator in line.rstrip(f"{separator}\n") and not line.startswith("#!{")
     return line if has_values and line.count(separator) >= width - 1 else "\n"
 
 
@@ -139,23 +105,18 @@ def _match_width(
 ) -> list[str]:
     """The header, with the first cell that R leaves out. A row of another width is an error."""
     widths = {}
-    for line, cells in enumerate(_records(body, separator), first_line):
+    for line, cells in enumerate(split_cells(body, separator), first_line):
         if any(cell.count(separator) >= len(header) - 1 for cell in cells if "\n" in cell):
             raise InputError(f"{name}, line {line}: a quote is left open, and swallows later rows")
         if any(cells):
             widths[line] = len(cells), _filled_width(cells)
     named = _filled_width(header)
-    if (
-        len({cells for cells, _ in widths.values()}) == 1
-        and max(filled for _, filled in widths.values()) == named + 1
-    ):
+    if len({width for width, _ in widths.values()}) == 1 and max(widths.values())[1] == named + 1:
         return ["", *header]
     for line, (width, filled) in widths.items():
         if width < named or filled > len(header):
-            raise InputError(
-                f"{name}, line {line}: the row has {counted(width, 'cell')}, "
-                f"but the header has {named}"
-            )
+            fault = f"the row has {counted(width, 'cell')}, but the header has {named}"
+            raise InputError(f"{name}, line {line}: {fault}")
     return header
 
 

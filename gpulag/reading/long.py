@@ -1,96 +1,141 @@
 """A long table: one row for each gene, sample, time and perhaps replicate."""
 
-from collections.abc import Sequence
+import re
 
 import numpy as np
 import pandas as pd
 
+from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.limits import MOST_COLUMNS, require_size
-from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME
-from gpulag.reading.frame import Frame
-from gpulag.reading.grid import Grid, Labels, examples_of
+from gpulag.reading.design import DEFAULT_BY, Request
+from gpulag.reading.grid import REPLICATE_HEADING, TIME_HEADING, Grid, Labels, examples_of, numbered
+from gpulag.reading.heading_parts import split_times
+from gpulag.reading.numbers import TOTAL
 from gpulag.reading.source import Source
 from gpulag.wording import listed
 from gpulag_backends import Array
 
-_GENE = ("gene", "gene_id", "geneid")
-_VALUE = ("value", "expression", "count", "counts")
-_SAMPLE = ("sample", DEFAULT_BY)
-_REPLICATE = ("replicate", "rep")
+_GENE = re.compile(r"gene_?(id)?", re.I)
+_VALUE = re.compile(r"value|expression|counts?", re.I)
+_SAMPLE = re.compile(r"(sample|library)([\W_]?(id|name))?", re.I)
+_KEYS = _SAMPLE, re.compile(DEFAULT_BY, re.I), TIME_HEADING, REPLICATE_HEADING
+CHOOSE = "if it is a long table, name its columns with `gene_column` and `value_column`"
 
 
-def read_long(grid: Grid, by: Sequence[str], time: str) -> Source | None:
-    """One column for each combination of the sample, time, replicate and `by` columns.
-
-    A table without such columns, a gene and a value is not long.
-    """
-    names = {name.casefold() for name in grid.header}
-    if not names.intersection(_GENE) or not names.intersection(_VALUE):
+def read_long(grid: Grid, request: Request) -> Source | None:
+    """One column for each combination of the sample, time, replicate and `by` columns."""
+    if (roles := _roles(grid, request)) is None:
         return None
-
-    def first_of(names: Sequence[str]) -> list[int]:
-        return [at for name in names if (at := grid.find(name)) is not None][:1]
-
-    (gene,), value = first_of(_GENE), first_of(_VALUE)
-    wanted = [[name] for name in (*_SAMPLE, *by, time, DEFAULT_TIME)]
-    keys = list(dict.fromkeys(at for names in (*wanted, _REPLICATE) for at in first_of(names)))
-    if not keys:
-        return None
-    used = {gene, *value, *keys}
-    unused = [name for at, name in enumerate(grid.header) if name and at not in used]
-    labels, numbers = grid.read([gene, *keys], value)
-    coded = {at: labels.pop(0).tidied() for at in (gene, *keys)}
-    lines = _filled_lines(grid, coded, numbers[:, 0])
+    (gene, value, keys), header = roles, grid.header
+    spare = [at for at, name in enumerate(header) if name and at not in (gene, value, *keys)]
+    texts = [at for at in spare if not grid.is_numeric(at)]
+    labels, numbers = grid.read([gene, *keys, *texts], [value], request.threads)
+    coded = {at: labels.pop(0).tidied() for at in (gene, *keys, *texts)}
+    lines = _filled_lines(grid, {at: coded[at] for at in (gene, *keys)}, numbers[:, 0])
     if len(lines) < len(numbers):
         coded = {at: Labels(codes[lines], names) for at, (codes, names) in coded.items()}
         numbers = numbers[lines]
     rows, genes = pd.factorize(coded[gene].codes, size_hint=len(coded[gene].names))
     columns = _combinations([coded[at] for at in keys])
     require_size(grid.name, len(genes), int(columns.max()) + 1)
-
-    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, unused)
-    notes += (f"Left out the columns {listed(unused)}.",) * bool(unused)
+    rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, spare)
     values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
     values[rows, columns] = numbers[:, 0]
 
-    def named(at: int, examples: Array) -> Array:
-        return coded[at].names[coded[at].codes[examples]]
-
-    in_columns = examples_of(columns)
-    annotations = pd.DataFrame({at: named(at, in_columns) for at in keys})
-    headings = annotations.agg("_".join, axis=1)
-    headings += np.where(headings.duplicated(), "_" + headings.index.astype(str), "")
-    annotations.columns = pd.Index([grid.header[at] for at in keys])
-    if grid.find(DEFAULT_BY) is None and (sample := grid.find("sample")) is not None:
-        annotations[DEFAULT_BY] = annotations[grid.header[sample]]
-    table = pd.DataFrame(
-        values, pd.Index(named(gene, examples_of(rows))), headings.tolist(), copy=False
-    )
-    return Source(Frame.of(grid.name, table), 1, annotations, notes=notes)
+    about = _constant_in(rows, coded, [gene], texts)
+    sheet = _constant_in(columns, coded, keys, [at for at in texts if at not in about])
+    left = [header[at] for at in spare if at not in about and at not in sheet]
+    notes += (f"Left out columns that are not the values: {listed(left, 20)}.",) * bool(left)
+    names = pd.Index(about.pop(gene))
+    design = pd.DataFrame({header[at]: labels for at, labels in sheet.items()})
+    design, headings, titles = _with_conditions(design, [header[at] for at in keys], request)
+    texts_of_genes = pd.DataFrame({header[at]: labels for at, labels in about.items()})
+    table = pd.DataFrame(values, names, headings, copy=False)
+    return Source.of(grid.name, table, design, texts_of_genes)._replace(titles=titles, notes=notes)
 
 
-def require_not_long(grid: Grid, columns: list[int]) -> None:
-    """Without its column of genes, a long table would pass for a wide one with odd samples."""
-    keys = {*_SAMPLE, DEFAULT_TIME, *_REPLICATE}
-    data = {grid.header[at].casefold() for at in columns} - keys
-    if (
-        len(data) == 1
-        and data <= {*_VALUE}
-        and keys & {name.casefold() for name in grid.header[1:]}
-    ):
-        raise InputError(
-            f"{grid.name} seems to be a long table, but has no column gene. "
-            f"It has {listed(grid.header, most=12)}: give that name to the column of genes."
-        )
+def _constant_in(
+    groups: Array, coded: dict[int, Labels], sure: list[int], perhaps: list[int]
+) -> dict[int, Array]:
+    """Each group's labels: the `sure` ones, and those others that are constant within each."""
+    examples = examples_of(groups)
+    codes = {at: coded[at].codes[examples] for at in (*sure, *perhaps)}
+    constant = [at for at in perhaps if (codes[at][groups] == coded[at].codes).all()]
+    return {at: coded[at].names[codes[at]] for at in (*sure, *constant)}
+
+
+def _roles(grid: Grid, request: Request) -> tuple[int, int, list[int]] | None:
+    """The columns of genes, of values, and of what tells a gene's values apart."""
+    header = grid.header
+
+    def headed(pattern: re.Pattern[str], option: str | None = None) -> list[int]:
+        fitting = (at for at, name in enumerate(header) if pattern.fullmatch(name))
+        return [] if (at := grid.find(option) if option else next(fitting, None)) is None else [at]
+
+    genes, values = headed(_GENE, request.gene_column), headed(_VALUE, request.value_column)
+    keys = {at for pattern in _KEYS for at in headed(pattern)}
+    keys |= {at for name in (*request.by, request.time) for at in headed(_SAMPLE, name)}
+    keys -= {*genes, *values}
+    free = [at for at, name in enumerate(header) if name and at not in {*keys, *genes, *values}]
+    # Only the usual headings, all together, let one column of numbers be chosen among several.
+    if not request.value_column and not (genes and values and keys):
+        is_labelled = keys - {0} or (values and len(free) + len(genes) + len(keys) > 1)
+        values = [*values, *(at for at in free if grid.is_numeric(at))] if is_labelled else []
+    if len(values) != 1:
+        return None
+    genes = genes or [at for at in free if not (request.gene_column or grid.is_numeric(at))][:1]
+    texts = [at for at in free if at not in genes and not grid.is_numeric(at)]
+    texts = texts or [at for at in free if at not in genes and request.value_column]
+    if not keys and len(texts) == 1:  # as melt and pivot_longer leave the columns' names
+        keys = set(texts)
+    return (genes[0], values[0], sorted(keys)) if genes and keys else None
+
+
+def _with_conditions(
+    sheet: pd.DataFrame, factors: list[str], request: Request
+) -> tuple[pd.DataFrame, list[str], list[str] | None]:
+    """The sheet, each column's name, and those names again if the design must come from them."""
+    headings, titles = numbered(sheet[factors].agg("_".join, axis=1).tolist()), None
+    timing = [name for name in factors if TIME_HEADING.fullmatch(name) or name == request.time]
+    condition = [name for name in factors if name.casefold() == DEFAULT_BY]
+    sample = list(filter(_SAMPLE.fullmatch, factors)) or factors * (len(factors) == 1)
+    sample = [name for name in sample if name not in timing + condition]
+    if sample and sheet[sample[0]].is_unique:  # it names libraries
+        headings = sheet.pop(sample[0]).tolist() if request.by != sample else headings
+        titles = headings if not timing or sheet.duplicated().any() else None
+    elif sample and not condition:
+        sheet[DEFAULT_BY], condition = sheet[sample[0]], [DEFAULT_BY]
+    if condition and not timing:
+        stems, times = split_times(sheet[condition[0]].tolist())
+        if times:
+            sheet = sheet.assign(**{condition[0]: [stem or "all" for stem in stems]}, time=times)
+    return sheet, headings, titles
+
+
+def has_keys(grid: Grid) -> bool:
+    """Whether a column is headed as a long table's times or replicates are."""
+    headed = (at for at, name in enumerate(grid.header) if any(k.fullmatch(name) for k in _KEYS))
+    return any(at and grid.is_numeric(at) for at in headed)
+
+
+def is_stacked(cube: Cube) -> bool:
+    """Whether most genes repeat, under plain names or once for each level of some column."""
+    copies = len(cube.genes) / len(set(cube.genes))
+    others = [cube.annotations, pd.DataFrame(cube.columns[:, :8])] if copies >= 2 else []
+    levels = [n for each in others if each is not None for n in each.nunique()]
+    is_plain = copies > 2 and len(cube.samples) == len(cube.slots)
+    return is_plain or any(1 < n <= min(2 * copies, len(cube.genes) / 3) for n in levels)
 
 
 def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:
-    """The rows that are not empty. Each must have all of its labels."""
+    """The rows that are neither empty nor a closing total. Each must have all of its labels."""
+    genes = next(iter(coded.values()))
     blank = {at: (names == "")[codes] for at, (codes, names) in coded.items() if "" in names}
     filled = np.ones(len(values), dtype=bool)
     if len(blank) == len(coded):
         filled = ~np.logical_and.reduce([*blank.values(), np.isnan(values)])
+    filled[-1:] &= not any(map(TOTAL.fullmatch, genes.names[genes.codes[-1:]]))
     for at, is_blank in blank.items():
         if (is_blank & filled).any():
             line = grid.first_line + np.argmax(is_blank & filled)
@@ -104,17 +149,15 @@ def _combinations(labels: list[Labels]) -> Array:
     """A number for each row's combination of labels, in the order in which they first occur."""
     combined, bound = np.zeros(len(labels[0].codes), dtype=np.int64), 1
     for codes, names in labels:
-        if bound * len(names) > np.iinfo(np.int64).max:
-            combined, distinct = pd.factorize(combined)
-            bound = len(distinct)
+        if (bound := bound * len(names)) > np.iinfo(np.int64).max:
+            combined, bound = pd.factorize(combined)[0], len(codes) * len(names)
         combined *= len(names)
         combined += codes
-        bound *= len(names)
     return pd.factorize(combined, size_hint=min(bound, MOST_COLUMNS))[0]
 
 
 def _tell_repeats_apart(
-    grid: Grid, lines: Array, rows: Array, columns: Array, unused: list[str]
+    grid: Grid, lines: Array, rows: Array, columns: Array, spare: list[int]
 ) -> tuple[Array, Array, tuple[str, ...]]:
     """Several values for one cell are replicates if most genes have them, else a repeated name."""
     n_columns = columns.max() + 1
@@ -125,7 +168,7 @@ def _tell_repeats_apart(
         return rows, columns, ()
     turn = pd.Series(cells).groupby(cells, sort=False).cumcount().to_numpy()
     if np.mean(repeats > 1) > 0.5:
-        if unused:
+        if unused := [grid.header[at] for at in spare]:
             raise InputError(
                 f"{grid.name} has several values for each gene, sample and time. If one of "
                 f"{listed(unused)} tells them apart, name it with `by` or `time`, or call it "

@@ -25,6 +25,7 @@ _LABEL = re.compile(r"(\D*?)([+-]?(?:\d+(?:[.,]\d*)?|(?<!\w)[.,]\d+)(?:e[+-]?\d\
 _HYPHENATED = re.compile(r"\w*[^\W\d]-\d")
 _GROUPED = re.compile(r"(?<![\d,])[1-9]\d{0,2},\d{3}(?!\d)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ t][\d:]+)?")
+_INTERVAL = re.compile(r"(\d+(?:\.\d+)?)-(\d+(?:\.\d+)?) ?([a-z]+)")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?")
 
 
@@ -47,9 +48,7 @@ def order_times(labels: list[str]) -> TimeAxis:
     position = {label: axis.index(value) for label, value in zip(spellings, values, strict=True)}
     notes = []
     if len({later - earlier for earlier, later in pairwise(axis)}) > 1:
-        notes.append(
-            "Times are unevenly spaced: lags count steps, and start_time is the real time."
-        )
+        notes = ["Times are unevenly spaced: lags count steps, and start_time is the real time."]
     return TimeAxis([spellings[values.index(value)] for value in axis], position, notes)
 
 
@@ -61,8 +60,7 @@ def _values(labels: list[str]) -> list[Fraction] | None:
     # The hyphen joins in day-1, day-2. It is a minus sign in day-1, day0, day1.
     if all(map(_HYPHENATED.match, plain)):
         plain = [label.replace("-", " ", 1) for label in plain]
-    numbers = [parsed for parsed in map(_parse, plain) if parsed]
-    if len(numbers) < len(labels):
+    if len(numbers := list(filter(None, map(_parse, plain)))) < len(labels):
         return None
     # Zero needs no unit.
     words = {word for number, word in numbers if number or word not in ("", *_UNITS)}
@@ -86,6 +84,8 @@ def _parse(label: str) -> tuple[Fraction, str] | None:
     if clock := _CLOCK.fullmatch(label):
         hours, minutes, seconds = map(int, clock.groups("0"))
         return Fraction(3600 * hours + 60 * minutes + seconds), "s"
+    if interval := _INTERVAL.fullmatch(label):
+        return (Fraction(interval[1]) + Fraction(interval[2])) / 2, interval[3]
     if not (match := _LABEL.fullmatch(label)):
         return None
     before, after = (match[group].strip(" _-.=") for group in (1, 3))

@@ -43,7 +43,7 @@ def test_mine_writes_what_the_library_finds(example):
     cube = gpulag.read_cube(example / "expression.tsv", example / "design.tsv")
     assert_same_tables(gpulag.load_result("out"), gpulag.mine(cube, epsilon=0.05, permutations=3))
     record = json.loads(Path("out/run.json").read_text())
-    assert (record["format"], record["backend"], record["exhaustive"]) == (1, "numpy", True)
+    assert (record["format"], record["backend"], record["exhaustive"]) == (2, "numpy", True)
     assert (
         record["inputs"][0]["sha256"]
         == sha256((example / "expression.tsv").read_bytes()).hexdigest()
@@ -84,11 +84,19 @@ def test_cluster_and_compare(example):
     assert "moderated" in outcome.stderr
     assert gpulag.load_result("out").gap.k.tolist() == [1, 2, 3, 4, 5]
     assert run("compare out reps").stdout.startswith("Adjusted Rand index: 1.0000")
-    assert run(f"{command} -k 2 --method core --force --quiet").stderr == ""
+    assert "3 tight clusters of 300 genes" in outcome.stdout
+    assert "Tight clusters agree at 1.0000" in run("compare out reps").stdout
+    assert (
+        run(f"{command} -k 2 --method core --no-tight --keep-unchanged --force --quiet").stderr
+        == ""
+    )
     assert {path.name for path in Path("out").glob("*.tsv")} == {
         "activity.tsv",
+        "columns.tsv",
         "genes.tsv",
         "profiles.tsv",
+        "rows.tsv",
+        "values.tsv",
     }
 
 

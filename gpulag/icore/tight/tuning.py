@@ -1,0 +1,58 @@
+"""The constants of tight clusters, with their reasons."""
+
+FEWEST_GENES = 5
+"""A smaller group says little, and is not reported."""
+MOST_GENES_IN_GRAPH = 12_000
+"""The graph's cost grows with their square. Further genes follow their neighbours in it."""
+
+# Coordinates
+RIDGE = 0.5
+"""In mean eigenvalues. Axes weaker than this are mostly noise, which whitening must not inflate."""
+WEAK_LENGTH = 0.7
+"""In median lengths. Shorter genes gather in the middle, since their direction is mostly noise."""
+DONORS = 1500
+"""The genes from which gaps are filled. Even a small cluster has a few among them."""
+DONOR_SQUARINGS = 2
+"""A donor's weight is one over its distance, squared this often, so that the nearest decide."""
+
+# The graph
+NEIGHBOURS = 12
+"""Few enough that a group of a dozen genes can stand alone."""
+CANDIDATES = 32
+"""The nearest genes, of which the neighbours are chosen."""
+HUB_PENALTY = 0.5
+"""Cross-domain similarity local scaling: the share of a candidate's own closeness taken off."""
+LINKS_IN = 20
+"""Few genes are the neighbour of more."""
+WALK_STEPS = 8
+"""Shorter walks do not cross a cluster, and longer ones forget the small clusters."""
+AXES = 56
+"""Later eigenvectors have almost no weight after such a walk."""
+
+# The ensemble
+RUNS = 48
+"""With fewer, the consensus itself changes between seeds."""
+RUNS_TO_FIND_GROUPS = 24
+"""Grouping clusters takes the square of their number. All runs then refine the groups."""
+LEAST_STABILITY = 1 / 3
+"""Of a cluster, and of a gene in it. Below this, it rarely comes back with another seed."""
+MOST_PIECES = 80
+"""A run cuts n genes into √n pieces, up to this, which is finer than the clusters that recur."""
+LUCK = 0.5
+"""A seed's chance grows with its distance from the others, to the power of two over this."""
+K_MEANS_STEPS = 6
+"""Pieces need not settle, since they are merged and then put to a vote."""
+LEAST_LINKS = 0.08
+"""A piece joins another that takes this share of its links, beyond what its size explains."""
+
+# Groups that share one profile
+GENES_IN_TEST = 500
+"""With more, departures from even noise that are too small to matter would count."""
+MOST_SPREAD = 1.3
+"""The residuals' widest axis, over that of as many even residuals."""
+MOST_UNEVENNESS = 3
+"""A condition's noise may have up to this many times the mean variance, or as much less."""
+LEAST_LINKS_INSIDE = 0.8
+"""Clouds that overlap more than this allows cannot be told from a continuum."""
+VALLEY_ERRORS = 3
+"""Standard errors by which genes must thin out between two groups, to keep them apart."""

@@ -1,0 +1,87 @@
+"""Which genes change, without replicates: those that a shared profile fits better than a line."""
+
+import numpy as np
+
+from gpulag.stats.means import mean_of_present
+from gpulag.stats.moderation import fit_prior
+from gpulag.stats.shared_shapes import (
+    centre,
+    fit_profiles,
+    fits_better,
+    learn_profiles,
+    real_profiles,
+    relative_weights,
+    shuffled,
+)
+from gpulag_backends import Array
+
+_FLAT_GENES_DRAWN = 10_000
+# At the cut. Above a half, since losing a gene that changes costs more than keeping a flat one.
+_MOST_FLAT = 0.7
+_TINY = 1e-12
+
+
+def beats_flat_line(means: Array, errors: Array | None, rng: np.random.Generator) -> Array:
+    """Flag the genes of `means[gene, condition]` that are likely to change.
+
+    Only the ratios of the `errors` matter: the size of the noise comes from the residuals.
+    """
+    # The halves alternate, and so might the rows of a table.
+    order = rng.permutation(len(means))
+    means, weights = means[order], relative_weights(means, errors)[order]
+    centred = centre(means, weights)
+    level = mean_of_present(means, axis=1)
+    centred /= np.median(np.abs(centred).max(axis=1)) or 1
+    null = shuffled(centred, weights, rng)
+    likely = np.ones(len(means), dtype=bool)
+    # The second time, flat genes no longer blur the profiles.
+    for _ in range(2):
+        profiles = learn_profiles(centred * likely[:, None], rng)
+        fits = fit_profiles(centred, weights, profiles), fit_profiles(null, weights, profiles)
+        # Outliers make profiles too, but those fit shuffled genes as well.
+        is_real = real_profiles(*fits, profiles.shape)
+        if not fits_better(*fits) or not is_real.any():
+            return np.zeros(len(means), dtype=bool)
+        profiles *= is_real[..., None]
+        likely = _likely_to_change(_p_values(centred, weights, level, profiles, rng))
+        if not (likely[::2].any() and likely[1::2].any()):
+            break
+    return likely[np.argsort(order)]
+
+
+def _p_values(
+    centred: Array, weights: Array, level: Array, profiles: Array, rng: np.random.Generator
+) -> Array:
+    """Of the best profile's moderated t, against flat genes that have the same choice."""
+    from scipy.special import digamma, stdtr
+
+    df = np.maximum(np.count_nonzero(weights, axis=1) - 2, 1)
+    like = np.arange(_FLAT_GENES_DRAWN) % (len(centred) // 2 * 2)
+    noise = rng.standard_normal((len(like), weights.shape[1]))
+    noise = centre(noise / np.sqrt(np.where(weights > 0, weights, 1))[like], weights[like])
+    data, flat = (
+        fit_profiles(centred, weights, profiles),
+        fit_profiles(noise, weights[like], profiles),
+    )
+    left, flat_left = (each.total * np.exp(each.misfit) for each in (data, flat))
+    # The best of many profiles leaves less than one would, which must not pass for low noise.
+    bias = np.exp(np.mean(np.log(flat_left / 2 + _TINY**2) - digamma(df[like] / 2)))
+    prior = fit_prior(left / bias / df + _TINY**2, df, level)
+    prior_df = min(prior.df, df.sum())
+
+    def tail(explained: Array, left: Array, df: Array, expected: Array) -> Array:
+        variance = (left / bias + prior_df * expected) / (df + prior_df)
+        return stdtr(df + prior_df, -np.sqrt(explained / variance))
+
+    expected = rng.chisquare(prior_df, len(like)) / prior_df
+    null = np.sort(tail(flat.explained, flat_left, df[like], expected))
+    return np.searchsorted(null, tail(data.explained, left, df, prior.variance), "right") / len(
+        null
+    )
+
+
+def _likely_to_change(p_values: Array) -> Array:
+    """Cut the list where flat genes, whose p-values are even, begin to far outnumber the others."""
+    n_flat, cuts = min(2 * int(np.sum(p_values > 0.5)), len(p_values)), np.sort(p_values)
+    gain = np.arange(1, len(cuts) + 1) - n_flat * cuts / _MOST_FLAT
+    return (p_values <= cuts[np.argmax(gain)]) & (gain.max() > 0)
