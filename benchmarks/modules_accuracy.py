@@ -1,6 +1,7 @@
 """The accuracy of `modules`: planted modules, rising noise, and genes that are independent."""
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,6 +39,33 @@ def mixed(rng, samples, times):
     return np.concatenate([background(rng, samples, times, phi)[:330] for phi in (0, 0.7, 1)])
 
 
+def smooth(rng, samples, scale, noise):
+    """Gaussian processes of 24 times. The `scale`, in steps, may be one for each gene."""
+    steps = np.arange(24)
+    kernels = np.exp(-(((steps - steps[:, None]) / np.reshape(scale, (-1, 1, 1))) ** 2) / 2)
+    factors = np.linalg.cholesky(kernels + (noise**2 + 1e-8) * np.eye(24))
+    return rng.normal(size=(1000, samples, 24)) @ factors.mT
+
+
+def batch(rng, samples, times, size, share=1):
+    shifts = rng.normal(size * (share < 1), size, (1000, 1, 1)) * (rng.random((1000, 1, 1)) < share)
+    return background(rng, samples, times) + shifts * (np.arange(times) == rng.integers(times))
+
+
+def probes(rng):
+    values = background(rng, 4, 10)[:100].repeat(12, axis=0)
+    values += rng.normal(0, 0.2, values.shape)
+    return gpulag.Cube.from_array(values, genes=np.arange(1200) // 12)
+
+
+def replicated(rng, libraries):
+    """2 samples × 6 times × 3 replicates, in which each library has its own mix of 3 effects."""
+    columns = rng.normal(size=(1000, 36))
+    columns += libraries * rng.normal(size=(1000, 3)) @ rng.normal(size=(3, 36))
+    cube = gpulag.Cube.from_array(np.zeros((1000, 2, 6)))
+    return replace(cube, columns=columns, slots=cube.slots.repeat(3))
+
+
 NULLS = {
     "white noise": lambda rng: background(rng, 6, 10),
     "AR(0.9), 8 times": lambda rng: background(rng, 6, 8, 0.9),
@@ -61,6 +89,18 @@ NULLS = {
     "samples that are replicates": lambda rng: (
         background(rng, 1, 10, 0.5) + 0.3 * background(rng, 4, 10)
     ),
+    "one sample, smooth over 2 steps": lambda rng: smooth(rng, 1, 2, 0.1),
+    "one sample, smooth over 4 steps, no noise": lambda rng: smooth(rng, 1, 4, 0),
+    "one sample, smooth over 10 steps": lambda rng: smooth(rng, 1, 10, 0.2),
+    "one sample, mixed smoothness": lambda rng: smooth(rng, 1, rng.uniform(0.5, 8, 1000), 0.1),
+    "two samples, smooth over 3 steps": lambda rng: smooth(rng, 2, 3, 0.1),
+    "a batch at one time, one sample": lambda rng: batch(rng, 1, 12, 4),
+    "a batch at one time, four samples": lambda rng: batch(rng, 4, 10, 2),
+    "a batch that moves a fifth of the genes": lambda rng: batch(rng, 3, 8, 3, 0.2),
+    "a weak batch, 24 times": lambda rng: batch(rng, 4, 24, 1.5, 0.3),
+    "12 probes for each gene": probes,
+    "replicates, only noise": lambda rng: replicated(rng, 0),
+    "replicates, effects of libraries": lambda rng: replicated(rng, 1),
 }
 
 

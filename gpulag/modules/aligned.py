@@ -33,6 +33,8 @@ class Aligned:
     length: int
     signs: Array | None = None
     """Of each member's scale, if known."""
+    followers: Array | None = None
+    """Further genes that follow the pattern, but are not needed to fit it."""
 
     def cut(self, samples: Array, steps: Array) -> tuple[Array, Array]:
         """Values and weights `[member, sample, step]`, with weight 0 beyond the cube's ends."""
@@ -87,6 +89,7 @@ class Aligned:
             evidence(np, squared, df),
             self.length - 1,
             self.length,
+            self.followers,
         )
 
     def _slid(self, pattern: Array) -> Template:

@@ -41,14 +41,27 @@ def settle(modules: list[Module], data: Measurements, rules: Rules) -> list[Modu
         modules = [each for at, each in enumerate(modules) if at != np.argmin(sizes)]
 
 
-def _compete(modules: list[Module], shape: tuple[int, ...]) -> list[Module]:
-    claims = np.full((len(modules), shape[0]), -np.inf, dtype=np.float32)
+def _claims(modules: list[Module], n_genes: int) -> Array:
+    """[module, gene]: how strong each is, or minus infinity.
+
+    Real responses shade into each other, and the graph knows better than the score where they part.
+    A gene that several courses admit needs its votes, or a close fit, to join one.
+    """
+    claims = np.full((len(modules), n_genes), -np.inf, dtype=np.float32)
+    n_courses = np.zeros(n_genes, dtype=np.int64)
+    for module in modules:
+        n_courses[module.members.genes] += bool(module.course)
     for row, module in zip(claims, modules, strict=True):
-        genes = module.members.genes
-        # Real responses shade into each other, and the graph knows better where they part.
+        genes, (core, matches, _) = module.members.genes, module.scored
         votes = module.course.votes[genes] if module.course else 1
-        votes = np.where((votes >= tuning.LEAST_VOTES) | (np.abs(module.scored.matches.correlation[genes]) >= module.scored.core.correlation_leaving(tuning.UNVOTED_FIT)), votes, -np.inf)
-        row[genes] = module.scored.matches.score[genes] * (1 + tuning.WEIGHT_OF_VOTES * votes)
+        is_close = np.abs(matches.correlation[genes]) >= core.correlation_leaving(tuning.UNVOTED_FIT)
+        may_join = (votes >= tuning.LEAST_VOTES) | is_close | (n_courses[genes] == 1)
+        row[genes[may_join]] = (matches.score[genes] * (1 + tuning.WEIGHT_OF_VOTES * votes))[may_join]
+    return claims
+
+
+def _compete(modules: list[Module], shape: tuple[int, ...]) -> list[Module]:
+    claims = _claims(modules, shape[0])
     taken, kept = np.zeros(shape, dtype=bool), np.zeros(claims.shape, dtype=bool)
     # Every gene's best module first, then every gene's second best, and so on.
     while len(waiting := np.flatnonzero(np.isfinite(claims).any(axis=0))):
@@ -84,3 +97,10 @@ def is_superseded(course: Module, windows: list[Module]) -> bool:
     held = np.unique(np.concatenate([core[:0], *related]))
     size = len(closest(course.scored, course.members.genes))
     return bool(np.isin(core, held).mean() >= 0.5 and len(held) >= tuning.SHARE_KEPT_IN_WINDOW * size)
+
+
+def holds_nearly_all(window: Module, course: Module) -> bool:
+    wanted = closest(course.scored, course.members.genes)
+    is_shorter = window.scored.core.length != window.scored.core.template.shown.shape[2]
+    is_as_large = len(window.members.genes) >= tuning.NEARLY_ALL * len(wanted)
+    return is_shorter and is_as_large and bool(np.isin(wanted, window.members.genes).mean() > 0.5)

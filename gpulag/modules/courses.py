@@ -52,6 +52,7 @@ class Course:
         best = correlations[positions, np.arange(len(genes))]
         # A small module shares its group with genes that merely lie nearest to it.
         kept = best >= least_correlation(np.sort(best)[-2 * rules.min_genes :])
+        kept[np.argsort(best)[-tuning.FEWEST_TO_FIT :]] = True
         if kept.mean() < tuning.SETTLED_SHARE:
             return cls.fit(
                 data, genes[kept], template.delays[positions[kept]], signs[kept], votes, rules
@@ -64,7 +65,7 @@ class Course:
 
     @cached_property
     def middle(self) -> float:
-        return float(np.median(self.delays))
+        return float(np.quantile(self.delays, 0.5, method="lower"))
 
     @property
     def overfit(self) -> float:
@@ -134,8 +135,23 @@ class Course:
             np.int64
         )
 
-    def may_be_local(self) -> bool:
-        """Whether it fits poorly, or for much of the time lies still or says nothing of its members."""
+    @property
+    def is_poor(self) -> bool:
+        """Whether it fits weakly, or says nothing of its members for much of the time."""
+        moved, left = self._by_step
+        is_foreign = (left > tuning.FOREIGN * np.quantile(left, 0.25)) & (left > moved)
+        is_weak = np.median(np.abs(self.core.correlations)) < tuning.WEAK_COURSE
+        return bool(is_weak or is_foreign.mean() > tuning.MOST_FOREIGN)
+
+    @property
+    def is_mostly_still(self) -> bool:
+        moved, left = self._by_step
+        is_still = moved < tuning.STILL * moved.mean() + 2 * left / len(self.genes)
+        return bool(is_still.mean() > tuning.MOST_STILL)
+
+    @cached_property
+    def _by_step(self) -> tuple[Array, Array]:
+        """[sample, step]: the fit's squared distance from its usual level, and what it leaves."""
         fitted, after, _ = (each[:, self.samples] for each in self._squares)
         n_times = fitted.shape[2]
         steps = np.arange(n_times) + self.steps_late[:, None]
@@ -145,14 +161,7 @@ class Course:
             / np.maximum(is_seen.sum(axis=0), 1)
             for each in (fitted * self.signs[:, None, None], after)
         )
-        moved = (shape - np.median(shape, axis=1, keepdims=True)) ** 2
-        is_still = moved < tuning.STILL * moved.mean() + 2 * left / len(self.genes)
-        is_foreign = (left > tuning.FOREIGN * np.quantile(left, 0.25)) & (left > moved)
-        return bool(
-            np.median(np.abs(self.core.correlations)) < tuning.WEAK_COURSE
-            or is_still.mean() > tuning.MOST_STILL
-            or is_foreign.mean() > tuning.MOST_FOREIGN
-        )
+        return (shape - np.median(shape, axis=1, keepdims=True)) ** 2, left
 
     def liveliest_window(self, unclaimed: Measurements) -> Aligned:
         """The members where the curve moves most, from which to grow a window."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.aligned import Aligned
-from gpulag.modules.competition import Module, is_copy, is_superseded, settle
+from gpulag.modules.competition import Module, holds_nearly_all, is_copy, is_superseded, settle
 from gpulag.modules.courses import Course, fit_courses
 from gpulag.modules.groups import recurring_groups
 from gpulag.modules.growth import grow_all
@@ -52,14 +52,10 @@ class Discovery:
         return settle(self.modules, self.data, self.rules)
 
     def _steps(self, seeds_per_start: int) -> Iterator[None]:
-        doubtful = []
-        for module in (yield from self._find_courses()):
-            if module.course and module.course.may_be_local():
-                doubtful.append(module)
-            else:
-                self.modules.append(module)
-                self._claim(module)
-        self._try_windows([each.course.liveliest_window(self.unclaimed) for each in doubtful if each.course])
+        found = yield from self._find_courses()
+        poor = [module for course, module in found.items() if course.is_poor]
+        for module in self._narrowed(found):
+            self._accept(module)
         for plan in seed_plan(self.data.values.shape, self.rules.min_times, seeds_per_start):
             candidates = Candidates(self.series, self.unclaimed, self.rules.positive)
             for length, n_seeds in plan.items():
@@ -67,18 +63,32 @@ class Discovery:
             while self._try_windows(candidates.next_best()):
                 yield
         windows = [each for each in self.modules if not each.course]
-        self.modules += [each for each in doubtful if not is_superseded(each, windows)]
+        self.modules += [each for each in poor if not is_superseded(each, windows)]
 
-    def _find_courses(self) -> Generator[None, None, list[Module]]:
+    def _find_courses(self) -> Generator[None, None, dict[Course, Module]]:
         if len(genes := self._most_changing()) < self.rules.min_genes:
-            return []
+            return {}
         groups = recurring_groups(self.series, genes, self.rng)
         yield
         courses = merge_pieces(fit_courses(self.data, groups, self.rules))
         yield
         hearings = self.trial.hear([each.core for each in courses], self.data)
         yield
-        return [module for module in map(self._judge, hearings, courses) if module]
+        judged = zip(courses, map(self._judge, hearings, courses), strict=True)
+        return {course: module for course, module in judged if module}
+
+    def _narrowed(self, found: dict[Course, Module]) -> Iterator[Module]:
+        """Each good course or, if one holds nearly all its members, a window; and the poor's windows."""
+        doubtful = [each for each in found if each.is_poor or (each.is_mostly_still and self.data.timeline.is_even)]
+        grown = self._grow([each.liveliest_window(self.unclaimed) for each in doubtful])
+        cores = {course: window.core for course, window in zip(doubtful, grown, strict=True) if window}
+        hearings = dict(zip(cores, self.trial.hear(list(cores.values()), self.unclaimed), strict=True))
+        for course, whole in sorted(found.items(), key=lambda each: each[0].is_poor):
+            window = self._judge(hearings[course]) if course in hearings else None
+            if window and (course.is_poor or holds_nearly_all(window, whole)):
+                yield window
+            elif not course.is_poor:
+                yield whole
 
     def _most_changing(self) -> Array:
         """The genes that the graph holds."""
@@ -101,13 +111,13 @@ class Discovery:
         cores, before = [each.core for each in self._grow(windows) if each], len(self.modules)
         for hearing in self.trial.hear(cores, self.unclaimed):
             if module := self._judge(hearing):
-                if not any(is_copy(module, each) for each in self.modules):
-                    self.modules.append(module)
-                self._claim(module)
+                self._accept(module)
         return len(self.modules) > before
 
-    def _claim(self, module: Module) -> None:
-        """Later windows see these cells as missing, so one large response cannot hide the rest."""
+    def _accept(self, module: Module) -> None:
+        """Later windows see its cells as missing, so one large response cannot hide the rest."""
+        if module.course or not any(is_copy(module, each) for each in self.modules):
+            self.modules.append(module)
         self.unclaimed.weights[module.cells(closest(module.scored, module.members.genes))] = 0
 
     def _judge(self, hearing: Hearing, course: Course | None = None) -> Module | None:

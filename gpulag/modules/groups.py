@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.series import Series, floats
-from gpulag.stats.consensus import consensus
+from gpulag.stats.consensus import consensus, refine
 from gpulag.stats.directions import k_means, nearest, take_rows, unit
 from gpulag_backends import Array
 
@@ -36,7 +36,9 @@ def recurring_groups(series: Series, genes: Array, rng: np.random.Generator) -> 
     on_device = floats(backend, embedded)
     seeds = [backend.to_device(_far_apart(embedded, size, rng)) for size in sizes]
     runs = backend.map(lambda each: k_means(backend, on_device, each, tuning.K_MEANS_STEPS), seeds)
-    found = consensus(backend, backend.to_host(xp.concat(list(runs))))
+    labels = backend.to_host(xp.concat(list(runs)))
+    found = consensus(backend, labels)
+    if tuning.REF: found = refine(backend, labels, found.label)
     if not len(found.stability):
         return []
 

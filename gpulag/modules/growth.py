@@ -73,14 +73,12 @@ def _with_new_members(window: Aligned, scored: Scored, rules: Rules) -> Aligned 
     members = choose_members(
         scored, gene_log_p(scored)[: window.data.n_counted], tuning.WORKING_FDR
     )
-    genes, (_, correlation, position) = (
-        closest(scored, members.genes)[: tuning.MOST_TO_FIT],
-        scored.matches,
-    )
+    _, correlation, position = scored.matches
+    genes = closest(scored, members.genes)[: tuning.MOST_TO_FIT]
     if len(genes) < min(tuning.FEWEST_TO_FIT, rules.min_genes):
         return None
     starts = scored.core.template.delays[position[genes]]
-    return replace(window, genes=genes, starts=starts, signs=np.sign(correlation[genes]))
+    return replace(window, genes=genes, starts=starts, signs=np.sign(correlation[genes]), followers=members.genes)
 
 
 def _is_settled(before: Aligned, after: Aligned) -> bool:

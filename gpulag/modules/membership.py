@@ -9,7 +9,7 @@ import numpy as np
 from gpulag.modules import tuning
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.scoring import RESOLUTION, Matches, Scorer, Template
-from gpulag.modules.series import Series, floats
+from gpulag.modules.series import Series
 from gpulag.modules.significance import N_BINS, admit, bin_of, log_p_values
 from gpulag.modules.surrogates import Surrogates
 from gpulag_backends import Array
@@ -39,6 +39,8 @@ class Core(NamedTuple):
     """How many the template has in each sample."""
     length: int | None
     """Of its window. None if it spans the experiment."""
+    followers: Array | None = None
+    """Further genes that are known to follow it."""
 
     def correlation_leaving(self, times_as_much: float) -> float:
         """That of a gene which leaves so much more unexplained than the core's usually do."""
@@ -54,11 +56,11 @@ class Core(NamedTuple):
 
 
 class NullCounts(NamedTuple):
-    """Surrogates' scores with one template, as counts `[sign, bin]`. Positive comes first."""
+    """Surrogates' scores with one template, as counts in bins."""
 
     of_others: Array
     of_members: Array
-    """Of those made from the genes that fit the template closely."""
+    """Of those made from the genes that fit the template."""
 
 
 class Scored(NamedTuple):
@@ -88,18 +90,13 @@ def score_cores(
     backend, xp = series.backend, series.backend.xp
     scorer = Scorer(series, [each.template for each in cores], positive=rules.positive)
     real = scorer.match(series)
-    least = [
-        [max(each.correlation_leaving(tuning.CLOSE_FIT), tuning.ENOUGH_CORRELATION)]
-        for each in cores
-    ]
-    is_member = xp.astype(xp.abs(real.correlation) >= floats(backend, least), xp.int64)
+    is_member = xp.astype(xp.abs(real.correlation) >= tuning.ENOUGH_CORRELATION, xp.int64)
     columns = [xp.astype(each, xp.float32) for each in real]
     for null in nulls:
         found = scorer.match(null.series)
         kinds = 2 * backend.arange(len(cores))[:, None] + xp.take(is_member, null.source, axis=1)
-        kinds = 2 * kinds + xp.astype(found.correlation < 0, xp.int64)
         keys = kinds * N_BINS + xp.astype(bin_of(xp, found.score), xp.int64)
-        counts = backend.bincount(xp.reshape(keys, (-1,)), 4 * len(cores) * N_BINS)
+        counts = backend.bincount(xp.reshape(keys, (-1,)), 2 * len(cores) * N_BINS)
         columns.append(xp.reshape(xp.astype(counts, xp.float32), (len(cores), -1)))
 
     scored = []
@@ -112,7 +109,7 @@ def score_cores(
             (core.evidence + core.template.log_prior[core.positions])[same],
         )
         score[own] = np.minimum(score[own], fair)
-        counts = row[3 * series.n_genes :].reshape(-1, 2, 2, N_BINS).astype(float)
+        counts = row[3 * series.n_genes :].reshape(-1, 2, N_BINS).astype(float)
         matches = Matches(score, correlation, position.astype(np.int64))
         scored.append(Scored(core, matches, [NullCounts(*each) for each in counts]))
     return scored
@@ -120,7 +117,7 @@ def score_cores(
 
 def gene_log_p(scored: Scored) -> Array:
     """Against the first null. A member's surrogate often still fits, so it is no false example."""
-    others, members = (each.sum(axis=0) for each in scored.nulls[0])
+    others, members = scored.nulls[0]
     is_enough = others.sum() > tuning.LEAST_SHARE_OF_NULL * (others + members).sum()
     return log_p_values(scored.matches.score, others if is_enough else others + members)
 

@@ -63,7 +63,7 @@ class Nearby:
             scores = xp.reshape(scores if self.positive else xp.abs(scores), (-1, block))
             best = xp.argmax(scores, axis=1)
             shape = products.shape[0], products.shape[2], -1
-            return xp.reshape(best, shape), xp.reshape(pick(backend, scores, best[:, None]), shape)
+            return xp.reshape(best, shape), xp.reshape(xp.max(scores, axis=1), shape)
 
         def joined(pairs: Any, axis: int) -> tuple[Array, Array]:
             first, second = (xp.concat(each, axis=axis) for each in zip(*pairs, strict=True))

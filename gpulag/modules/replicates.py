@@ -95,5 +95,10 @@ class Replicates:
             return Repeatability(0, np.nan)
         noise = max(noise, 1e-12 * total)
         ratio = (total - noise) / (total_df - noise_df) / (noise / noise_df)
-        p_value = max(fdtrc(total_df - noise_df, noise_df, ratio), 1e-300)
+        if ratio < tuning.LEAST_RATIO:
+            return Repeatability(0, np.nan)
+        # Where a few samples vary far more than the others, only their libraries count.
+        sizes = np.bincount(np.unique(sample[is_seen], return_inverse=True)[1], activity**2)
+        share = sizes.sum() ** 2 / (len(sizes) * sizes @ sizes)
+        p_value = max(fdtrc(share * (total_df - noise_df), share * noise_df, ratio), 1e-300)
         return Repeatability(float(np.log(p_value)), 1 - noise / noise_df / (total / total_df))

@@ -141,7 +141,7 @@ class Scorer:
 
         def cut(array: Array, genes: slice) -> Array:
             part = array[:, batch.times, genes if array.shape[2] > 1 else slice(None)]
-            return part if batch.samples is None else part[batch.samples, ...]
+            return part if batch.samples is None else xp.take(part, batch.samples, axis=0)
 
         n_samples, n_delays, n_templates, n_times = batch.shown.shape
         by_sample = n_delays if series.is_weighted else batch.covered.shape[1]

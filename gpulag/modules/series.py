@@ -39,10 +39,10 @@ class Series:
         weights = self.weights[..., :count] if self.is_weighted else self.weights
         return type(self)(self.backend, self.values[..., :count], weights)
 
-    def take(self, genes: Array) -> Self:
-        xp, at = self.backend.xp, self.backend.to_device(genes)
-        weights = xp.take(self.weights, at, axis=2) if self.is_weighted else self.weights
-        return type(self)(self.backend, xp.take(self.values, at, axis=2), weights)
+    def weights_of(self, genes: Array) -> Array:
+        if not self.is_weighted:
+            return self.weights
+        return self.backend.xp.take(self.weights, self.backend.to_device(genes), axis=2)
 
     @cached_property
     def filled(self) -> Array:

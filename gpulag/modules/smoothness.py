@@ -16,52 +16,54 @@ _EM_STEPS = 60
 _FEWEST_FOR_SPREADS = 60
 
 
-def equally_smooth(
-    series: Series, timeline: Timeline, count: int, rng: np.random.Generator
-) -> Surrogates:
-    """Some genes' own innovations in a random order and sign, which all of a gene's samples share."""
-    backend, xp = series.backend, series.backend.xp
-    n_samples, n_times, _ = series.values.shape
-    n_sources = min(
-        series.n_genes, max(tuning.SERIES_FOR_SMOOTHNESS // n_samples, tuning.FEWEST_SOURCES)
-    )
-    copies = -(-count // n_sources)
-    # Differences, since a series' level is unknown.
-    filled = series.filled[..., :n_sources]
-    changes = laid_out(backend, filled[:, 1:, :] - filled[:, :-1, :], (2, 0, 1))
-    factors = np.linalg.cholesky(np.diff(np.diff(_covariances(timeline), axis=1), axis=2))
-    whitenings = floats(backend, np.linalg.inv(factors).mT)
-    colourings = floats(backend, np.pad(factors.cumsum(axis=1), ((0, 0), (1, 0), (0, 0))).mT)
-    log_volumes = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-    models = backend.to_device(
-        _draw(_log_likelihoods(series, changes, whitenings, log_volumes), rng)
-    )
+class Smoothness:
+    """How smooth each of some genes is."""
 
-    def by_own_model(rows: Array, matrices: Array) -> Array:
-        tiles = backend.tiles(n_sources, 4 * n_times * max(n_times, rows.shape[1]))
-        return xp.concat([rows[at, ...] @ xp.take(matrices, models[at], axis=0) for at in tiles])
+    def __init__(self, series: Series, timeline: Timeline) -> None:
+        backend, (n_samples, _, n_genes) = series.backend, series.values.shape
+        wanted = max(tuning.SERIES_FOR_SMOOTHNESS // n_samples, tuning.FEWEST_SOURCES)
+        self.series, filled = series, series.filled[..., : min(n_genes, wanted)]
+        # Differences, since a series' level is unknown.
+        self.changes = laid_out(backend, filled[:, 1:, :] - filled[:, :-1, :], (2, 0, 1))
+        factors = np.linalg.cholesky(np.diff(np.diff(_covariances(timeline), axis=1), axis=2))
+        self.whitenings = floats(backend, np.linalg.inv(factors).mT)
+        self.colourings = floats(backend, np.pad(factors.cumsum(axis=1), ((0, 0), (1, 0), (0, 0))).mT)
+        log_volumes = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
+        self.posterior = _posterior(_log_likelihoods(series, self.changes, self.whitenings, log_volumes))
 
-    innovations = by_own_model(changes, whitenings)
-    spreads = _spreads(series, innovations)
-    order = rng.permuted(
-        np.tile(np.arange(n_times - 1, dtype=np.int16), (n_sources * copies, 1)), axis=1
-    )
-    rows = xp.astype(backend.to_device(order.reshape(n_sources, -1)), xp.int64)
-    rows += backend.arange(n_sources)[:, None] * (n_times - 1)
-    moved = xp.take(
-        xp.reshape((innovations / spreads).mT, (-1, n_samples)), xp.reshape(rows, (-1,)), axis=0
-    )
-    moved *= floats(backend, random_signs((order.size, 1), rng))
-    moved = xp.reshape(moved, (-1, n_times - 1, n_samples)).mT * spreads
-    values = by_own_model(xp.reshape(moved, (n_sources, -1, n_times - 1)), colourings)
-    values = laid_out(
-        backend, xp.reshape(values, (n_sources, copies, n_samples, n_times)), (2, 3, 1, 0)
-    )
-    values = xp.reshape(values, (n_samples, n_times, -1))
-    values -= xp.mean(values, axis=1, keepdims=True)
-    source = np.tile(np.arange(n_sources), copies)
-    weights = series.take(source).weights if series.is_weighted else series.weights
-    return Surrogates(Series(backend, values, weights), backend.to_device(source))
+    def typical(self, count: int, rng: np.random.Generator) -> Surrogates:
+        """From each gene's likeliest model, so that a smooth module does not rub off on the rest."""
+        return self._surrogates(self.posterior.argmax(axis=1), count, rng)
+
+    def possible(self, count: int, rng: np.random.Generator) -> Surrogates:
+        """From a model that is drawn from each gene's posterior."""
+        draws = rng.random((len(self.posterior), 1))
+        return self._surrogates((self.posterior.cumsum(axis=1)[:, :-1] < draws).sum(axis=1), count, rng)
+
+    def _surrogates(self, models: Array, count: int, rng: np.random.Generator) -> Surrogates:
+        """The genes' own innovations in a random order and sign, which a gene's samples share."""
+        series, backend, xp = self.series, self.series.backend, self.series.backend.xp
+        n_sources, n_samples, n_changes = self.changes.shape
+        copies, own = -(-count // n_sources), backend.to_device(models)
+
+        def by_own_model(rows: Array, matrices: Array) -> Array:
+            tiles = backend.tiles(n_sources, 4 * n_changes * max(n_changes, rows.shape[1]))
+            return xp.concat([rows[at, ...] @ xp.take(matrices, own[at], axis=0) for at in tiles])
+
+        innovations = by_own_model(self.changes, self.whitenings)
+        spreads = _spreads(series, innovations)
+        order = rng.permuted(np.tile(np.arange(n_changes), (n_sources * copies, 1)), axis=1)
+        rows = backend.to_device(order.reshape(n_sources, -1)) + backend.arange(n_sources)[:, None] * n_changes
+        by_time = xp.reshape((innovations / spreads).mT, (-1, n_samples))
+        moved = xp.take(by_time, xp.reshape(rows, (-1,)), axis=0)
+        moved *= floats(backend, random_signs((order.size, 1), rng))
+        moved = xp.reshape(moved, (-1, n_changes, n_samples)).mT * spreads
+        values = by_own_model(xp.reshape(moved, (n_sources, -1, n_changes)), self.colourings)
+        values = laid_out(backend, xp.reshape(values, (n_sources, copies, n_samples, -1)), (2, 3, 1, 0))
+        values = xp.reshape(values, (n_samples, n_changes + 1, -1))
+        values -= xp.mean(values, axis=1, keepdims=True)
+        source = np.tile(np.arange(n_sources), copies)
+        return Surrogates(Series(backend, values, series.weights_of(source)), backend.to_device(source))
 
 
 def _covariances(timeline: Timeline) -> Array:
@@ -103,14 +105,13 @@ def _log_likelihoods(
     return backend.to_host(xp.concat(list(backend.map_tiles(some, tiles)))).T
 
 
-def _draw(logs: Array, rng: np.random.Generator) -> Array:
-    """A model for each gene from its posterior, under the prior that suits all genes best."""
+def _posterior(logs: Array) -> Array:
+    """[gene, model], under the prior that suits all the genes best."""
     likelihoods = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -40))
     prior = np.ones(logs.shape[1], dtype=np.float32)
     for _ in range(_EM_STEPS):
         prior = prior * (1 / (likelihoods @ prior) @ likelihoods) / len(logs) + np.float32(1e-9)
-    running = (likelihoods * prior).cumsum(axis=1)
-    return (running[:, :-1] < rng.random((len(logs), 1)) * running[:, -1:]).sum(axis=1)
+    return likelihoods * prior / (likelihoods @ prior)[:, None]
 
 
 def _spreads(series: Series, innovations: Array) -> Array:

@@ -65,9 +65,8 @@ def without_clusters(series: Series, genes: Array, normals: Array) -> Surrogates
     ridge = 1e-4 * xp.eye(n_cells, dtype=xp.float64, device=backend.device) + TINY
     values = xp.astype(xp.linalg.cholesky(covariance + ridge), xp.float32) @ normals
     source = np.resize(genes, count)
-    weights = series.take(source).weights if series.is_weighted else series.weights
     values = xp.reshape(values, (*series.values.shape[:2], count))
-    return Surrogates(Series(backend, values, weights), backend.to_device(source))
+    return Surrogates(Series(backend, values, series.weights_of(source)), backend.to_device(source))
 
 
 def random_signs(shape: tuple[int, ...], rng: np.random.Generator) -> Array:

@@ -64,6 +64,10 @@ class Timeline:
             return self.period / 2
         return tuning.REACH * self.step * (self.n_times - 1)
 
+    @property
+    def is_even(self) -> bool:
+        return bool(np.ptp(np.diff(self.times)) < 0.1 * self.step)
+
     def clocks(self, samples: Array) -> Array:
         """The times of these samples: one row, if they all share it."""
         times = self.times[samples]

@@ -11,6 +11,7 @@ from gpulag.modules import tuning
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import (
     Core,
+    NullCounts,
     Rules,
     Scored,
     choose_members,
@@ -18,10 +19,10 @@ from gpulag.modules.membership import (
     score_cores,
     without_claimed,
 )
-from gpulag.modules.scoring import Matches, as_rows
-from gpulag.modules.series import Series, floats
+from gpulag.modules.scoring import as_rows
+from gpulag.modules.series import TINY, Series, floats
 from gpulag.modules.significance import log_likelihood_ratio, log_p_values, log_templates
-from gpulag.modules.smoothness import equally_smooth
+from gpulag.modules.smoothness import Smoothness
 from gpulag.modules.surrogates import (
     FEWEST_SAMPLES_TO_SHUFFLE,
     Surrogates,
@@ -37,7 +38,7 @@ class Hearing(NamedTuple):
     """The scores on which a core is judged."""
 
     scored: Scored
-    without_main_time: Matches | None
+    without_main_time: Scored | None
     """If one time might carry it."""
 
 
@@ -50,13 +51,13 @@ class Trial:
     has_replicates: bool
 
     def hear(self, cores: list[Core], unclaimed: Measurements) -> list[Hearing]:
-        nulls = [self.null, self._smooth] if self._is_shuffled else [self.null]
+        nulls = [self.null, self._smooth]
         if any(each.length for each in cores) and (null := self._unclustered(cores, unclaimed)):
             nulls.append(null)
-        reduced = [None if self.has_replicates else self._without_main_time(each) for each in cores]
-        rest = iter(score_cores([*filter(None, reduced)], self.series, [], self.rules))
         scored = score_cores(cores, self.series, nulls, self.rules)
-        return [Hearing(own, other and next(rest).matches) for own, other in zip(scored, reduced, strict=True)]
+        reduced = [None if self.has_replicates else self._without_main_time(each) for each in scored]
+        rest = iter(score_cores([*filter(None, reduced)], self.series, [self.null], self.rules))
+        return [Hearing(own, other and next(rest)) for own, other in zip(scored, reduced, strict=True)]
 
     def log_p(self, hearing: Hearing, unclaimed: Measurements) -> float:
         """The largest over all kinds of surrogate. Genes that a module has claimed are no evidence."""
@@ -67,38 +68,39 @@ class Trial:
         genes = choose_members(scored, log_p, self.rules.fdr).genes
         if len(genes) < self.rules.min_genes or _is_mostly_ties(core, self.data):
             return 0
-        if hearing.without_main_time:
-            left = np.median(hearing.without_main_time.correlation[genes] ** 2)
-            if left < tuning.LEFT_WITHOUT_MAIN_TIME * np.median(correlation[genes] ** 2):
-                return 0
 
         def searched(n_free: int) -> float:
             windows = n_times * (n_times - core.length + 1) if core.length else n_times
             places = math.comb(n_samples, n_free) * n_samples * windows
             return log_templates(n_free * core.free_values, places, correlation[genes])
 
-        worst = searched(len(core.template.samples)) - log_likelihood_ratio(log_p)
+        ratio = log_likelihood_ratio(log_p)
+        if reduced := hearing.without_main_time:
+            left = np.median(reduced.matches.correlation[genes] ** 2)
+            if left < tuning.LEFT_WITHOUT_MAIN_TIME * np.median(correlation[genes] ** 2):
+                return 0
+            ratio = min(ratio, log_likelihood_ratio(gene_log_p(without_claimed(reduced, unclaimed))[:n_counted]))
         # In the other surrogates a gene's samples move as one, which leaves one course to choose.
-        limits = tuning.MOST_KEPT, tuning.MOST_KEPT_UNCLUSTERED
-        for null, limit in zip(scored.nulls[self._is_shuffled :], limits, strict=False):
-            counts = null.of_others + null.of_members
-            worst = max(worst, searched(1) - _excess(score, correlation, genes, counts, limit))
-        return min(worst, 0)
+        _, smooth, *unclustered = scored.nulls
+        ratios = [max(_excess(score, genes, smooth, tuning.MOST_KEPT), _one_way(scored, genes))]
+        if core.length:
+            ratios += [_excess(score, genes, each, tuning.MOST_KEPT_UNCLUSTERED) for each in unclustered]
+        return min(0, max(searched(len(core.template.samples)) - ratio, searched(1) - min(ratios)))
 
-    def _without_main_time(self, core: Core) -> Core | None:
+    def _without_main_time(self, scored: Scored) -> Core | None:
         """A batch effect, or one bad library, moves many genes at one time and says nothing else."""
-        template = core.template
-        shown = as_rows(template.shown, template.covered)[0][:, :, 0]
-        squares = np.bincount(core.positions, minlength=shown.shape[1]) @ (shown**2).sum(axis=0)
+        core, template = scored.core, scored.core.template
+        genes = choose_members(scored, gene_log_p(scored), self.rules.fdr).genes
+        if len(genes) < self.rules.min_genes:
+            return None
+        shares = (as_rows(template.shown, template.covered)[0][:, :, 0] ** 2).sum(axis=0)
+        shares /= shares.sum(axis=1, keepdims=True) + TINY
+        squares = shares[scored.matches.position[genes]].sum(axis=0)
         length = core.length or len(squares)
         if squares.max() < min(tuning.MAIN_TIME / length, tuning.MOST_AT_ONE_TIME) * squares.sum():
             return None
         covered = template.covered & (np.arange(len(squares)) != np.argmax(squares))
         return core._replace(template=template._replace(covered=covered))
-
-    @property
-    def _is_shuffled(self) -> bool:
-        return bool(self.data.values.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE)
 
     @property
     def _counted(self) -> Series:
@@ -121,15 +123,17 @@ class Trial:
     def null(self) -> Surrogates:
         """What members are tested against."""
         count = self._count(tuning.SURROGATES)
-        if self._is_shuffled:
+        if self.data.values.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE:
             return shuffled(self._counted, count, self._rng(1))
-        return equally_smooth(self._counted, self.data.timeline, count, self._rng(1))
+        return self._smoothness.typical(count, self._rng(1))
 
     @cached_property
     def _smooth(self) -> Surrogates:
-        return equally_smooth(
-            self._counted, self.data.timeline, self._count(tuning.OTHER_SURROGATES), self._rng(2)
-        )
+        return self._smoothness.possible(self._count(tuning.OTHER_SURROGATES), self._rng(2))
+
+    @cached_property
+    def _smoothness(self) -> Smoothness:
+        return Smoothness(self._counted, self.data.timeline)
 
     @cached_property
     def _normals(self) -> Array:
@@ -139,32 +143,37 @@ class Trial:
     def _unclustered(self, cores: list[Core], unclaimed: Measurements) -> Surrogates | None:
         """A window must be more than a glimpse of the broad responses that the other genes share."""
         is_other = unclaimed.weights[: self.data.n_counted].any(axis=(1, 2))
-        is_other[np.concatenate([each.genes for each in cores])] = False
+        for each in cores:
+            is_other[each.genes if each.followers is None else each.followers] = False
         genes = np.flatnonzero(is_other)[: tuning.GENES_FOR_COVARIANCE]
         if len(genes) < tuning.FEWEST_FOR_COVARIANCE:
             return None
         return without_clusters(self.series, genes, self._normals)
 
 
-def _excess(score: Array, correlation: Array, members: Array, counts: Array, most_kept: float) -> float:
-    """The log likelihood ratio against these surrogates, or 0 if they keep many of the `members`.
+def _excess(score: Array, members: Array, null: NullCounts, most_kept: float) -> float:
+    """The log likelihood ratio against these surrogates, or 0 if they keep many of the `members`."""
+    log_p = log_p_values(score, null.of_others + null.of_members)
+    # Of the better members: the weakest would also pass on a part of the pattern.
+    better = np.sort(log_p[members])[: max(len(members) // 4, 10)]
+    is_clear = len(log_p) * np.exp(better[-1]) <= most_kept * len(better)
+    return log_likelihood_ratio(log_p) if is_clear else 0
 
-    Independent genes rise as often as they fall, so members of one sign also count by themselves.
+
+def _one_way(scored: Scored, members: Array) -> float:
+    """The log likelihood ratio of the members' signs against tosses of a coin.
+
+    However smooth they are, independent genes rise as often as they fall. They need not peak as
+    often as they dip, so this says nothing of a skewed template.
     """
-    sign = int(np.median(correlation[members]) < 0)
-    one_sided = counts[sign].copy()
-    one_sided[0] += counts[1 - sign].sum()
-    ratios = [0.0]
-    for scores, null in (
-        (score, counts.sum(axis=0)),
-        (np.where((correlation < 0) == sign, score, -np.inf), one_sided),
-    ):
-        log_p = log_p_values(scores, null)
-        # Of the better members: the weakest would also pass on a part of the pattern.
-        better = np.sort(log_p[members])[: max(len(members) // 4, min(len(members), 10))]
-        if len(log_p) * np.exp(better[-1]) <= most_kept * len(better):
-            ratios.append(log_likelihood_ratio(log_p) - math.log(2))
-    return max(ratios)
+    template = scored.core.template
+    shown, covered = (each[:, :, 0] for each in as_rows(template.shown, template.covered))
+    usual = np.bincount(scored.core.positions).argmax()
+    shape = shown[:, usual][covered[:, usual % covered.shape[1]] > 0]
+    if abs(np.mean(shape**3)) > tuning.MOST_SKEW * np.mean(shape**2) ** 1.5:
+        return 0
+    n, up = len(members), int(np.count_nonzero(scored.matches.correlation[members] > 0))
+    return n * math.log(2) - math.log((n + 1) * math.comb(n, up))
 
 
 def _is_mostly_ties(core: Core, data: Measurements) -> bool:

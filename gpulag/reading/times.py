@@ -48,7 +48,7 @@ def order_times(labels: list[str]) -> TimeAxis:
     position = {label: axis.index(value) for label, value in zip(spellings, values, strict=True)}
     notes = []
     if len({later - earlier for earlier, later in pairwise(axis)}) > 1:
-        notes = ["Times are unevenly spaced: lags count steps, and start_time is the real time."]
+        notes = ["Times are unevenly spaced: a lag counts steps, while a delay is in real time."]
     return TimeAxis([spellings[values.index(value)] for value in axis], position, notes)
 
 

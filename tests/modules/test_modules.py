@@ -9,7 +9,6 @@ import pytest
 from scipy.stats import hypergeom
 
 import gpulag
-from gpulag.modules.series import Series, Template
 from gpulag.modules.significance import admit, log_likelihood_ratio, log_p_values
 from gpulag.stats.fit import fit_scale_and_shift
 
