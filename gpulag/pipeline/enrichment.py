@@ -31,14 +31,16 @@ class Enrichment:
     annotation: Any
     """A sparse [gene, term] matrix."""
     note: str
+    descriptions: dict[str, str]
 
     @classmethod
     def of(cls, gene_sets: GeneSets, analysed: Iterable[str], inputs: list[dict[str, str]]) -> Self:
         """Match the sets to the genes, or raise `InputError` if they are in other IDs."""
         from scipy.sparse import csr_matrix
 
+        descriptions: dict[str, str] = {}
         if isinstance(gene_sets, str | PathLike):
-            gene_sets = read_gene_sets(*load_file(gene_sets, inputs))
+            gene_sets = read_gene_sets(*load_file(gene_sets, inputs), descriptions)
         if not isinstance(gene_sets, Mapping) or any(
             isinstance(each, str) for each in gene_sets.values()
         ):
@@ -68,7 +70,9 @@ class Enrichment:
         annotation = csr_matrix(
             (np.ones(len(rows), np.int64), (rows, columns)), (len(genes), len(found))
         )
-        return cls(pd.Index(genes), np.array(list(found), dtype=object), annotation, note)
+        return cls(
+            pd.Index(genes), np.array(list(found), dtype=object), annotation, note, descriptions
+        )
 
     def test(self, members: pd.DataFrame) -> pd.DataFrame:
         """From the columns `cluster` and `gene`: each cluster and term that share a gene."""
@@ -85,6 +89,8 @@ class Enrichment:
         )
         firsts = range(0, held.shape[0], _CLUSTERS_AT_ONCE)
         table = pd.concat(self._test_some(held[at : at + _CLUSTERS_AT_ONCE], at) for at in firsts)
+        if len(set(self.descriptions.values())) > 1:  # some files repeat their source there
+            table["description"] = table.term.map(self.descriptions).fillna("").astype(str)
         return (table if len(table) <= _MOST_ROWS else table[table.q_value <= 0.05]).reset_index(
             drop=True
         )

@@ -8,9 +8,13 @@ from gpulag.reading.decoding import decode
 
 # As in Enrichr's libraries.
 _WEIGHT = re.compile(r", ?-?\d+(\.\d+)?([eE][+-]?\d+)?$")
+_NO_DESCRIPTION = re.compile(r"|n/?a|none|null|[-.]|https?://\S+", re.IGNORECASE)
 
 
-def read_gene_sets(name: str, content: bytes) -> dict[str, set[str]]:
+def read_gene_sets(
+    name: str, content: bytes, descriptions: dict[str, str] | None = None
+) -> dict[str, set[str]]:
+    """`descriptions` gets those of the file that are more than a placeholder or a link."""
     text = decode(name, content)[0].content.decode()
     # A spreadsheet may have saved it with another separator.
     separator = "\t" if "\t" in text else max("\t;,", key=text.count)
@@ -23,6 +27,8 @@ def read_gene_sets(name: str, content: bytes) -> dict[str, set[str]]:
         genes = {_WEIGHT.sub("", cell.strip()) for cell in cells[2:]} - {""}
         if genes and not cells[0].startswith("# "):
             sets.setdefault(cells[0].strip(), set()).update(genes)
+            if descriptions is not None and not _NO_DESCRIPTION.fullmatch(cells[1].strip()):
+                descriptions[cells[0].strip()] = cells[1].strip()
     if not sets:
         raise InputError(
             f"{name} holds no gene sets. In a GMT file, each line has a term, a description "

@@ -28,7 +28,8 @@ def contents(
     layout, members = scene.layout, scene.members
     last = max((each.members.max(initial=0) for some in groups for each in some), default=0)
     members = members.head(last + 1) if families[0].is_lagged else members
-    hidden = ["gene", "row", "note", "sign_unclear"]
+    untested = [name for name in members if members[name].isna().all() and name != "cluster"]
+    hidden = ["gene", "row", "note", "sign_unclear", *untested]
     return {
         "layout": vars(layout)
         | {
@@ -101,9 +102,16 @@ _OF_A_GROUP = [
 
 
 def table(frame: pd.DataFrame, kind: str, unit: str = "") -> list[dict[str, Any]]:
-    """Columns, each with its heading and meaning from the glossary's section `kind`."""
+    """Columns, with the headings, meanings and order of the glossary's section `kind`."""
     entries = _glossary()[kind]
-    return [_column(str(name), cells, entries.get(name, {}), unit) for name, cells in frame.items()]
+    names = [
+        *(each for each in entries if each in frame),
+        *(each for each in frame if each not in entries),
+    ]
+    columns = [_column(str(name), frame[name], entries.get(name, {}), unit) for name in names]
+    for column in columns:
+        column["is_detail"] |= "delay" in frame and column["name"] in ("lag", "start_time")
+    return columns
 
 
 def _column(

@@ -17,6 +17,7 @@ from gpulag_backends import Array
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 # ColorBrewer's blue to red, which does too.
 HEAT_COLOURS = ("#2166AC", "#67A9CF", "#D1E5F0", "#FAFAFA", "#FDDBC7", "#EF8A62", "#B2182B")
+_STEPS = "steps"
 _DASHES = ("solid", "dash", "dot", "dashdot")
 # On one axis, a sample that lasts under a fifth as long as another is too squeezed to read.
 _MOST_SQUEEZE = 5
@@ -66,11 +67,16 @@ class Layout:
         if cube.time_labels is not None:
             labels = list(cube.time_labels[sample, steps])
             heading = options.get("time_label") or "time"
-        if (times := _rising_times(labels, heading, series)) is None:
-            return cls(series, steps * 1.0, labels, names, steps, True, False, heading, "", None)
-        title = f"time ({times.unit})" if times.unit else heading
-        x, period = np.array(times.values), options.get("period")
-        return cls(series, x, labels, names, steps, True, True, title, times.unit, period)
+        if np.shape(run.get("time_values", ())) == cube.shape[1:]:  # the axis that delays are on
+            x, unit = np.array(run["time_values"], dtype=float)[sample, steps], run["time_unit"]
+        elif times := _rising_times(labels, heading, series):
+            x, unit = np.array(times.values), times.unit
+        else:
+            x, unit = steps * 1.0, _STEPS
+        is_numeric = unit != _STEPS
+        title = f"time ({unit})" if unit and is_numeric else heading
+        period = options.get("period")
+        return cls(series, x, labels, names, steps, True, is_numeric, title, unit, period)
 
     @property
     def needs_panels(self) -> bool:

@@ -89,9 +89,11 @@ def _preparation(run: Mapping[str, Any]) -> list[str]:
 
 
 def _cluster(run: Mapping[str, Any], families: list[Family]) -> list[str]:
-    options, broad, sentences = run["parameters"], families[0], []
-    if options.get("keep_unchanged") is False:
-        sentences.append("Genes that showed no change were set aside.")
+    broad, sentences = families[0], []
+    if count := int(broad.members.note.str.startswith("no change").sum()):
+        is_tested = broad.members.q_change.notna().any()
+        how = "moderated F-tests of the replicates" if is_tested else "comparison with a flat line"
+        sentences.append(f"By {how}, {counted(count, 'gene')} showed no change and were set aside.")
     if not broad.numbers:
         return [*sentences, "No clusters were found."]
     method = "CORE, which joins" if broad.is_signed else "iCORE, which separates"
@@ -118,6 +120,10 @@ def _modules(run: Mapping[str, Any], families: list[Family]) -> list[str]:
         f"LagMiner (Xu et al. 2009). Members were admitted at a false discovery rate of "
         f"{options['fdr']:g} (Benjamini and Hochberg 1995)."
     ]
+    if "replicate_agreement" in family.clusters:
+        sentences.append("A module was reported only if its template repeated between replicates.")
+    else:
+        sentences.append("Each module was tested against independent genes.")
     if period := options.get("period"):
         length = f"{period:g} {run.get('time_unit') or ''}".strip()
         sentences.append(f"Time was taken as a cycle of {length}.")

@@ -23,8 +23,8 @@ _STYLES = "page", "controls", "cards", "table", "print"
 # In the order in which they need each other.
 _SCRIPTS = (
     *("dom", "data", "export", "table", "figure", "samples", "panels", "lines", "curves"),
-    *("heatmap", "maps", "timing", "cards", "overview", "group", "lookup", "gene", "search"),
-    "main",
+    *("heatmap", "maps", "timing", "phases", "cards", "overview", "group", "lookup", "gene"),
+    *("search", "main"),
 )
 _PAGE_BYTES, _FEWEST_CURVE_BYTES = 14_500_000, 2_000_000
 _MOST_GROUPS, _MOST_MEMBERS, _MOST_POINTS = 5000, 200_000, 500_000

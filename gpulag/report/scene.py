@@ -92,7 +92,9 @@ class Scene:
 
     def groups(self, family: Family, numbers: Sequence[int]) -> list[Group]:
         numbered = self.members[family.key].fillna(0).to_numpy(int)
-        strength = np.abs(np.asarray(self.members.get("correlation", self.members.scale)))
+        # A gene's correlation is with its broad cluster, and says nothing of a tight one.
+        measure = "correlation" if family.key == "cluster" else "stability"
+        strength = np.abs(np.asarray(self.members.get(measure, self.members.scale), dtype=float))
         order = np.lexsort((-np.nan_to_num(strength), self._offsets, numbered))
         firsts, ends = (np.searchsorted(numbered[order], numbers, side) for side in _SIDES)
         position = {number: at for at, number in enumerate(family.numbers)}

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -25,8 +26,13 @@ def experiment():
 
 
 @pytest.fixture(scope="session")
-def clustering(experiment):
-    sets = {"heat shock": experiment.genes[:150], "growth": experiment.genes[250:290]}
+def clustering(experiment, tmp_path_factory):
+    sets = tmp_path_factory.mktemp("sets") / "sets.gmt"
+    lines = [
+        ["GO:0034605", "heat shock", *experiment.genes[:150]],
+        ["GO:0040007", "growth", *experiment.genes[250:290]],
+    ]
+    sets.write_text("\n".join(map("\t".join, lines)))
     return gpulag.cluster(experiment, 2, gene_sets=sets)
 
 
@@ -64,32 +70,46 @@ def rhythm():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page():
     if (program := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
         pytest.skip("Chromium is not on the PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
+        browser = playwright.chromium.launch(
             executable_path=program, args=["--disable-background-networking"]
         )
+        yield browser.new_page(permissions=["clipboard-read", "clipboard-write"])
+
+
+@pytest.fixture(scope="module")
+def reports(page, tmp_path_factory):
+    """Each result's report is written once and stays open, since Plotly is slow to start."""
+    trouble, local = [], ("data:", "blob:", tmp_path_factory.getbasetemp().as_uri())
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: trouble.append(what))
+    page.on("request", lambda sent: sent.url.startswith(local) or trouble.append(sent))
+
+    @cache
+    def address(result):
+        out = tmp_path_factory.mktemp("result")
+        result.save(out)
+        return (out / "report.html").as_uri()
+
+    return address, trouble
 
 
 @pytest.fixture
-def open_report(browser, tmp_path):
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    page, trouble = context.new_page(), []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: trouble.append(what))
-    local = "data:", "blob:", tmp_path.as_uri()
-    page.on("request", lambda sent: sent.url.startswith(local) or trouble.append(sent))
+def open_report(page, reports):
+    address, trouble = reports
+    trouble.clear()
 
-    def save_and_open(result, view=""):
-        result.save(tmp_path / "out")
-        page.goto((tmp_path / "out" / "report.html").as_uri() + view)
+    def show(result, view="#top"):
+        page.goto(address(result) + view)
         page.wait_for_selector("body[data-ready]")
+        shown = {"#top": "#overview"}.get(view, f"#table-{view[1:]}-members")
+        page.wait_for_selector(shown)
         return page
 
-    yield save_and_open
-    context.close()
+    yield show
     assert not trouble

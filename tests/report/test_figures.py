@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 
 import gpulag
+from gpulag.report.contents import contents
 from gpulag.report.layout import Layout
+from gpulag.report.scene import Scene
 from support.experiments import MINUTES, stress_response
 
 
@@ -139,3 +141,23 @@ def test_a_notebook_gets_an_escaped_table(hostile_cube):
     for result in (gpulag.mine(hostile_cube), gpulag.cluster(hostile_cube, 2)):
         assert "<table" in result._repr_html_()
         assert "<img" not in result._repr_html_()
+
+
+def test_every_column_is_explained_and_delays_are_on_the_axis_of_the_curves(clustering):
+    found = gpulag.find_modules(
+        gpulag.Cube.from_array(
+            gpulag.simulate(genes=150, pattern="smooth", noise=0.1).cube.values,
+            times=[f"{30 * at}min" for at in range(11)] + ["6h"],
+        ),
+        gene_sets={"some": map(str, range(50))},
+    )
+    scene, _ = found._to_draw(1)
+    assert scene.layout.x[:12].tolist() == found.run["time_values"][0]
+    assert scene.layout.title == "time (min)"
+    for result in (found, clustering):
+        families = result._families()
+        scene = Scene.of(result.run, result.measured, families[0])
+        data = contents(scene, [[] for _ in families], families, result.measured.reasons)
+        tables = [each[name] for each in data["families"] for name in ("clusters", "terms")]
+        columns = [column for table in (data["members"], *tables) for column in table]
+        assert {each["name"] for each in columns if not each["meaning"]} == {"group"}

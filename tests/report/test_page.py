@@ -71,7 +71,7 @@ def test_a_cluster_opens_from_the_keyboard_and_draws_what_python_does(clustering
         np.testing.assert_allclose(ours["y"], theirs.get_ydata(), atol=1e-5)
     cells = clustering.heat_map_figure(1).axes[0].images[0].get_array()
     np.testing.assert_allclose(traces(page, "cluster-1-heat-map")[0]["z"], cells, atol=0.02)
-    assert column(page, "cluster-1-terms", "term") == ["heat shock"]
+    assert column(page, "cluster-1-terms", "description") == ["heat shock"]
 
     page.get_by_label("mut").uncheck()
     press(page, "#group", "Side by side")
@@ -135,6 +135,25 @@ def test_genes_are_found_by_id_or_symbol_and_drawn_in_their_own_units(
     assert not re.search(r"True|False|None|\[", page.text_content("#settings"))
 
 
+def test_tight_clusters_open_with_their_own_members_and_terms(clustering, open_report):
+    page = open_report(clustering, "#cluster-2")
+    page.locator("#group .card").first.click()
+    number = clustering.tight_clusters.query("cluster == 2").tight_cluster.iloc[0]
+    members = clustering.genes[clustering.genes.tight_cluster == number]
+    saved = downloaded(page, f"#table-tight_cluster-{number}-members", "Download")
+    assert sorted(pd.read_csv(io.BytesIO(saved), sep="\t").gene) == members.gene.tolist()
+    assert column(page, f"tight_cluster-{number}-terms", "description") == ["growth"]
+    title = clustering.profiles_figure(number, tight=True).axes[0].get_title("left")
+    assert title == f"Tight cluster {number}: {len(members)} genes"
+
+
+def test_a_clustering_in_which_nothing_changes_has_a_page(open_report):
+    page = open_report(gpulag.cluster(np.random.default_rng(0).normal(size=(300, 8))))
+    assert "--keep-unchanged" in page.inner_text("#advice")
+    find(page, "7")
+    assert column(page, "genes", "where it is")[0].startswith("set aside, because: no change")
+
+
 def test_text_stays_text_in_the_page_its_figures_and_downloads(hostile_cube, open_report):
     members = gpulag.mine(hostile_cube).members
     result = gpulag.mine(hostile_cube, gene_sets={HOSTILE: members.gene[members.cluster == 3]})
@@ -174,9 +193,12 @@ def test_delays_have_units_intervals_and_phases_and_figures_can_be_saved(rhythm,
     page.evaluate("() => { window.print = () => {}; }")
     press(page, figure, "PDF")
     page.wait_for_selector("#sheet", state="attached")
+    width = float(page.get_attribute("#sheet svg", "width"))
     pdf = page.pdf(prefer_css_page_size=True)
     assert len(re.findall(rb"/Type /Page\b", pdf)) == 1
-    assert float(re.search(rb"/MediaBox \[0 0 ([\d.]+)", pdf)[1]) == pytest.approx(675, abs=1)
+    assert float(re.search(rb"/MediaBox \[0 0 ([\d.]+)", pdf)[1]) == pytest.approx(
+        0.75 * width, abs=1
+    )
     assert page.locator("#sheet").count() == 0
 
 
@@ -199,7 +221,7 @@ def test_a_page_says_what_it_leaves_out(clustering, open_report, monkeypatch):
     monkeypatch.setattr(page_module, "_PAGE_BYTES", 0)
     monkeypatch.setattr(page_module, "_FEWEST_CURVE_BYTES", 5400)
     monkeypatch.setattr(page_module, "_MOST_GROUPS", 1)
-    page = open_report(clustering)
+    page = open_report(replace(clustering))
     notices = " ".join(page.locator(".notice").all_text_contents())
     assert "the first 1 of 2 clusters" in notices
     assert "the curves of 101 of the 311 genes" in notices
@@ -214,6 +236,7 @@ def test_a_page_of_45_000_genes_stays_under_15_mb(clustering, tmp_path):
     numbers = {name: random.random(45_000) for name in ("scale", "shift", "correlation", "margin")}
     genes = pd.DataFrame({"gene": cube.genes, "row": range(45_000)} | numbers)
     genes["cluster"] = genes.row % 1000 + 1
+    genes["tight_cluster"] = genes.row % 2 + 1
     profiles = pd.DataFrame(np.eye(1000, 192)).assign(cluster=range(1, 1001))
     measured = clustering.measured._replace(cube=cube, reasons=np.full(45_000, ""))
     large = replace(

@@ -60,13 +60,23 @@ function sketch(group) {
   );
 }
 
+function topTerm(group) {
+  if (!group.terms.length) return "";
+  const [term, description, sign] = ["term", "description", "sign"].map(
+    name => valuesOf(group.family.terms, name)?.[group.terms[0]],
+  );
+  // An accession such as GO:0006412 says nothing by itself.
+  const name = description && /\d{4}/.test(term) && !/\d{4}/.test(description) ? description : term;
+  return sign === "opposite" ? `${name} (opposite members)` : name;
+}
+
 function card(group) {
   const {family} = group;
   const fact = name => valuesOf(family.clusters, name)?.[group.at];
+  const quality = ["stability", "correlation"].find(name => Number.isFinite(fact(name)));
   const facts = [
-    Number.isFinite(fact("stability")) && `stability ${fact("stability").toFixed(2)}`,
-    Number.isFinite(fact("correlation")) && `correlation ${fact("correlation").toFixed(2)}`,
-    family.key !== "cluster" && fact("cluster") && `in cluster ${fact("cluster")}`,
+    counted(group.members.length, "gene"),
+    quality && `${quality} ${fact(quality).toFixed(2)}`,
   ];
   const sizes = Array.from(group.curve, value => Math.abs(value) || 0);
   const most = sizes.indexOf(Math.max(...sizes));
@@ -74,16 +84,11 @@ function card(group) {
     !data.layout.is_timed &&
     sizes[most] > 0 &&
     `${group.curve[most] > 0 ? "highest" : "lowest"} in ${short(data.layout.labels[most], 60)}`;
-  const term = group.terms.length ? valuesOf(family.terms, "term")[group.terms[0]] : "";
+  const term = topTerm(group);
   return element(
     "a",
     {className: "card", href: addressOf(group)},
-    element(
-      "div",
-      {className: "card-title"},
-      element("b", {}, group.title),
-      counted(group.members.length, "gene"),
-    ),
+    element("b", {}, group.title),
     sketch(group),
     element("p", {}, present(facts).join(" · ")),
     extreme && element("p", {}, extreme),

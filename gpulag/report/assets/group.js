@@ -13,20 +13,12 @@ function geneColumns(geneOf, geneButton) {
 
 function facts(group) {
   const {family} = group;
-  const columns = withLinks(readers(family.clusters)).filter(
+  const columns = groupColumns(family).filter(
     column =>
       column.name !== family.key && !column.is_detail && shown(column.get(group.at), column.kind),
   );
-  const own = data.layout.series.filter(series => isIn(group, series)).length;
-  const all = data.layout.series.length;
-  const text = column =>
-    column.name === "samples" && all > FEW_SAMPLES && own > FEW_SAMPLES
-      ? own < all
-        ? `${own} of ${all}`
-        : `all ${all}`
-      : column.kind === "count"
-        ? grouped(column.get(group.at))
-        : shown(column.get(group.at), column.kind);
+  const text = ({get, kind}) =>
+    kind === "count" ? grouped(get(group.at)) : shown(get(group.at), kind);
   const entry = column =>
     element(
       "div",
@@ -57,21 +49,18 @@ function comparisons(group, name) {
   const table = group.family.comparisons;
   const numbers = valuesOf(table, "group");
   const rows = table ? range(numbers.length).filter(at => numbers[at] === group.number) : [];
-  return (
-    rows.length > 1 &&
-    section(
-      "Each sample against the reference",
-      aside(
-        `Whether the module comes later or weaker in a sample than in ${data.reference ?? "the reference"}. Figures are left out where the two have different shapes.`,
-      ),
-      dataTable({
-        name: `${name}-samples`,
-        columns: readers(table).filter(column => column.name !== "group"),
-        rows,
-        noun: "sample",
-        first: 30,
-      }),
-    )
+  if (rows.length < 2) return null;
+  const columns = readers(table).filter(column => column.name !== "group");
+  const title = `${group.title} against ${data.reference}`;
+  const draw = width => sampleForest(table, rows, width);
+  return section(
+    "Each sample against the reference",
+    aside(
+      `Whether the module comes later or weaker in a sample than in ${data.reference}. `,
+      "Figures are left out where the two have different shapes.",
+    ),
+    rows.length > FEW_SAMPLES && figure({name: `${name}-samples`, title, draw}),
+    dataTable({name: `${name}-samples`, columns, rows, noun: "sample", first: 30}),
   );
 }
 

@@ -23,7 +23,11 @@ function meanTraces(
       x.length > MOST_MARKED_POINTS && !y.some(Number.isNaN) && !hasBars
         ? "lines"
         : "lines+markers",
-    line: {color: series.colour, dash: series.dash, width: data.layout.is_timed ? 2 : 1.5},
+    line: {
+      color: series.colour,
+      dash: isKeyed || among > 1 ? series.dash : "solid",
+      width: data.layout.is_timed ? 2 : 1.5,
+    },
     marker: {size: 6, symbol: MARKERS[data.layout.series.indexOf(series) % MARKERS.length]},
     text: series.conditions.map((condition, at) =>
       plain(`${conditionName(series, condition)}: ${shown(y[at])}`),

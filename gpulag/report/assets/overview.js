@@ -27,11 +27,27 @@ function withLinks(columns) {
   });
 }
 
+/** The family's table, in which a long list of samples gives way to its count. */
+function groupColumns(family) {
+  const columns = withLinks(readers(family.clusters));
+  const samples = columnOf(columns, "samples");
+  const all = data.layout.series.length;
+  if (samples)
+    samples.render = at => {
+      const own = data.layout.series.filter(series => isIn(family.groups[at], series)).length;
+      return (
+        own > FEW_SAMPLES &&
+        element("abbr", {title: samples.get(at)}, own < all ? `${own} of ${all}` : `all ${all}`)
+      );
+    };
+  return columns;
+}
+
 function familySection(family) {
   const {noun, groups, terms} = family;
-  const columns = withLinks(readers(family.clusters));
+  const columns = groupColumns(family);
   if (terms) {
-    const get = at => valuesOf(terms, "term")[groups[at].terms[0]] ?? "";
+    const get = at => topTerm(groups[at]);
     columns.push({
       name: "top_term",
       heading: "top term",
@@ -41,9 +57,8 @@ function familySection(family) {
     });
   }
   const about = ON_FAMILIES[family.is_lagged && noun === "cluster" ? "lagged cluster" : noun];
-  const onCards = columns.filter(column =>
-    ["stability", "correlation", "top_term"].includes(column.name),
-  );
+  const quality = columnOf(columns, "stability") ?? columnOf(columns, "correlation");
+  const onCards = present([quality, columnOf(columns, "top_term")]);
   return element(
     "section",
     {id: `all-${family.key}`},

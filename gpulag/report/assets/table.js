@@ -42,8 +42,10 @@ function dataTable({name, columns, rows, noun = "row", first = 15, genes}) {
 
   function cell(column, row) {
     const text = shown(column.get(row), column.kind);
-    const className = column.kind !== "text" ? "number" : text.length > LONG_TEXT ? "long" : "";
-    return element("td", {className}, column.render?.(row) || text);
+    const special = column.render?.(row);
+    const isLong = !special && text.length > LONG_TEXT;
+    const className = column.kind !== "text" ? "number" : isLong ? "long" : "";
+    return element("td", {className}, special || text);
   }
 
   function showRows(limit = state.limit) {

@@ -1,7 +1,6 @@
-// Delays with their intervals, phases, and who leads.
+// Delays with their intervals, and who leads.
 
 const MOST_LEADERS = 12;
-const PHASE_BINS = 24;
 
 /** The members' delays or, where a result has none, their lags in steps if these differ. */
 function timingColumn(group) {
@@ -90,7 +89,7 @@ function leaders(group, geneButton) {
       .map((member, at) => [
         at ? ", " : "",
         geneButton(data.gene_of_member[member]),
-        ` (${`${shown(delays[member])} ${data.layout.unit}`.trim()})`,
+        `\u00a0(${present([shown(delays[member]), data.layout.unit]).join("\u00a0")})`,
       ]);
     return element(
       "p",
@@ -113,53 +112,4 @@ function leaders(group, geneButton) {
     named("follows", "follow", [...group.members].reverse()),
     caveat,
   ];
-}
-
-/** How many members peak at each time of the cycle. */
-function phaseRose(group, width) {
-  const {period} = data.layout;
-  const phases = columnOf(data.members, "phase");
-  const counts = Array(PHASE_BINS).fill(0);
-  for (const member of group.members)
-    counts[Math.floor((phases.values[member] / period) * PHASE_BINS) % PHASE_BINS]++;
-  const time = share => String(+(share * period).toPrecision(3));
-  const marks = range(8).map(at => at / 8);
-  return {
-    traces: [
-      {
-        type: "barpolar",
-        r: counts.slice(),
-        theta: range(PHASE_BINS).map(at => ((at + 0.5) * 360) / PHASE_BINS),
-        marker: {color: data.style.colours[0]},
-        hoverinfo: "text",
-        text: counts.map(
-          (count, at) =>
-            `${time(at / PHASE_BINS)} to ${time((at + 1) / PHASE_BINS)}: ${counted(count, "gene")}`,
-        ),
-      },
-    ],
-    layout: {
-      height: Math.min(340, width),
-      margin: {t: 30, b: 30, l: 40, r: 40},
-      polar: {
-        angularaxis: {
-          direction: "clockwise",
-          rotation: 90,
-          tickvals: marks.map(share => 360 * share),
-          ticktext: marks.map(share => plain(`${time(share)} ${data.layout.unit}`)),
-          gridcolor: "#e4e4e4",
-        },
-        radialaxis: {
-          gridcolor: "#e4e4e4",
-          nticks: 4,
-          showline: false,
-          tickfont: {size: 10},
-          angle: 67.5,
-          tickangle: 67.5,
-          ticks: "",
-        },
-      },
-    },
-    caption: `Each bar counts the members that peak at that time of the cycle. ${phases.meaning}`,
-  };
 }
