@@ -1,6 +1,6 @@
 """Where each condition lies on a figure: one line for each sample, along real time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import cycle, product
 from typing import Any, NamedTuple, Self
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError
+from gpulag.errors import InputError, ParameterError
 from gpulag.reading.times import RealTimes, real_times
+from gpulag.wording import listed
 from gpulag_backends import Array
 
 # Okabe and Ito's colours, which stay distinct with any colour blindness.
@@ -77,6 +78,16 @@ class Layout:
         title = f"time ({unit})" if unit and is_numeric else heading
         period = options.get("period")
         return cls(series, x, labels, names, steps, True, is_numeric, title, unit, period)
+
+    def conditions_of(self, samples: str | Iterable[str]) -> Array:
+        """Flag the conditions of these samples."""
+        if not self.is_timed:
+            raise ParameterError("`samples` chooses among time courses, and this data has no time")
+        names, known = {samples} if isinstance(samples, str) else set(samples), set(self.samples)
+        if not names or not names <= known:
+            choices = listed(dict.fromkeys(self.samples), most=20)
+            raise ParameterError(f"`samples` must name some of {choices}")
+        return np.array([each in names for each in self.samples])
 
     @property
     def needs_panels(self) -> bool:

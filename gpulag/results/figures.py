@@ -27,12 +27,16 @@ class Figures(ABC):
         """What can be drawn: the clusters and, after them, any tight clusters."""
 
     def profiles_figure(
-        self, clusters: int | Iterable[int] | None = None, *, tight: bool = False
+        self,
+        clusters: int | Iterable[int] | None = None,
+        *,
+        tight: bool = False,
+        samples: str | Iterable[str] | None = None,
     ) -> "Figure":
-        """A panel for each of these clusters, or for all: its curve in each sample."""
+        """A panel for each of these clusters, or for all: its curve in its own or these samples."""
         from gpulag.report.figures.profiles import draw_profiles
 
-        return draw_profiles(*self._to_draw(clusters, tight=tight))
+        return draw_profiles(*self._to_draw(clusters, tight=tight, samples=samples))
 
     def overview_figure(
         self, clusters: Iterable[int] | None = None, *, tight: bool = False
@@ -42,16 +46,22 @@ class Figures(ABC):
 
         return draw_overview(*self._to_draw(clusters, tight=tight))
 
-    def heat_map_figure(self, cluster: int = 1, *, tight: bool = False) -> "Figure":
+    def heat_map_figure(
+        self, cluster: int = 1, *, tight: bool = False, samples: str | Iterable[str] | None = None
+    ) -> "Figure":
         """A heat map of one cluster's members. With delays or lags, it is in their order."""
         from gpulag.report.figures.heat_maps import draw_members
 
         self._require_measured()
-        scene, (group,) = self._to_draw([cluster], tight=tight)
+        scene, (group,) = self._to_draw([cluster], tight=tight, samples=samples)
         return draw_members(scene, group)
 
     def _to_draw(
-        self, clusters: int | Iterable[int] | None, *, tight: bool = False
+        self,
+        clusters: int | Iterable[int] | None,
+        *,
+        tight: bool = False,
+        samples: str | Iterable[str] | None = None,
     ) -> "tuple[Scene, list[Group]]":
         from gpulag.report.scene import Scene
 
@@ -63,7 +73,11 @@ class Figures(ABC):
         if family.profiles is None:
             self._require_measured()
         scene = Scene.of(self.run, self.measured, family)
-        return scene, scene.groups(family, numbers)
+        groups = scene.groups(family, numbers)
+        if samples is not None:
+            inside = scene.layout.conditions_of(samples)
+            groups = [each._replace(inside=inside) for each in groups]
+        return scene, groups
 
     def _require_measured(self) -> Measured:
         if self.measured is None:

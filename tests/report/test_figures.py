@@ -31,6 +31,15 @@ def test_each_sample_has_its_own_line_in_real_time_with_its_replicates(clusterin
     assert axes.get_xlabel() == "time (min)"
 
 
+def test_samples_can_be_chosen(clustering):
+    whole, part = (clustering.heat_map_figure(samples=each) for each in (None, "mut"))
+    cells = [each.axes[0].images[0].get_array() for each in (whole, part)]
+    np.testing.assert_array_equal(cells[0][:, len(MINUTES) :], cells[1])
+    assert len(clustering.profiles_figure(samples=["wt"]).axes[0].lines) == 1
+    with pytest.raises(gpulag.ParameterError, match="'wt', 'mut'"):
+        clustering.profiles_figure(samples=["wt", "WT"])
+
+
 def test_a_removed_batch_effect_is_no_part_of_the_spread():
     def spread(**options):
         result = gpulag.cluster(stress_response(batch_effect=2), 2, **options)

@@ -87,5 +87,6 @@ function shown(value, kind = "number") {
   const size = Math.abs(value);
   if (size === Infinity) return value > 0 ? "∞" : "-∞";
   if (size && (size < 1e-3 || size >= 1e6)) return value.toExponential(1);
-  return size >= 100 || !size ? value.toFixed(0) : value.toPrecision(size < 1 ? 2 : 3);
+  if (size >= 100 || !size) return value.toFixed(0);
+  return size < 0.1 ? value.toPrecision(2) : value.toFixed(size < 10 ? 2 : 1);
 }

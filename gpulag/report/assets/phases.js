@@ -47,7 +47,7 @@ function phaseRose(group, width) {
         },
       },
     },
-    caption: `Each bar counts the members that peak at that time of the cycle. ${phases.meaning}`,
+    caption: `Each bar counts the members that peak at that time of the cycle. A gene's peak is that of a cosine fitted to the module's template, plus the gene's delay.`,
   };
 }
 
