@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gpulag.report.groups import Family, Group, overview_of
-from gpulag.report.layout import COLOURS, HEAT_COLOURS
+from gpulag.report.layout import COLOURS, FEW_SAMPLES, HEAT_COLOURS
 from gpulag.report.scene import HEAT_LIMIT, MOST_NAMED_ROWS, STANDARDISED, Scene
 from gpulag.report.shapes import Shapes
 from gpulag.report.timing import OPPOSITE, SAME
@@ -43,6 +43,7 @@ def contents(
             "colours": COLOURS,
             "heat_colours": HEAT_COLOURS,
             "most_named_rows": MOST_NAMED_ROWS,
+            "few_samples": FEW_SAMPLES,
             "heat_limit": HEAT_LIMIT,
             "standardised": STANDARDISED,
             "label": scene.label,
@@ -95,6 +96,7 @@ _OF_A_GROUP = [
     "spread",
     "n_typical",
     "inside",
+    "shown",
     "window",
     "in_heat_map",
     "as_curves",

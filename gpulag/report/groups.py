@@ -76,6 +76,8 @@ class Group(NamedTuple):
     n_typical: int
     inside: Array
     """For each condition: whether the group is found in its sample."""
+    shown: Array
+    """Likewise, what to draw: among few samples, also those that it is absent from."""
     window: int | None
     """How many steps each member's window lasts, unless that is the whole course."""
 
@@ -89,6 +91,9 @@ class Group(NamedTuple):
 
     def own(self, series: list[Series]) -> list[Series]:
         return [each for each in series if self.inside[each.conditions].any()]
+
+    def drawn(self, series: list[Series]) -> list[Series]:
+        return [each for each in series if self.shown[each.conditions].any()]
 
     @property
     def in_heat_map(self) -> Array:
@@ -105,8 +110,8 @@ def evenly(count: int, most: int) -> Array:
 
 
 def overview_of(groups: list[Group], layout: Layout) -> tuple[Array, Array]:
-    """The groups' order, by where each peaks, and their curves in their own samples."""
-    curves = np.array([np.where(each.inside, each.curve, np.nan) for each in groups])
+    """The groups' order, by where each peaks, and their curves where they are shown."""
+    curves = np.array([np.where(each.shown, each.curve, np.nan) for each in groups])
     steps, samples = layout.steps, layout.samples
     # Over the times or over the samples, whichever tells the groups apart better.
     means = [

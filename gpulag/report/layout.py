@@ -18,6 +18,7 @@ from gpulag_backends import Array
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 # ColorBrewer's blue to red, which does too.
 HEAT_COLOURS = ("#2166AC", "#67A9CF", "#D1E5F0", "#FAFAFA", "#FDDBC7", "#EF8A62", "#B2182B")
+FEW_SAMPLES = 4
 _STEPS = "steps"
 _DASHES = ("solid", "dash", "dot", "dashdot")
 # On one axis, a sample that lasts under a fifth as long as another is too squeezed to read.

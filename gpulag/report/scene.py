@@ -10,7 +10,7 @@ import pandas as pd
 
 from gpulag.preparation.measured import Measured
 from gpulag.report.groups import Family, Group
-from gpulag.report.layout import Layout, named_by
+from gpulag.report.layout import FEW_SAMPLES, Layout, named_by
 from gpulag.report.shapes import Shapes, mean_and_spread
 from gpulag.report.timing import described_members
 from gpulag.stats.means import mean_of_present
@@ -43,7 +43,8 @@ class Scene:
         else:
             cube, label = measured.cube, measured.label
             layout = Layout.of(cube, run)
-            shapes = Shapes.of(measured, layout, by_sample=family.is_lagged)
+            lagged_rows = np.unique(family.members.row) if family.is_lagged else np.arange(0)
+            shapes = Shapes.of(measured, layout, lagged_rows)
             genes = pd.DataFrame({"gene": cube.genes})
             if cube.annotations is not None:
                 more = cube.annotations.fillna("").astype(str).set_axis(genes.index)
@@ -110,11 +111,14 @@ class Scene:
         if family.samples is not None:
             own = set(family.samples[at])
             inside = np.array([name in own for name in layout.samples])
+        shown = inside | (layout.is_timed and len(layout.series) <= FEW_SAMPLES)
         window = int(length) if length <= layout.steps.max(initial=0) else None
         typical = self._typical(members)
         gains, curve, spread = np.ones(len(rows)), np.full(len(inside), np.nan), None
         if shapes is not None:
-            sizes = np.sqrt(mean_of_present(shapes.means[rows][:, inside] ** 2, axis=1))
+            means = shapes.means[rows][:, inside]
+            means -= mean_of_present(means, axis=1, keepdims=True)
+            sizes = np.sqrt(mean_of_present(means**2, axis=1))
             gains = 1 / np.where(sizes > 0, sizes, np.inf)
             if family.is_signed:
                 gains[self._column("scale")[members] < 0] *= -1
@@ -129,7 +133,7 @@ class Scene:
             curve[(layout.steps < start) | (layout.steps >= start + window)] = np.nan
         number = family.numbers[at]
         return Group(
-            family, number, members, rows, gains, curve, spread, len(typical), inside, window
+            family, number, members, rows, gains, curve, spread, len(typical), inside, shown, window
         )
 
     def _typical(self, members: Array) -> Array:

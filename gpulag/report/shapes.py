@@ -10,6 +10,8 @@ from gpulag.report.layout import Layout
 from gpulag.stats.means import mean_of_present
 from gpulag_backends import Array
 
+_SHARE_HIDDEN = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
@@ -27,18 +29,37 @@ class Shapes:
     condition_of_column: Array
 
     @classmethod
-    def of(cls, measured: Measured, layout: Layout, *, by_sample: bool) -> Self:
-        """`by_sample` gives each sample a level of its own, as the lagged models do."""
+    def of(cls, measured: Measured, layout: Layout, lagged_rows: Array) -> Self:
+        """`lagged_rows` are the genes that a model fitted with a level for each sample."""
         columns, condition = measured.adjusted_columns(), measured.cube.condition_of_column
-        blocks = [each.conditions for each in layout.series]
-        blocks = blocks if by_sample else [np.concatenate(blocks)]
+        means, blocks = (
+            _over_replicates(columns, condition),
+            [each.conditions for each in layout.series],
+        )
+        if not _levels_hide_changes(means[lagged_rows], blocks):
+            blocks = [np.concatenate(blocks)]
         block = np.repeat(np.arange(len(blocks)), [len(each) for each in blocks])
-        means = _over_replicates(columns, condition)
         levels = np.column_stack([mean_of_present(means[:, each], axis=1) for each in blocks])
         heights = np.fmax.reduce(np.abs(means - levels[:, block]), axis=1)
         heights = np.where(heights > 0, heights, 1)
         columns = (columns - levels[:, block[condition]]) / heights[:, None]
         return cls(levels, heights, *mean_and_spread(columns, condition), columns, block, condition)
+
+
+def _levels_hide_changes(means: Array, blocks: list[Array]) -> bool:
+    """Whether many of these genes differ more between samples than over time, as in organs.
+
+    If not, one level is truer: a strain that never responds would else seem to start higher.
+    """
+    if not len(means):
+        return False
+    levels = np.column_stack([mean_of_present(means[:, each], axis=1) for each in blocks])
+    changes = np.fmax.reduce([_ranges(means[:, each]) for each in blocks])
+    return bool(np.mean(_ranges(levels) > changes) > _SHARE_HIDDEN)
+
+
+def _ranges(values: Array) -> Array:
+    return np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1)
 
 
 def mean_and_spread(columns: Array, condition: Array) -> tuple[Array, Array | None]:

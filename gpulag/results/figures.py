@@ -75,8 +75,8 @@ class Figures(ABC):
         scene = Scene.of(self.run, self.measured, family)
         groups = scene.groups(family, numbers)
         if samples is not None:
-            inside = scene.layout.conditions_of(samples)
-            groups = [each._replace(inside=inside) for each in groups]
+            shown = scene.layout.conditions_of(samples)
+            groups = [each._replace(shown=shown) for each in groups]
         return scene, groups
 
     def _require_measured(self) -> Measured:

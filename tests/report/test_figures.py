@@ -40,6 +40,16 @@ def test_samples_can_be_chosen(clustering):
         clustering.profiles_figure(samples=["wt", "WT"])
 
 
+def test_a_strain_that_does_not_respond_starts_where_the_other_does():
+    values = np.random.default_rng(0).normal(8, 0.01, (30, 2, 6))
+    values[:, 0] += [0, 2.6, 2.7, 3, 2.9, 2.8]
+    result = gpulag.mine(values, min_samples=1, min_genes=30, min_times=6)
+    assert result.clusters.samples.tolist() == ["0"]
+    responding, silent = result.profiles_figure().axes[0].lines
+    np.testing.assert_allclose(silent.get_ydata(), responding.get_ydata()[0], atol=0.02)
+    assert silent.get_alpha() < responding.get_alpha()
+
+
 def test_a_removed_batch_effect_is_no_part_of_the_spread():
     def spread(**options):
         result = gpulag.cluster(stress_response(batch_effect=2), 2, **options)

@@ -7,57 +7,61 @@ const MORE_CARDS = 100;
 function sketch(group) {
   const {layout} = data;
   const {width, height, pad, foot} = SKETCH;
-  const own = layout.series.filter(series => isIn(group, series));
-  const values = own.flatMap(series => along(series, group.curve)).filter(Number.isFinite);
+  const values = group.curve.filter((value, at) => group.shown[at] && Number.isFinite(value));
   if (!values.length) return null;
   const low = Math.min(0, ...values);
   const high = Math.max(0, ...values);
   const y = value => (pad + ((high - value) / (high - low || 1)) * (height - 2 * pad)).toFixed(1);
-  const ends = some =>
-    [Math.min, Math.max].map(pick => pick(...some.flatMap(series => along(series, layout.x))));
-  const shared = ends(layout.series);
-  const line = series => {
-    const [first, last] = layout.needs_panels ? ends([series]) : shared;
-    const points = series.conditions
-      .filter(at => Number.isFinite(group.curve[at]))
-      .map(
-        at =>
-          `${(pad + ((layout.x[at] - first) / (last - first || 1)) * (width - 2 * pad)).toFixed(1)},${y(group.curve[at])}`,
-      );
-    return drawing("polyline", {
-      points: points.join(" "),
-      fill: "none",
-      stroke: series.colour,
-      "stroke-width": own.length > FEW_SAMPLES ? 1.1 : 2,
-      "stroke-dasharray": DASHES[series.dash],
-      "stroke-linejoin": "round",
-    });
-  };
-  const step = width / layout.x.length;
-  const bars = Array.from(group.curve, (value, at) =>
-    Number.isFinite(value) && group.inside[at] ? `M${(at + 0.5) * step} ${y(0)}V${y(value)}` : "",
-  );
-  const label = (text, x, anchor) =>
-    drawing("text", {x, y: height + foot - 2, "text-anchor": anchor}, short(text, 14));
-  const labelAt = x => layout.labels[layout.x.indexOf(x)];
-  const labels = !layout.is_timed
-    ? []
-    : layout.needs_panels
-      ? ["first time", "last time"]
-      : shared.map(labelAt);
+  const ends =
+    layout.is_timed && !layout.needs_panels ? [Math.min(...layout.x), Math.max(...layout.x)] : null;
+  const label = (time, at) =>
+    drawing(
+      "text",
+      {x: at ? width - pad : pad, y: height + foot - 2, "text-anchor": at ? "end" : "start"},
+      short(layout.labels[layout.x.indexOf(time)], 14),
+    );
   return drawing(
     "svg",
-    {viewBox: `0 0 ${width} ${height + foot * layout.is_timed}`, "aria-hidden": true},
+    {viewBox: `0 0 ${width} ${height + (ends ? foot : 0)}`, "aria-hidden": true},
     drawing("path", {d: `M0 ${y(0)}H${width}`, stroke: "#dde2e8"}),
-    layout.is_timed
-      ? own.map(line)
-      : drawing("path", {
-          d: bars.join(""),
-          stroke: data.style.colours[0],
-          "stroke-width": 0.75 * step,
-        }),
-    labels.map((text, at) => label(text, at ? width - pad : pad, at ? "end" : "start")),
+    layout.is_timed ? sketchLines(group, ends, y) : sketchBars(group, y),
+    ends?.map(label),
   );
+}
+
+/** Overlaid between the times `ends` or, without them, one sample after another. */
+function sketchLines(group, ends, y) {
+  const {x: times, series: all} = data.layout;
+  const share = at =>
+    ends ? (times[at] - ends[0]) / (ends[1] - ends[0] || 1) : at / (times.length - 1);
+  const x = at => (SKETCH.pad + share(at) * (SKETCH.width - 2 * SKETCH.pad)).toFixed(1);
+  const drawn = all.filter(series => isShown(group, series));
+  return drawn.map(series =>
+    drawing("polyline", {
+      points: series.conditions
+        .filter(at => Number.isFinite(group.curve[at]))
+        .map(at => `${x(at)},${y(group.curve[at])}`)
+        .join(" "),
+      fill: "none",
+      stroke: series.colour,
+      opacity: isIn(group, series) ? 1 : 0.45,
+      "stroke-width": ends && areMany(drawn.length) ? 1.1 : 1.8,
+      "stroke-dasharray": DASHES[series.dash],
+      "stroke-linejoin": "round",
+    }),
+  );
+}
+
+function sketchBars(group, y) {
+  const step = SKETCH.width / group.curve.length;
+  const bars = range(group.curve.length)
+    .filter(at => group.shown[at] && Number.isFinite(group.curve[at]))
+    .map(at => `M${(at + 0.5) * step} ${y(0)}V${y(group.curve[at])}`);
+  return drawing("path", {
+    d: bars.join(""),
+    stroke: data.style.colours[0],
+    "stroke-width": 0.75 * step,
+  });
 }
 
 function topTerm(group) {

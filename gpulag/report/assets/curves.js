@@ -13,11 +13,15 @@ function profileGrid(groups, width) {
     series,
     traces: series.flatMap(each => {
       const isKeyed = !isApart && !keyed.has(each) && Boolean(keyed.add(each));
-      return meanTraces(each, group.curve, group.spread, {isKeyed, among: series.length});
+      return meanTraces(each, group.curve, group.spread, {
+        isKeyed,
+        isFaint: !isIn(group, each),
+        among: series.length,
+      });
     }),
   });
   const panels = groups.slice(0, MOST_PANELS).flatMap(group => {
-    const own = all.filter(series => isIn(group, series));
+    const own = all.filter(series => isShown(group, series));
     return isApart
       ? own.map(series => panel(group, [series], series.name))
       : panel(group, own, counted(group.members.length, "gene"));
@@ -99,12 +103,12 @@ function groupCurves(group, chosen, mode, width) {
 }
 
 function onStandardising(group) {
+  const where = curves?.block.at(-1) > 0 ? " in each sample" : "";
   const turned = group.gains.filter(gain => gain < 0).length;
+  const verb = turned === 1 ? "is" : "are";
   return (
-    `Each gene is centred${group.family.is_lagged && data.layout.series.length > 1 ? " in each sample" : ""} and divided by its standard deviation.` +
-    (turned
-      ? ` ${counted(turned, "opposite member")} ${turned === 1 ? "is" : "are"} turned over.`
-      : "")
+    `Each gene is centred${where} and divided by its standard deviation.` +
+    (turned ? ` ${counted(turned, "opposite member")} ${verb} turned over.` : "")
   );
 }
 

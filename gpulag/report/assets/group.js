@@ -57,9 +57,9 @@ function comparisons(group, name) {
     "Each sample against the reference",
     aside(
       `Whether the module comes later or weaker in a sample than in ${data.reference}. `,
-      "Figures are left out where the two have different shapes.",
+      "Numbers are left out where the two have different shapes.",
     ),
-    rows.length > FEW_SAMPLES && figure({name: `${name}-samples`, title, draw}),
+    areMany(rows.length) && figure({name: `${name}-samples`, title, draw}),
     dataTable({name: `${name}-samples`, columns, rows, noun: "sample", first: 30}),
   );
 }

@@ -50,7 +50,7 @@ function meanTraces(
       mode: "none",
       fill: "toself",
       fillcolor: series.colour,
-      opacity: among > FEW_SAMPLES ? 0.07 : 0.18,
+      opacity: areMany(among) ? 0.07 : 0.18,
       hoverinfo: "skip",
     },
     line,

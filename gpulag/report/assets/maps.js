@@ -4,7 +4,7 @@ function overviewMap(family, width) {
   const groups = Array.from(family.overview, at => family.groups[at]);
   const rows = groups.map(group => ({
     name: `${group.title} (${grouped(group.members.length)})`,
-    values: group.curve.map((value, at) => (group.inside[at] ? value : NaN)),
+    values: group.curve.map((value, at) => (group.shown[at] ? value : NaN)),
   }));
   const caption =
     `Each row is a ${family.noun}'s curve${rows.length > data.style.most_named_rows ? "" : ", with its number of genes in brackets"}. ` +

@@ -36,7 +36,7 @@ function groupColumns(family) {
     samples.render = at => {
       const own = data.layout.series.filter(series => isIn(family.groups[at], series)).length;
       return (
-        own > FEW_SAMPLES &&
+        areMany(own) &&
         element("abbr", {title: samples.get(at)}, own < all ? `${own} of ${all}` : `all ${all}`)
       );
     };

@@ -1,10 +1,11 @@
 // The samples: their looks, and the controls that choose and arrange them.
 
 const DASHES = {solid: "", dash: "6 3", dot: "2 3", dashdot: "6 3 2 3"};
-const FEW_SAMPLES = 4;
 const LONGEST_LABEL = 40;
 
 const along = (series, values) => series.conditions.map(condition => values[condition]);
+const areMany = count => count > data.style.few_samples;
+const isShown = (group, series) => series.conditions.some(condition => group.shown[condition]);
 const isIn = (group, series) => series.conditions.some(condition => group.inside[condition]);
 const conditionName = (series, condition) =>
   [series.name, data.layout.labels[condition]].filter(Boolean).join(", ");
@@ -22,16 +23,11 @@ function swatch(series) {
   );
 }
 
-/** The samples to draw, with a box to tick for each. Among many, only a group's own start ticked. */
+/** The samples to draw, with a box to tick for each. */
 function samplePicker(group, onchange) {
   const all = data.layout.series;
-  const isOwn = series => !group || isIn(group, series);
   const boxes = all.map(series =>
-    element("input", {
-      type: "checkbox",
-      checked: all.length <= FEW_SAMPLES || isOwn(series),
-      onchange,
-    }),
+    element("input", {type: "checkbox", checked: !group || isShown(group, series), onchange}),
   );
   const tick = test => () => {
     boxes.forEach((box, at) => (box.checked = test(all[at])));
@@ -45,7 +41,7 @@ function samplePicker(group, onchange) {
       all.map((series, at) =>
         element("label", {}, boxes[at], swatch(series), short(series.name, LONGEST_LABEL)),
       ),
-      all.length > FEW_SAMPLES &&
+      areMany(all.length) &&
         element(
           "span",
           {className: "switch"},

@@ -88,8 +88,12 @@ function leaders(group, geneButton) {
       .slice(0, MOST_LEADERS)
       .map((member, at) => [
         at ? ", " : "",
-        geneButton(data.gene_of_member[member]),
-        `\u00a0(${present([shown(delays[member]), data.layout.unit]).join("\u00a0")})`,
+        element(
+          "span",
+          {className: "unbroken"},
+          geneButton(data.gene_of_member[member]),
+          ` (${present([shown(delays[member]), data.layout.unit]).join(" ")})`,
+        ),
       ]);
     return element(
       "p",

@@ -45,7 +45,7 @@ def draw_members(scene: Scene, group: Group) -> Figure:
     layout = scene.layout
     with styled():
         figure = new_figure(
-            height_of(layout, group.own(layout.series), len(group.in_heat_map)) + 0.25
+            height_of(layout, group.drawn(layout.series), len(group.in_heat_map)) + 0.25
         )
         add_members(figure, scene, group)
         figure.suptitle(f"{group.title}: {group.size}", x=0.01, ha="left", weight="bold")
@@ -59,7 +59,7 @@ def height_of(layout: Layout, series: list[Series], n_rows: int) -> float:
 
 def add_members(figure: FigureBase, scene: Scene, group: Group) -> None:
     layout, some, timing = scene.layout, group.in_heat_map, scene.timing_of(group)
-    series = group.own(layout.series)
+    series = group.drawn(layout.series)
     shares = [1 - _TIMING_SHARE, _TIMING_SHARE] if timing else [1]
     panels = figure.subplots(1, len(shares), width_ratios=shares, squeeze=False)[0]
     conditions = _draw_cells(
@@ -83,7 +83,7 @@ def _draw_timing(axes: Axes, members: pd.DataFrame, timing: str, unit: str) -> N
     rows, is_dense = np.arange(len(members)), len(members) > MOST_NAMED_ROWS
     if timing == "delay":
         axes.hlines(
-            rows, members.delay_low, members.delay_high, color="0.7", lw=0.3 if is_dense else 0.8
+            rows, members.delay_low, members.delay_high, color="0.7", lw=0.5 if is_dense else 0.8
         )
         axes.axvline(0, color="0.4", lw=0.5)
         axes.set_xlabel("delay" + f" ({unit})" * bool(unit) + "\nwith 95% interval")

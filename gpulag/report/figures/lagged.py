@@ -22,7 +22,7 @@ _SLICES_HEIGHT, _SLICE_WIDTH, _MOST_LEADERS = 2.0, 1.25, 6
 
 
 def draw_cluster(scene: Scene, group: Group) -> Figure:
-    layout, series = scene.layout, group.own(scene.layout.series)
+    layout, series = scene.layout, group.drawn(scene.layout.series)
     grid = Grid(layout, len(series))
     heights = [grid.height, height_of(layout, series, len(group.in_heat_map)) + 0.2]
     heights += [_SLICES_HEIGHT] * (layout.is_timed and "delay" not in scene.members)
@@ -41,7 +41,7 @@ def draw_cluster(scene: Scene, group: Group) -> Figure:
 def _as_measured(figure: FigureBase, grid: Grid, scene: Scene, group: Group) -> Any:
     """Some members in each sample, in the colours of their delays, which are returned."""
     layout, timing = scene.layout, scene.timing_of(group)
-    series, members = group.own(layout.series), scene.standardised(group, group.as_curves)
+    series, members = group.drawn(layout.series), scene.standardised(group, group.as_curves)
     panels = grid.add_to(figure, [[each] for each in series], WIDTH - 0.6)
     colours: Any = "0.6"
     if timing:
@@ -61,7 +61,7 @@ def _as_measured(figure: FigureBase, grid: Grid, scene: Scene, group: Group) -> 
         )
     for axes, each in zip(panels, series, strict=True):
         draw_lines(axes, layout.x[each.conditions], members[:, each.conditions], colours, alpha=0.7)
-        draw_mean(axes, layout, group, each, "black")
+        draw_mean(axes, layout, group, each._replace(colour="black", dash="solid"))
         axes.set_title(short(each.name, grid.letters))
     return colours
 

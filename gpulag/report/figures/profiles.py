@@ -20,12 +20,11 @@ from gpulag.report.figures.style import (
     styled,
 )
 from gpulag.report.groups import Group
-from gpulag.report.layout import COLOURS, Layout, Series
+from gpulag.report.layout import COLOURS, FEW_SAMPLES, Layout, Series
 from gpulag.report.scene import STANDARDISED, Scene
 
 _DASHES: dict[str, Any] = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 _PANEL_HEIGHT, _MOST_ACROSS, _MOST_MARKED_POINTS = 1.35, 4, 30
-_FEW_SAMPLES = 4
 _SINGLE_WIDTH, _MARGIN = 4.5, 0.6
 
 
@@ -77,23 +76,23 @@ def condition_axis(axes: Axes, layout: Layout, series: list[Series], inches: flo
 
 def draw_profiles(scene: Scene, groups: list[Group]) -> Figure:
     layout = scene.layout
-    panels = [(group, group.own(layout.series)) for group in groups]
+    panels = [(group, group.drawn(layout.series)) for group in groups]
     is_apart = layout.needs_panels or (len(panels) == 1 and len(panels[0][1]) > len(COLOURS))
     if is_apart:
-        panels = [(group, [each]) for group, own in panels for each in own]
+        panels = [(group, [each._replace(dash="solid")]) for group, own in panels for each in own]
     grid = Grid(layout, len(panels))
     width = (
         _SINGLE_WIDTH if len(panels) == 1 and len(layout.x) <= 12 * len(layout.series) else WIDTH
     )
     keyed = [] if is_apart or len(layout.series) == 1 else layout.series
-    keyed = [each for each in keyed if any(group.own([each]) for group in groups)]
+    keyed = [each for each in keyed if any(group.drawn([each]) for group in groups)]
     names = [short(each.name) for each in keyed]
     across = max(1, int(width / (inches_of(names) * 1.15 + 0.6)))
     with styled():
         figure = new_figure(grid.height + 0.17 * -(-len(keyed) // across), width)
         cells = grid.add_to(figure, [own for _, own in panels], width)
         for axes, (group, own) in zip(cells, panels, strict=True):
-            if len(own) == 1 and scene.shapes is not None:
+            if (is_apart or len(layout.series) == 1) and scene.shapes is not None:
                 members = scene.standardised(group, group.as_curves)[:, own[0].conditions]
                 draw_lines(axes, layout.x[own[0].conditions], members, "0.6", alpha=0.35)
             for series in own:
@@ -106,19 +105,16 @@ def draw_profiles(scene: Scene, groups: list[Group]) -> Figure:
     return figure
 
 
-def draw_mean(axes: Axes, layout: Layout, group: Group, series: Series, colour: str = "") -> None:
+def draw_mean(axes: Axes, layout: Layout, group: Group, series: Series) -> None:
     """With the spread of the replicates, as a band or, between conditions with no order, bars."""
-    x, y, colour = (
-        layout.x[series.conditions],
-        group.curve[series.conditions],
-        colour or series.colour,
-    )
-    marker = "o" * (len(x) <= _MOST_MARKED_POINTS)
-    axes.plot(x, y, color=colour, ls=_DASHES[series.dash], lw=1.3, marker=marker, markersize=2.5)
+    x, y, colour = layout.x[series.conditions], group.curve[series.conditions], series.colour
+    marks: dict[str, Any] = {"marker": "o" * (len(x) <= _MOST_MARKED_POINTS), "markersize": 2.5}
+    opacity = 1 if group.own([series]) else 0.45
+    axes.plot(x, y, color=colour, ls=_DASHES[series.dash], lw=1.3, alpha=opacity, **marks)
     if group.spread is not None:
         spread = np.nan_to_num(group.spread[series.conditions])
         if layout.is_timed:
-            alpha = 0.18 if len(layout.series) <= _FEW_SAMPLES else 0.08
+            alpha = 0.18 if len(layout.series) <= FEW_SAMPLES else 0.08
             axes.fill_between(
                 x,
                 y - spread,
