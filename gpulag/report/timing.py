@@ -11,6 +11,8 @@ from gpulag_backends import Array
 LEADS, FOLLOWS = "leads", "follows"
 SAME, OPPOSITE, UNCERTAIN = "same", "opposite", " (uncertain)"
 _ERROR_RATE = 0.05
+# A template that a cosine explains less of than this is no rhythm, and has no phase.
+_LEAST_RHYTHM = 0.25
 
 
 def described_members(family: Family, period: float | None) -> pd.DataFrame:
@@ -49,7 +51,11 @@ def _phases(members: pd.DataFrame, templates: pd.DataFrame, period: float) -> Ar
     for number, template in templates.dropna(subset=["time", "value"]).groupby("cluster"):
         angles = 2 * np.pi / period * template.time.to_numpy(float)
         waves = np.column_stack([np.cos(angles), np.sin(angles), np.ones_like(angles)])
-        cosine, sine, _ = np.linalg.lstsq(waves, template.value.to_numpy(float))[0]
-        peaks[number] = np.arctan2(sine, cosine) * period / (2 * np.pi)
-    peak = members.cluster.map(peaks) + members.delay + (members.scale < 0) * period / 2
+        values = template.value.to_numpy(float)
+        cosine, sine, _ = fit = np.linalg.lstsq(waves, values)[0]
+        if np.var(waves @ fit) >= _LEAST_RHYTHM * np.var(values):
+            peaks[number] = np.arctan2(sine, cosine) * period / (2 * np.pi)
+    peak = (
+        members.cluster.map(peaks).astype(float) + members.delay + (members.scale < 0) * period / 2
+    )
     return peak.to_numpy(float) % period

@@ -132,7 +132,7 @@ class Tables(Figures):
         table = self.by_gene
         names: list[str] = []
         for heading in map(str, annotations.columns):
-            while heading in (*table.columns, *names):
+            while heading in ("", *table.columns, *names):
                 heading += "_"
             names.append(heading)
         added = (

@@ -64,6 +64,8 @@ def test_a_rhythm_is_drawn_at_its_median_delay_with_only_true_leaders(rhythm):
     np.testing.assert_allclose(group.curve, np.tile(wave / wave.std(), 2), atol=1e-9)
     assert scene.members.query("timing == 'leads'").gene.tolist() == ["0", "1", "2"]
     np.testing.assert_allclose(scene.members.phase[[0, 10, 37, 39]], [2, 8, 20, 15])
+    jagged = rhythm.profiles.assign(value=[1, -1] * 6)
+    assert replace(rhythm, profiles=jagged)._to_draw(1)[0].members.phase.isna().all()
     cells, delays, _ = rhythm.heat_map_figure().axes
     assert cells.images[0].get_array()[[0, 20, -1], :12].argmax(axis=1).tolist()[:2] == [1, 4]
     assert delays.get_xlabel().startswith("delay (h)")

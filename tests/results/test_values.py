@@ -64,9 +64,11 @@ def test_awkward_names_gaps_and_any_magnitude_survive(tmp_path):
     values[4] += 1e7
     values[5], values[6, 1, 2] = np.nan, np.nan
     cube = gpulag.Cube.from_array(values, genes=names, samples=["=s", "gene", "gene"])
-    cube = replace(cube, time_labels=np.full((3, 4), "-1", dtype=object))
+    texts = pd.DataFrame({"": names, "note": names})
+    cube = replace(cube, time_labels=np.full((3, 4), "-1", dtype=object), annotations=texts)
     loaded = reloaded(gpulag.mine(cube, min_genes=3), tmp_path / "out").measured.cube
     assert (loaded.genes, loaded.samples, loaded.times) == (cube.genes, cube.samples, cube.times)
+    assert loaded.annotations.to_numpy().tolist() == texts.to_numpy().tolist()
     assert loaded.column_names == cube.column_names
     assert loaded.time_labels.tolist() == cube.time_labels.tolist()
     ranges = np.fmax.reduce(cube.columns, axis=1) - np.fmin.reduce(cube.columns, axis=1)

@@ -101,7 +101,11 @@ function showGroup(group) {
   const geneOf = member => data.gene_of_member[member];
   const columns = [
     ...geneColumns(geneOf, geneButton),
-    ...withLinks(readers(data.members)).filter(column => column.name !== family.key),
+    ...withLinks(readers(data.members)).filter(
+      column =>
+        column.name !== family.key &&
+        group.members.some(member => shown(column.get(member), column.kind)),
+    ),
   ];
   const step = (by, text) => groupLink(family, family.groups[group.at + by]?.number, text);
   refill(
@@ -141,7 +145,7 @@ function showGroup(group) {
         ),
         timingColumn(group) && leaders(group, geneButton),
       ),
-    columnOf(data.members, "phase") &&
+    columnOf(columns, "phase") &&
       section(
         "Phases",
         figure({name: `${name}-phases`, title, draw: width => phaseRose(group, width)}),

@@ -65,10 +65,11 @@ function switchedFigure(name, title, modes, samples, draw) {
     samples.length <= data.style.colours.length &&
     !data.layout.needs_panels;
   let mode = canOverlay || !modes.includes(APART) ? OVERLAID : APART;
+  const label = name => (name === APART && data.layout.series.length === 1 ? "As measured" : name);
   const options =
     modes.length > 1 &&
-    choice("Layout", modes, mode, chosen => {
-      mode = chosen;
+    choice("Layout", modes.map(label), label(mode), chosen => {
+      mode = modes.find(each => label(each) === chosen);
       node.redraw();
     });
   const node = figure({name, title, options, draw: width => draw(mode, width)});
