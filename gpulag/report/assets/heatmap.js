@@ -106,7 +106,7 @@ function columnLabels(blocks, cell) {
     tickangle: isTurned ? -90 : 0,
     title: titled(data.layout.title),
   };
-  return {axis, room: (isTurned ? widthOf(texts) : LINE_HEIGHT) + (data.layout.title ? 45 : 10)};
+  return {axis, room: (isTurned ? widthOf(texts) : LINE_HEIGHT) + (data.layout.title ? 45 : 16)};
 }
 
 /** Each sample's name above its block, unless it would touch the one before. */
