@@ -78,7 +78,8 @@ def test_a_cluster_opens_from_the_keyboard_and_draws_what_python_does(clustering
     page.wait_for_function("() => document.querySelector('#group .plot').data.length === 3")
     assert len(traces(page, "cluster-1-heat-map")[0]["z"][0]) == len(MINUTES)
     page.go_back()
-    first.wait_for()
+    page.locator("#figure-clusters-overview .nsewdrag").click(position={"x": 20, "y": 140})
+    page.wait_for_url("**#cluster-2")
 
 
 def test_a_member_list_is_sorted_filtered_copied_saved_and_printed_whole(clustering, open_report):
@@ -165,6 +166,8 @@ def test_text_stays_text_in_the_page_its_figures_and_downloads(hostile_cube, ope
     assert [line.split("\t")[0] for line in lines[1:]] == [f"'{each}" for each in genes]
     texts = texts_of(downloaded(page, "#figure-cluster-3-heat-map", "SVG"))
     assert sum(each.startswith("=</script><img") for each in texts) == len(genes)
+    page.locator("#figure-cluster-3-heat-map .nsewdrag").first.hover(position={"x": 20, "y": 9})
+    assert page.text_content("#figure-cluster-3-heat-map .hovertext").startswith(genes[0])
     assert "no gene is named as a leader" in page.inner_text("#group")
 
     press(page, "#group", "Aligned")
