@@ -110,7 +110,7 @@ class Scene:
         inside = np.ones(len(layout.x), dtype=bool)
         if family.samples is not None:
             own = set(family.samples[at])
-            inside = np.array([name in own for name in layout.samples])
+            inside = np.array([name in own for name in layout.samples], dtype=bool)
         shown = inside | (layout.is_timed and len(layout.series) <= FEW_SAMPLES)
         window = int(length) if length <= layout.steps.max(initial=0) else None
         typical = self._typical(members)

@@ -250,3 +250,14 @@ def test_a_page_of_45_000_genes_stays_under_15_mb(clustering, tmp_path):
     )
     large._write_report(tmp_path / "report.html")
     assert (tmp_path / "report.html").stat().st_size < 15e6
+
+
+@pytest.mark.parametrize(
+    "simulate", [gpulag.simulate, gpulag.simulate_profiles, gpulag.simulate_experiment]
+)
+def test_the_truth_of_a_simulation_has_a_page_without_methods(simulate, tmp_path):
+    truth = simulate().truth
+    truth.save(tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert truth.findings()[0] in page
+    assert '<section id="methods">' not in page
