@@ -14,7 +14,12 @@ REAL = {
     "potato": ("expression", {"by": "treatment", "time": "hours"}),
     "dye_swap": ("expression", {"by": "Sample"}),
     "fission": ("counts", {"by": "strain", "time": "minute"}),
+    "kelliher": ("expression", {}),
+    "staph": ("expression", {}),
+    "ecoli": ("expression", {}),
     "maize": ("fpkm", {"by": "tissue"}),
+    "organs": ("expression", {}),
+    "liver": ("expression", {}),
 }
 
 

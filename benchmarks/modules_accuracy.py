@@ -1,12 +1,15 @@
-"""The accuracy of `modules`: planted modules, rising noise, and genes that are independent."""
+"""The accuracy of `modules`: real experiments, planted modules and curves, and independent genes."""
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 import gpulag
 from measuring import print_header, print_row
+from modules_delays import planted_delays
+from modules_real import real_sets
 
 FIRST = {"genes": 4000, "samples": 10, "times": 14, "clusters": 8, "cluster_genes": 60}
 FIRST |= {"pattern": "random"}
@@ -181,6 +184,8 @@ def independent_genes(seeds):
 
 def main():
     parts = {
+        "real": (lambda seeds: options.data and real_sets(seeds, options.data), 3),
+        "delays": (planted_delays, 5),
         "planted": (planted_cases, 10),
         "curve": (noise_curve, 3),
         "null": (independent_genes, 100),
@@ -189,6 +194,7 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--seed", type=int, default=0, help="the first")
     parser.add_argument("--runs", type=int, help="of each case")
+    parser.add_argument("--data", type=Path, help="the folder of real sets; real needs it")
     options = parser.parse_args()
     for task, runs in map(parts.get, options.parts):
         task(range(options.seed, options.seed + (options.runs or runs)))

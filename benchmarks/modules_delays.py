@@ -27,7 +27,10 @@ CASES = {
     "one sample × 24": (even(1, 24), {"max_delay": 2, "curves": 2}),
     "uneven, 2 samples × 3 replicates": ([UNEVEN] * 2, {"replicates": 3, "noise": 0.5}),
     "own times": (even(3, 12) * [[1], [1.3], [0.8]] + [[0], [0.4], [1]], {}),
-    "400 genes in each, no delays": (even(2, 10), {"module_genes": 400, "genes": 2000, "max_delay": 0, "both_signs": False}),
+    "400 genes in each, no delays": (
+        even(2, 10),
+        {"module_genes": 400, "genes": 2000, "max_delay": 0, "both_signs": False},
+    ),
     "pulses": (even(2, 20), {"curves": pulses([6, 8], [13, 7]), "max_delay": 1.5}),
 }
 

@@ -31,7 +31,9 @@ def settle(modules: list[Module], data: Measurements, rules: Rules) -> list[Modu
     def support(module: Module) -> int:
         """Its genes that would pass without the help of those that it lost."""
         false = np.sort(module.members.false[module.members.genes < data.n_counted])
-        return int(np.max(np.flatnonzero(false <= rules.fdr * np.arange(1, len(false) + 1)) + 1, initial=0))
+        return int(
+            np.max(np.flatnonzero(false <= rules.fdr * np.arange(1, len(false) + 1)) + 1, initial=0)
+        )
 
     while True:
         settled = _compete(modules, data.values.shape)
@@ -54,9 +56,13 @@ def _claims(modules: list[Module], n_genes: int) -> Array:
     for row, module in zip(claims, modules, strict=True):
         genes, (core, matches, _) = module.members.genes, module.scored
         votes = module.course.votes[genes] if module.course else 1
-        is_close = np.abs(matches.correlation[genes]) >= core.correlation_leaving(tuning.UNVOTED_FIT)
+        is_close = np.abs(matches.correlation[genes]) >= core.correlation_leaving(
+            tuning.UNVOTED_FIT
+        )
         may_join = (votes >= tuning.LEAST_VOTES) | is_close | (n_courses[genes] == 1)
-        row[genes[may_join]] = (matches.score[genes] * (1 + tuning.WEIGHT_OF_VOTES * votes))[may_join]
+        row[genes[may_join]] = (matches.score[genes] * (1 + tuning.WEIGHT_OF_VOTES * votes))[
+            may_join
+        ]
     return claims
 
 
@@ -96,7 +102,9 @@ def is_superseded(course: Module, windows: list[Module]) -> bool:
     related = [each.members.genes for each in windows if np.isin(core, each.members.genes).any()]
     held = np.unique(np.concatenate([core[:0], *related]))
     size = len(closest(course.scored, course.members.genes))
-    return bool(np.isin(core, held).mean() >= 0.5 and len(held) >= tuning.SHARE_KEPT_IN_WINDOW * size)
+    return bool(
+        np.isin(core, held).mean() >= 0.5 and len(held) >= tuning.SHARE_KEPT_IN_WINDOW * size
+    )
 
 
 def holds_nearly_all(window: Module, course: Module) -> bool:

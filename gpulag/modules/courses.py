@@ -131,9 +131,7 @@ class Course:
 
     @cached_property
     def steps_late(self) -> Array:
-        return np.round((self.delays - self.middle) / self.data.timeline.step).astype(
-            np.int64
-        )
+        return np.round((self.delays - self.middle) / self.data.timeline.step).astype(np.int64)
 
     @property
     def is_poor(self) -> bool:
@@ -183,5 +181,7 @@ def fit_courses(data: Measurements, groups: list[Group], rules: Rules) -> list[C
     courses = []
     for genes, votes in groups:
         some = genes[: tuning.MOST_TO_FIT]
-        courses.append(Course.fit(data, some, np.zeros(len(some)), np.ones(len(some)), votes, rules))
+        courses.append(
+            Course.fit(data, some, np.zeros(len(some)), np.ones(len(some)), votes, rules)
+        )
     return [each for each in courses if np.median(each.core.evidence) > tuning.LEAST_EVIDENCE]

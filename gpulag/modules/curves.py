@@ -92,7 +92,13 @@ def centred(values: Array, weights: Array) -> Array:
 
 
 def fit_curve(
-    cells: Cells, delays: Array, signs: Array, rounds: int, times: slice = slice(None), *, libraries: bool = False
+    cells: Cells,
+    delays: Array,
+    signs: Array,
+    rounds: int,
+    times: slice = slice(None),
+    *,
+    libraries: bool = False,
 ) -> Curve:
     """By expectation and maximisation from these `delays`, with knots at these `times`.
 
@@ -100,7 +106,7 @@ def fit_curve(
     grow wiggles that confirm it, and so invent lags.
     """
     timeline, clocks = cells.timeline, cells.timeline.clocks(cells.samples)
-    spline = Spline.over(timeline, clocks[:, times], tuning.MOST_KNOTS)
+    spline = Spline.over(timeline, clocks[:, times])
     grid, which = np.unique(delays, return_inverse=True)
     chances = (which == np.arange(len(grid))[:, None]).astype(np.float32)
     centre = _centre(timeline, grid, chances)
@@ -112,7 +118,9 @@ def fit_curve(
         if libraries:
             curve = _with_libraries(cells, spline, basis, chances, scales, prior)
         else:
-            fit = _smoothed(*_normal_equations(cells, basis, chances, scales), spline.roughness, noise)
+            fit = _smoothed(
+                *_normal_equations(cells, basis, chances, scales), spline.roughness, noise
+            )
             curve = Curve(timeline, cells.samples, spline, *fit, prior)
         if not remaining:
             break
@@ -134,13 +142,15 @@ def fit_curve_at(
     The scales are fitted in the samples `scaled_in` alone.
     """
     timeline, clocks = cells.timeline, cells.timeline.clocks(cells.samples)
-    spline = Spline.over(timeline, clocks, tuning.MOST_KNOTS)
+    spline = Spline.over(timeline, clocks)
     basis = spline.basis(clocks[:, None, :] - grid[:, None])
     chances = (which == np.arange(len(grid))[:, None]).astype(np.float32)
     some = cells._replace(values=cells.values[scaled_in], weights=cells.weights[scaled_in])
     scales = signs.astype(np.float32)
     for _ in range(2):
-        coefficients, df = _smoothed(*_normal_equations(cells, basis, chances, scales), spline.roughness, None)
+        coefficients, df = _smoothed(
+            *_normal_equations(cells, basis, chances, scales), spline.roughness, None
+        )
         curve, used = (
             Curve(timeline, cells.samples, spline, coefficients, df, DelayPrior(0, np.inf)),
             scales,
@@ -178,7 +188,9 @@ def _likeliest_prior(
     return prior, posterior(prior)
 
 
-def _with_libraries(cells: Cells, spline: Spline, basis: Array, chances: Array, scales: Array, prior: DelayPrior) -> Curve:
+def _with_libraries(
+    cells: Cells, spline: Spline, basis: Array, chances: Array, scales: Array, prior: DelayPrior
+) -> Curve:
     """A stiff curve that moves with the delay, and beside it each library's own jolt."""
     n_times, size = basis.shape[2:]
     own = np.broadcast_to(np.eye(n_times), (*basis.shape[:3], n_times))
@@ -187,10 +199,20 @@ def _with_libraries(cells: Cells, spline: Spline, basis: Array, chances: Array, 
     normal[:, :size, :size] += weight * tuning.STIFFNESS * spline.roughness
     normal += weight * np.diag(np.r_[np.full(size, 1e-7), np.full(n_times, tuning.COST_OF_JOLTS)])
     solved = np.linalg.solve(normal, target)
-    return Curve(cells.timeline, cells.samples, spline, solved[:, :size, 0], n_times, prior, solved[:, size:].mT)
+    return Curve(
+        cells.timeline,
+        cells.samples,
+        spline,
+        solved[:, :size, 0],
+        n_times,
+        prior,
+        solved[:, size:].mT,
+    )
 
 
-def _normal_equations(cells: Cells, basis: Array, chances: Array, scales: Array) -> tuple[Array, Array]:
+def _normal_equations(
+    cells: Cells, basis: Array, chances: Array, scales: Array
+) -> tuple[Array, Array]:
     """With a free level for each series. `basis` is [clock, delay, time, coefficient]."""
     n_coefficients, loadings = basis.shape[3], chances * scales
     totals = loadings @ (cells.weights * cells.values).mT

@@ -175,7 +175,9 @@ def _estimates(
         )
         share = np.clip((wanted - near) / np.maximum(far - near, TINY), 0, 1)
         ends.append(start + share * (delays[outer, genes] - start))
-    costs = -logs - DelayPrior(prior.centre, tuning.PRIOR_WIDTH * prior.spread).log_odds(timeline, delays)
+    costs = -logs - DelayPrior(prior.centre, tuning.PRIOR_WIDTH * prior.spread).log_odds(
+        timeline, delays
+    )
     inside = (delays >= ends[0]) & (delays <= ends[1]) | (rows == peak)
     delay = np.clip(
         _vertex(delays, costs, np.argmin(np.where(inside, costs, np.inf), axis=0))[0], *ends

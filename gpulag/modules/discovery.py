@@ -53,6 +53,9 @@ class Discovery:
 
     def _steps(self, seeds_per_start: int) -> Iterator[None]:
         found = yield from self._find_courses()
+        if self.data.timeline.period:  # a circle has no windows
+            self.modules = list(found.values())
+            return
         poor = [module for course, module in found.items() if course.is_poor]
         for module in self._narrowed(found):
             self._accept(module)
@@ -79,10 +82,18 @@ class Discovery:
 
     def _narrowed(self, found: dict[Course, Module]) -> Iterator[Module]:
         """Each good course or, if one holds nearly all its members, a window; and the poor's windows."""
-        doubtful = [each for each in found if each.is_poor or (each.is_mostly_still and self.data.timeline.is_even)]
+        doubtful = [
+            each
+            for each in found
+            if each.is_poor or (each.is_mostly_still and self.data.timeline.is_even)
+        ]
         grown = self._grow([each.liveliest_window(self.unclaimed) for each in doubtful])
-        cores = {course: window.core for course, window in zip(doubtful, grown, strict=True) if window}
-        hearings = dict(zip(cores, self.trial.hear(list(cores.values()), self.unclaimed), strict=True))
+        cores = {
+            course: window.core for course, window in zip(doubtful, grown, strict=True) if window
+        }
+        hearings = dict(
+            zip(cores, self.trial.hear(list(cores.values()), self.unclaimed), strict=True)
+        )
         for course, whole in sorted(found.items(), key=lambda each: each[0].is_poor):
             window = self._judge(hearings[course]) if course in hearings else None
             if window and (course.is_poor or holds_nearly_all(window, whole)):

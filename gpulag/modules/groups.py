@@ -38,7 +38,8 @@ def recurring_groups(series: Series, genes: Array, rng: np.random.Generator) -> 
     runs = backend.map(lambda each: k_means(backend, on_device, each, tuning.K_MEANS_STEPS), seeds)
     labels = backend.to_host(xp.concat(list(runs)))
     found = consensus(backend, labels)
-    if tuning.REF: found = refine(backend, labels, found.label)
+    if tuning.REF:
+        found = refine(backend, labels, found.label)
     if not len(found.stability):
         return []
 

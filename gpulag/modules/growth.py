@@ -78,7 +78,13 @@ def _with_new_members(window: Aligned, scored: Scored, rules: Rules) -> Aligned 
     if len(genes) < min(tuning.FEWEST_TO_FIT, rules.min_genes):
         return None
     starts = scored.core.template.delays[position[genes]]
-    return replace(window, genes=genes, starts=starts, signs=np.sign(correlation[genes]), followers=members.genes)
+    return replace(
+        window,
+        genes=genes,
+        starts=starts,
+        signs=np.sign(correlation[genes]),
+        followers=members.genes,
+    )
 
 
 def _is_settled(before: Aligned, after: Aligned) -> bool:

@@ -82,7 +82,10 @@ def _clip_spikes(values: Array, counts: Array) -> None:
     level = (series.sum(axis=1) - flat[genes, at]) / (n_times - 1)
     height = flat[genes, at] - level
     others = np.vecdot(flat, flat) - height**2 * (n_times - 1) / n_times
-    before, after = (np.abs(series[genes, n_times - 1 - np.abs(n_times - 1 - np.abs(time + step))] - level) for step in (-1, 1))
+    before, after = (
+        np.abs(series[genes, n_times - 1 - np.abs(n_times - 1 - np.abs(time + step))] - level)
+        for step in (-1, 1)
+    )
     usual = np.sqrt(np.maximum(others, 0) / np.maximum(counts - 2, 1))
     limit = np.maximum(tuning.HIGHEST_SPIKE * usual, 2 * np.maximum(before, after))
     wild = np.flatnonzero((np.abs(height) > limit) & (limit > 1e-3 * np.abs(height)))

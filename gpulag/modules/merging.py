@@ -54,7 +54,9 @@ def _likeness(courses: list[Course]) -> _Likeness:
     data = courses[0].data
     timeline, samples = data.timeline, courses[0].curve.samples
     middles = [each.middle for each in courses]
-    shapes = [each.curve.shown(np.array([at]))[:, 0] for each, at in zip(courses, middles, strict=True)]
+    shapes = [
+        each.curve.shown(np.array([at]))[:, 0] for each, at in zip(courses, middles, strict=True)
+    ]
     weights = np.stack([data.weights[each.genes].mean(axis=0) for each in courses])
     values = centred(np.stack(shapes), weights).astype(np.float32)
     guests = Cells(timeline, samples, values.transpose(1, 2, 0), weights.transpose(1, 2, 0))
@@ -69,13 +71,19 @@ def _likeness(courses: list[Course]) -> _Likeness:
         grid, covered = timeline.grid(middle, timeline.reach, tuning.DELAYS_IN_MERGING), None
         if not timeline.period:
             # Only where the host's members have seen its curve.
-            early, late = np.quantile(host.delays, [0.1, 0.9]) + np.array([-1, 1]) * timeline.step / 2
-            covered = (clock - grid[:, None] >= clock[0] - late) & (clock - grid[:, None] <= clock[-1] - early)
+            early, late = (
+                np.quantile(host.delays, [0.1, 0.9]) + np.array([-1, 1]) * timeline.step / 2
+            )
+            covered = (clock - grid[:, None] >= clock[0] - late) & (
+                clock - grid[:, None] <= clock[-1] - early
+            )
         found = guests.compared_with(host.curve.shown(grid), covered)
         correlations = found.correlation(np)
         usable = np.maximum(correlations, 0) if host.rules.positive else np.abs(correlations)
         # What the host has not seen must not be the guest's main move.
-        usable *= found.gene_squares >= tuning.LEAST_SHARE_SEEN * found.gene_squares.max(axis=0) + TINY
+        usable *= (
+            found.gene_squares >= tuning.LEAST_SHARE_SEEN * found.gene_squares.max(axis=0) + TINY
+        )
         misfit = (1 - usable**2) / (found.cells / found.cells.max(axis=0) + TINY) ** 2
         best = misfit.argmin(axis=0)
         loss = clarity * misfit[best, guest] - overfit - host.overfit
@@ -88,7 +96,9 @@ def _tree(losses: Array, among: list[int], limit: float) -> dict[int, int]:
     """All that are linked to the first, each with its closest link (Prim's spanning tree)."""
     tree = {among[0]: among[0]}
     while rest := [at for at in among if at not in tree]:
-        loss, parent, child = min((losses[one, other], one, other) for one in tree for other in rest)
+        loss, parent, child = min(
+            (losses[one, other], one, other) for one in tree for other in rest
+        )
         if loss > limit:
             break
         tree[child] = parent
@@ -116,6 +126,13 @@ def _joined(courses: list[Course], tree: dict[int, int], likeness: _Likeness) ->
     votes = np.minimum(sum(each.votes for each in pieces), 1)
     first = pieces[0]
     joint = Course.fit(first.data, genes[kept], delays, signs[kept], votes, first.rules)
-    losses = [(each.mean_evidence(each.genes) - joint.mean_evidence(each.genes)) / _allowed_loss(each) for each in pieces]
+    losses = [
+        (each.mean_evidence(each.genes) - joint.mean_evidence(each.genes)) / _allowed_loss(each)
+        for each in pieces
+    ]
     sizes = [len(each.genes) for each in pieces]
-    return joint if np.average(losses, weights=sizes) <= 1 and max(losses) <= tuning.WORST_PIECE else None
+    return (
+        joint
+        if np.average(losses, weights=sizes) <= 1 and max(losses) <= tuning.WORST_PIECE
+        else None
+    )

@@ -34,8 +34,8 @@ def seed_plan(shape: tuple[int, ...], min_times: int, seeds_per_start: int) -> l
     lengths = [each for each in lengths if n_samples * (each - 1) >= tuning.FEWEST_SEED_DF] or [
         n_times
     ]
-    # A long module holds many windows, so it needs fewer seeds.
-    shares = [1, *[min(0.5, 1 / n_samples)] * (len(lengths) - 1)]
+    # A long module holds many windows, and in one sample a seed needs less luck: both need fewer.
+    shares = [min(1, n_samples / 2), *[min(0.25, 1 / n_samples)] * (len(lengths) - 1)]
     return [
         {
             length: math.ceil(part * share * seeds_per_start)

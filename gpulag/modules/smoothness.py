@@ -27,9 +27,13 @@ class Smoothness:
         self.changes = laid_out(backend, filled[:, 1:, :] - filled[:, :-1, :], (2, 0, 1))
         factors = np.linalg.cholesky(np.diff(np.diff(_covariances(timeline), axis=1), axis=2))
         self.whitenings = floats(backend, np.linalg.inv(factors).mT)
-        self.colourings = floats(backend, np.pad(factors.cumsum(axis=1), ((0, 0), (1, 0), (0, 0))).mT)
+        self.colourings = floats(
+            backend, np.pad(factors.cumsum(axis=1), ((0, 0), (1, 0), (0, 0))).mT
+        )
         log_volumes = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-        self.posterior = _posterior(_log_likelihoods(series, self.changes, self.whitenings, log_volumes))
+        self.posterior = _posterior(
+            _log_likelihoods(series, self.changes, self.whitenings, log_volumes)
+        )
 
     def typical(self, count: int, rng: np.random.Generator) -> Surrogates:
         """From each gene's likeliest model, so that a smooth module does not rub off on the rest."""
@@ -38,7 +42,9 @@ class Smoothness:
     def possible(self, count: int, rng: np.random.Generator) -> Surrogates:
         """From a model that is drawn from each gene's posterior."""
         draws = rng.random((len(self.posterior), 1))
-        return self._surrogates((self.posterior.cumsum(axis=1)[:, :-1] < draws).sum(axis=1), count, rng)
+        return self._surrogates(
+            (self.posterior.cumsum(axis=1)[:, :-1] < draws).sum(axis=1), count, rng
+        )
 
     def _surrogates(self, models: Array, count: int, rng: np.random.Generator) -> Surrogates:
         """The genes' own innovations in a random order and sign, which a gene's samples share."""
@@ -53,17 +59,24 @@ class Smoothness:
         innovations = by_own_model(self.changes, self.whitenings)
         spreads = _spreads(series, innovations)
         order = rng.permuted(np.tile(np.arange(n_changes), (n_sources * copies, 1)), axis=1)
-        rows = backend.to_device(order.reshape(n_sources, -1)) + backend.arange(n_sources)[:, None] * n_changes
+        rows = (
+            backend.to_device(order.reshape(n_sources, -1))
+            + backend.arange(n_sources)[:, None] * n_changes
+        )
         by_time = xp.reshape((innovations / spreads).mT, (-1, n_samples))
         moved = xp.take(by_time, xp.reshape(rows, (-1,)), axis=0)
         moved *= floats(backend, random_signs((order.size, 1), rng))
         moved = xp.reshape(moved, (-1, n_changes, n_samples)).mT * spreads
         values = by_own_model(xp.reshape(moved, (n_sources, -1, n_changes)), self.colourings)
-        values = laid_out(backend, xp.reshape(values, (n_sources, copies, n_samples, -1)), (2, 3, 1, 0))
+        values = laid_out(
+            backend, xp.reshape(values, (n_sources, copies, n_samples, -1)), (2, 3, 1, 0)
+        )
         values = xp.reshape(values, (n_samples, n_changes + 1, -1))
         values -= xp.mean(values, axis=1, keepdims=True)
         source = np.tile(np.arange(n_sources), copies)
-        return Surrogates(Series(backend, values, series.weights_of(source)), backend.to_device(source))
+        return Surrogates(
+            Series(backend, values, series.weights_of(source)), backend.to_device(source)
+        )
 
 
 def _covariances(timeline: Timeline) -> Array:

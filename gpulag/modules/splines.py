@@ -20,14 +20,18 @@ class Spline:
     period: float | None = None
 
     @classmethod
-    def over(cls, timeline: Timeline, clocks: Array, most: int) -> Self:
+    def over(cls, timeline: Timeline, clocks: Array) -> Self:
         """For the times `clocks[clock, time]`, and as far beyond them as a delay can look."""
         if period := timeline.period:
-            count = int(np.clip(round(period / timeline.step), _DEGREE + 1, most))
+            count = int(
+                np.clip(round(period / timeline.step), _DEGREE + 1, tuning.MOST_KNOTS_IN_PERIOD)
+            )
             turns = np.arange(-_DEGREE, count + _DEGREE + 1) / count
             return cls(clocks[:, :1] + period * turns, period)
         n_times = clocks.shape[1]
-        inner = clocks[:, np.linspace(0, n_times - 1, min(n_times, most)).round().astype(np.int64)]
+        inner = clocks[
+            :, np.linspace(0, n_times - 1, min(n_times, tuning.MOST_KNOTS)).round().astype(np.int64)
+        ]
         reach = 2 * tuning.REACH * timeline.step * (n_times - 1)
         sides = []
         for gap in inner[:, 1:2] - inner[:, :1], inner[:, -1:] - inner[:, -2:-1]:

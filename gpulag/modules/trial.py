@@ -55,9 +55,13 @@ class Trial:
         if any(each.length for each in cores) and (null := self._unclustered(cores, unclaimed)):
             nulls.append(null)
         scored = score_cores(cores, self.series, nulls, self.rules)
-        reduced = [None if self.has_replicates else self._without_main_time(each) for each in scored]
+        reduced = [
+            None if self.has_replicates else self._without_main_time(each) for each in scored
+        ]
         rest = iter(score_cores([*filter(None, reduced)], self.series, [self.null], self.rules))
-        return [Hearing(own, other and next(rest)) for own, other in zip(scored, reduced, strict=True)]
+        return [
+            Hearing(own, other and next(rest)) for own, other in zip(scored, reduced, strict=True)
+        ]
 
     def log_p(self, hearing: Hearing, unclaimed: Measurements) -> float:
         """The largest over all kinds of surrogate. Genes that a module has claimed are no evidence."""
@@ -79,12 +83,17 @@ class Trial:
             left = np.median(reduced.matches.correlation[genes] ** 2)
             if left < tuning.LEFT_WITHOUT_MAIN_TIME * np.median(correlation[genes] ** 2):
                 return 0
-            ratio = min(ratio, log_likelihood_ratio(gene_log_p(without_claimed(reduced, unclaimed))[:n_counted]))
+            ratio = min(
+                ratio,
+                log_likelihood_ratio(gene_log_p(without_claimed(reduced, unclaimed))[:n_counted]),
+            )
         # In the other surrogates a gene's samples move as one, which leaves one course to choose.
         _, smooth, *unclustered = scored.nulls
         ratios = [max(_excess(score, genes, smooth, tuning.MOST_KEPT), _one_way(scored, genes))]
         if core.length:
-            ratios += [_excess(score, genes, each, tuning.MOST_KEPT_UNCLUSTERED) for each in unclustered]
+            ratios += [
+                _excess(score, genes, each, tuning.MOST_KEPT_UNCLUSTERED) for each in unclustered
+            ]
         return min(0, max(searched(len(core.template.samples)) - ratio, searched(1) - min(ratios)))
 
     def _without_main_time(self, scored: Scored) -> Core | None:

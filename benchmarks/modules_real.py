@@ -1,0 +1,118 @@
+"""`modules` on real experiments, against what is known about them from elsewhere."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import hypergeom
+
+import gpulag
+from gpulag.stats.change import f_tests
+from gpulag.stats.fdr import benjamini_hochberg
+from inputs import real
+from known_sets import regulon_score, stability
+from measuring import print_header, print_row
+
+SETS = "ecoli", "fission", "organs", "liver", "stress", "cell_cycle", "kelliher"
+# Hours after Arntl, by cosine fits to the organs.
+CLOCK = {"Arntl": 0, "Nr1d1": 8.4, "Dbp": 11.4, "Per2": 16.1, "Cry1": 19.4}
+PEAKS = {"liver": ("liver_peaks.tsv", 24), "kelliher": ("yeast_peaks.tsv", 75)}
+
+
+def gene_sets(found, *, by_sign=False):
+    members = found.members
+    return [each.gene for _, each in members.groupby(["cluster", by_sign & (members.scale > 0)])]
+
+
+def twofold_in_modules(found):
+    cube, rows = found.measured.cube, np.flatnonzero(found.measured.reasons == "")
+    tests = f_tests(cube.columns[rows], *np.divmod(cube.slots, len(cube.times)))
+    is_large = np.ptp(cube.values[rows], axis=2).max(axis=1) >= 1
+    return np.isin(
+        rows[is_large & (benjamini_hochberg(tests.change) < 0.01)], found.members.row
+    ).mean()
+
+
+def clock_error(found):
+    """The largest, in hours. Infinite unless one module holds all five genes."""
+    members = found.members[found.members.gene.isin(list(CLOCK))].set_index("gene")
+    if len(members) != len(CLOCK) or members.cluster.nunique() > 1:
+        return np.inf
+    errors = members.delay - members.delay["Arntl"] - pd.Series(CLOCK)
+    return ((errors + 12) % 24 - 12).abs().max()
+
+
+def phase_errors(found, file, period):
+    """As shares of a cycle: ours and a cosine fit's, in the modules that are rich in known genes."""
+    peaks = pd.read_csv(file, sep="\t").drop_duplicates("gene").set_index("gene").peak
+    cube, angles = found.measured.cube, 2 * np.pi * np.array(found.run["time_values"][0]) / period
+    analysed = pd.Index(cube.genes)[found.measured.reasons == ""]
+    design, errors = np.c_[np.cos(angles), np.sin(angles), np.ones(len(angles))], []
+    for _, members in found.members.groupby("cluster"):
+        known = members[members.gene.isin(peaks.index)]
+        n_known = analysed.isin(peaks.index).sum()
+        if (
+            len(known) < 5
+            or hypergeom.sf(len(known) - 1, len(analysed), n_known, len(members)) > 1e-3
+        ):
+            continue
+        cosine, sine, _ = np.linalg.lstsq(design, cube.values[known.row, 0].T)[0]
+        phases = (
+            known.delay / period + (known.scale < 0) / 2,
+            np.arctan2(sine, cosine) / (2 * np.pi),
+        )
+        off = np.exp(2j * np.pi * (np.array(phases) - peaks[known.gene].to_numpy()))
+        errors.append(np.abs(np.angle(off / off.mean(axis=1, keepdims=True))) / (2 * np.pi))
+    return np.hstack(errors).mean(axis=1)
+
+
+def with_times_shuffled(cube, seed):
+    rng, slots = np.random.default_rng(seed), cube.slots.copy()
+    for sample in range(len(cube.samples)):
+        own = cube.slots // len(cube.times) == sample
+        slots[own] = rng.permutation(slots[own])
+    return replace(cube, slots=slots)
+
+
+def against_the_truth(folder, name, cube, runs):
+    def mean(score):
+        return np.mean([score(each) for each in runs], axis=0)
+
+    truth, said = folder / "truth", []
+    if name == "ecoli":
+        genes = (truth / "ecoli_rpos_genes.txt").read_text().split()
+        share = mean(lambda each: np.isin(genes, each.members.gene).mean())
+        said.append(f"{share:.0%} of the authors' genes")
+    if name == "fission":
+        said.append(f"{mean(twofold_in_modules):.0%} of the genes that change twofold")
+    if name == "organs":
+        shuffled = (gpulag.find_modules(with_times_shuffled(cube, at)) for at in range(len(runs)))
+        said.append(f"clock genes within {max(map(clock_error, runs)):.1f} h")
+        said.append(f"{sum(len(each.clusters) for each in shuffled)} modules with shuffled times")
+    if name in ("stress", "cell_cycle", "kelliher"):
+        files = [truth / "yeast_macisaac.gmt", truth / "yeast_yeastract.gmt"]
+        score = mean(lambda each: regulon_score(gene_sets(each, by_sign=True), cube.genes, files))
+        said.append(f"regulon score {score:.2f}")
+    if name in PEAKS:
+        file, period = PEAKS[name]
+        ours, cosine = mean(lambda each: phase_errors(each, truth / file, period))
+        said.append(f"error of phase {ours:.1%}, {ours / cosine:.2f} of a cosine fit's")
+    return "; ".join(said)
+
+
+def real_sets(seeds, folder, names=SETS):
+    print_header("data", "modules", "genes in them", "stability", "CPU s", "against the truth")
+    for name in names:
+        cube, started = real(folder, name).read(), time.process_time()
+        runs = [gpulag.find_modules(cube, seed=seed, threads=1) for seed in seeds]
+        seconds = (time.process_time() - started) / len(runs)
+        counts = sorted(len(each.clusters) for each in runs)
+        print_row(
+            name,
+            f"{counts[0]} to {counts[-1]}",
+            f"{np.mean([each.members.row.nunique() for each in runs]):,.0f}",
+            f"{stability(list(map(gene_sets, runs)), cube.genes):.2f}",
+            f"{seconds:.1f}",
+            against_the_truth(folder, name, cube, runs),
+        )
