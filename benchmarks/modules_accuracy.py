@@ -1,4 +1,4 @@
-"""The accuracy of `modules`: real experiments, planted modules and curves, and independent genes."""
+"""The accuracy of `modules`: real experiments, planted modules and curves, and noise."""
 
 import argparse
 from dataclasses import replace

@@ -11,18 +11,20 @@ import gpulag
 from gpulag.stats.change import f_tests
 from gpulag.stats.fdr import benjamini_hochberg
 from inputs import real
-from known_sets import regulon_score, stability
+from known_sets import KnownSets, as_matrix, stability
 from measuring import print_header, print_row
 
 SETS = "ecoli", "fission", "organs", "liver", "stress", "cell_cycle", "kelliher"
 # Hours after Arntl, by cosine fits to the organs.
 CLOCK = {"Arntl": 0, "Nr1d1": 8.4, "Dbp": 11.4, "Per2": 16.1, "Cry1": 19.4}
+REGULONS = "macisaac", "yeastract"
 PEAKS = {"liver": ("liver_peaks.tsv", 24), "kelliher": ("yeast_peaks.tsv", 75)}
 
 
 def gene_sets(found, *, by_sign=False):
     members = found.members
-    return [each.gene for _, each in members.groupby(["cluster", by_sign & (members.scale > 0)])]
+    groups = members.groupby(["cluster", by_sign & (members.scale > 0)])
+    return as_matrix([each.gene for _, each in groups], found.measured.cube.genes)
 
 
 def twofold_in_modules(found):
@@ -44,7 +46,7 @@ def clock_error(found):
 
 
 def phase_errors(found, file, period):
-    """As shares of a cycle: ours and a cosine fit's, in the modules that are rich in known genes."""
+    """As shares of a cycle: ours and a cosine fit's, in the modules rich in known genes."""
     peaks = pd.read_csv(file, sep="\t").drop_duplicates("gene").set_index("gene").peak
     cube, angles = found.measured.cube, 2 * np.pi * np.array(found.run["time_values"][0]) / period
     analysed = pd.Index(cube.genes)[found.measured.reasons == ""]
@@ -91,8 +93,9 @@ def against_the_truth(folder, name, cube, runs):
         said.append(f"clock genes within {max(map(clock_error, runs)):.1f} h")
         said.append(f"{sum(len(each.clusters) for each in shuffled)} modules with shuffled times")
     if name in ("stress", "cell_cycle", "kelliher"):
-        files = [truth / "yeast_macisaac.gmt", truth / "yeast_yeastract.gmt"]
-        score = mean(lambda each: regulon_score(gene_sets(each, by_sign=True), cube.genes, files))
+        known = [KnownSets(truth / f"yeast_{each}.gmt", cube.genes) for each in REGULONS]
+        found = [gene_sets(each, by_sign=True) for each in runs]
+        score = np.mean([each.regulon_score(sets) for each in known for sets in found])
         said.append(f"regulon score {score:.2f}")
     if name in PEAKS:
         file, period = PEAKS[name]
@@ -112,7 +115,7 @@ def real_sets(seeds, folder, names=SETS):
             name,
             f"{counts[0]} to {counts[-1]}",
             f"{np.mean([each.members.row.nunique() for each in runs]):,.0f}",
-            f"{stability(list(map(gene_sets, runs)), cube.genes):.2f}",
+            f"{stability(list(map(gene_sets, runs))):.2f}",
             f"{seconds:.1f}",
             against_the_truth(folder, name, cube, runs),
         )

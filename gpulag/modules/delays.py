@@ -54,7 +54,7 @@ def time_members(module: Module, data: Measurements) -> Timing:
     if timeline.period:
         grid = np.sort(grid)
     else:
-        wide = timeline.grid(prior.centre, 1.5 * timeline.reach, tuning.DELAYS_IN_MERGING)
+        wide = timeline.grid(prior.centre, 1.5 * timeline.reach, tuning.COARSE_DELAYS)
         grid = np.r_[
             wide[wide < grid[0] - 1e-9 * timeline.step],
             grid,
@@ -215,7 +215,7 @@ def _sign_unclear(
     known, (early, late) = clock[knots], np.quantile(delays, [0.1, 0.9])
     first, last = known[[0, -1]] - ([late, early] if len(known) == len(clock) else 0)
     grid = timeline.grid(
-        (early + late) / 2, (late - early) / 2 + np.ptp(known) / 3, 2 * tuning.DELAYS_IN_MERGING
+        (early + late) / 2, (late - early) / 2 + np.ptp(known) / 3, 2 * tuning.COARSE_DELAYS
     )
     looks_at = clock - grid[:, None]
     covered = (looks_at >= first - timeline.step / 4) & (looks_at <= last + timeline.step / 4)

@@ -81,7 +81,7 @@ class Discovery:
         return {course: module for course, module in judged if module}
 
     def _narrowed(self, found: dict[Course, Module]) -> Iterator[Module]:
-        """Each good course or, if one holds nearly all its members, a window; and the poor's windows."""
+        """The good courses, and the windows that replace them or grow from the poor ones."""
         doubtful = [
             each
             for each in found

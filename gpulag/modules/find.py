@@ -156,7 +156,8 @@ class FindModules(Analysis[Modules]):
             )
         if repeats := len(data.rows) - data.n_counted:
             run.notes.append(
-                f"{counted(repeats, 'row')} with a repeated name can join a module, but each name counts once as evidence for it."
+                f"{counted(repeats, 'row')} with a repeated name can join a module, "
+                "but each name counts once as evidence for it."
             )
         result.run.update(
             ModulesRecord(
@@ -191,7 +192,8 @@ class FindModules(Analysis[Modules]):
     def _reference(self, cube: Cube) -> int:
         if self.reference is not None and self.reference not in cube.samples:
             raise ParameterError(
-                f"`reference` is {self.reference!r}, but the samples are {listed(cube.samples, most=12)}"
+                f"`reference` is {self.reference!r}, but the samples that change over time are "
+                f"{listed(cube.samples, most=12)}"
             )
         return 0 if self.reference is None else cube.samples.index(self.reference)
 

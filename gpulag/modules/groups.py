@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.series import Series, floats
-from gpulag.stats.consensus import consensus, refine
+from gpulag.stats.consensus import consensus
 from gpulag.stats.directions import k_means, nearest, take_rows, unit
 from gpulag_backends import Array
 
@@ -38,8 +38,6 @@ def recurring_groups(series: Series, genes: Array, rng: np.random.Generator) -> 
     runs = backend.map(lambda each: k_means(backend, on_device, each, tuning.K_MEANS_STEPS), seeds)
     labels = backend.to_host(xp.concat(list(runs)))
     found = consensus(backend, labels)
-    if tuning.REF:
-        found = refine(backend, labels, found.label)
     if not len(found.stability):
         return []
 
@@ -57,7 +55,7 @@ def recurring_groups(series: Series, genes: Array, rng: np.random.Generator) -> 
 
 
 def _whitened(series: Series, genes: Array) -> Array:
-    """[gene, axis]: partly whitened, so that one dominant response does not decide every distance."""
+    """[gene, axis]: partly whitened, so that no one response decides every distance."""
     backend, xp = series.backend, series.backend.xp
     shapes = unit(xp, xp.reshape(series.filled, (-1, series.n_genes)), axis=0)
     some = xp.take(shapes, backend.to_device(genes), axis=1)

@@ -75,7 +75,7 @@ def _standardised(means: Array, present: Array, has_replicates: bool) -> tuple[A
 
 
 def _clip_spikes(values: Array, counts: Array) -> None:
-    """One wild value, which the times beside it do not bear out, must not decide a gene's module."""
+    """One wild value, which its neighbours do not bear out, must not decide a gene's module."""
     flat, n_times = values.reshape(len(values), -1), values.shape[2]
     genes, at = np.arange(len(flat)), np.abs(flat).argmax(axis=1)
     series, time = values[genes, at // n_times], at % n_times

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gpulag.modules import tuning
-from gpulag.modules.windows import Windows
+from gpulag.modules.shapes import WindowShapes
 from gpulag.stats.directions import highest, pick, take_rows
 from gpulag_backends import Array
 
@@ -28,8 +28,8 @@ class Averages(NamedTuple):
 
 @dataclass(frozen=True)
 class Nearby:
-    windows: Windows
-    """Their genes fill whole blocks, of which there are three times as many if there is one start."""
+    windows: WindowShapes
+    """Their genes fill whole blocks. With only one start, there are three times as many."""
     positive: bool
 
     def closest(self, directions: Array, *, by_sample: bool = False) -> tuple[Array, Array]:

@@ -22,7 +22,7 @@ def compare_samples(
     own_samples: Array,
     reference: int,
 ) -> Array:
-    """[sample, column]: each sample's members, fitted with the reference's curve moved and scaled."""
+    """[sample, column]: the members in each sample, fitted by the reference's curve moved."""
     timeline, n_samples = data.timeline, data.values.shape[1]
     table = np.full((n_samples, len(COLUMNS)), np.nan)
     if reference not in own_samples:
@@ -39,7 +39,7 @@ def compare_samples(
     values = cells.values.transpose(0, 2, 1)
     looks_at = timeline.times[reference] - grid[which, None]
     seen = np.quantile(looks_at[weights[reference] > 0], [0.01, 0.99])
-    shifts = timeline.grid(0, timeline.reach, tuning.SAMPLE_DELAYS)
+    shifts = timeline.grid(0, timeline.reach, tuning.COARSE_DELAYS)
     fine = np.linspace(
         *(seen + np.array([-1, 1]) * (2 * timeline.reach + np.ptp(timeline.times))),
         tuning.CURVE_POINTS,

@@ -16,7 +16,7 @@ from gpulag.modules.aligned import Aligned
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.nearby import BLOCKS, Averages, Nearby
 from gpulag.modules.series import Series, genes_last
-from gpulag.modules.windows import Windows
+from gpulag.modules.shapes import WindowShapes
 from gpulag.stats.directions import highest, pick, take_rows
 from gpulag_backends import Array, Backend
 
@@ -67,7 +67,7 @@ class Candidates:
         if self.n_real < tuning.FEWEST_TO_FIT:
             return
         backend, n_seeds = self.backend, min(n_seeds, self.n_real)
-        nearby = Nearby(Windows.of(backend, self.values, self.free, length), self.positive)
+        nearby = Nearby(WindowShapes.of(backend, self.values, self.free, length), self.positive)
         seeds, found = self._seeds(nearby.windows, n_seeds, rng), []
         for first in range(
             0, n_seeds, step := max(1, int(tuning.COMPARISONS_PER_STEP // self.values.size))
@@ -93,7 +93,7 @@ class Candidates:
         count = -(-tuning.GROWN_TOGETHER // max(len(self.rankings), 1))
         return [each for ranking in self.rankings for each in islice(ranking, count)]
 
-    def _seeds(self, windows: Windows, count: int, rng: np.random.Generator) -> Array:
+    def _seeds(self, windows: WindowShapes, count: int, rng: np.random.Generator) -> Array:
         """[start, seed, direction]: the windows that stand out most, and as many of the others."""
         backend, (n_starts, n_genes), half = self.backend, windows.prominence.shape, count // 2
         drawn = [

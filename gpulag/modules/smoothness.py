@@ -36,7 +36,7 @@ class Smoothness:
         )
 
     def typical(self, count: int, rng: np.random.Generator) -> Surrogates:
-        """From each gene's likeliest model, so that a smooth module does not rub off on the rest."""
+        """From each gene's likeliest model, so that a smooth module does not affect the rest."""
         return self._surrogates(self.posterior.argmax(axis=1), count, rng)
 
     def possible(self, count: int, rng: np.random.Generator) -> Surrogates:
@@ -80,7 +80,7 @@ class Smoothness:
 
 
 def _covariances(timeline: Timeline) -> Array:
-    """[model, time, time]: from jagged to very smooth, in steps and, if they differ, in real time."""
+    """[model, time, time]: from jagged to very smooth, in steps and also in uneven real time."""
     n_times = timeline.n_times
     steps = np.arange(n_times, dtype=float)
     elapsed = timeline.times - timeline.times[:, :1]

@@ -1,4 +1,4 @@
-"""Curves in real time, as cubic B-splines with a knot at each sampled time (Eilers and Marx 1996)."""
+"""Curves in real time, as cubic B-splines with a knot at each sampled time."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -76,7 +76,7 @@ class Spline:
         return bends.mT @ bends
 
     def _local(self, times: Array) -> tuple[list[Array], list[Array]]:
-        """The four coefficients that count at each time and their shares, by de Boor's recursion."""
+        """The four coefficients that count at each time, and their shares (de Boor)."""
         knots, flat = self.knots, times.reshape(len(times), -1)
         first, last = knots[:, _DEGREE, None], knots[:, -_DEGREE - 1, None]
         flat = first + (flat - first) % self.period if self.period else np.clip(flat, first, last)

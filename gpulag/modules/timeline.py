@@ -33,13 +33,13 @@ class Timeline:
                 read = RealTimes(list(range(len(cube.times))), "steps", False)
                 notes.append("The times are not rising numbers, so delays count steps.")
             times = np.tile(np.array(read.values, dtype=float), (len(cube.samples), 1))
-        if period is None and read.is_circadian:
-            if tuning.FEWEST_STEPS_IN_PERIOD * cls(times).step <= _HOURS_IN_DAY:
-                period = _HOURS_IN_DAY
-                notes.append(
-                    "Times labelled ZT or CT are taken as a circle of 24 h, so delays are phases. "
-                    "For a response that does not repeat daily, set `period` to 0."
-                )
+        sees_days = tuning.FEWEST_STEPS_IN_PERIOD * cls(times).step <= _HOURS_IN_DAY
+        if period is None and read.is_circadian and sees_days:
+            period = _HOURS_IN_DAY
+            notes.append(
+                "Times labelled ZT or CT are taken as a circle of 24 h, so delays are phases. "
+                "For a response that does not repeat daily, set `period` to 0."
+            )
         timeline = cls(times, read.unit or "h" * read.is_circadian, period or None)
         if period and period < tuning.FEWEST_STEPS_IN_PERIOD * np.diff(times).min():
             raise ParameterError(

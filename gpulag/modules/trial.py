@@ -64,7 +64,7 @@ class Trial:
         ]
 
     def log_p(self, hearing: Hearing, unclaimed: Measurements) -> float:
-        """The largest over all kinds of surrogate. Genes that a module has claimed are no evidence."""
+        """The largest over all kinds of surrogate. Claimed genes are no evidence."""
         n_counted, (_, n_samples, n_times) = self.data.n_counted, self.data.values.shape
         scored = without_claimed(hearing.scored, unclaimed)
         core, (score, correlation, _) = scored.core, (each[:n_counted] for each in scored.matches)
@@ -97,7 +97,7 @@ class Trial:
         return min(0, max(searched(len(core.template.samples)) - ratio, searched(1) - min(ratios)))
 
     def _without_main_time(self, scored: Scored) -> Core | None:
-        """A batch effect, or one bad library, moves many genes at one time and says nothing else."""
+        """A batch effect, or one bad library, moves many genes at one time only."""
         core, template = scored.core, scored.core.template
         genes = choose_members(scored, gene_log_p(scored), self.rules.fdr).genes
         if len(genes) < self.rules.min_genes:
@@ -150,7 +150,7 @@ class Trial:
         return floats(self.series.backend, self._rng(3).standard_normal(shape, np.float32))
 
     def _unclustered(self, cores: list[Core], unclaimed: Measurements) -> Surrogates | None:
-        """A window must be more than a glimpse of the broad responses that the other genes share."""
+        """A window must be more than a glimpse of the other genes' broad responses."""
         is_other = unclaimed.weights[: self.data.n_counted].any(axis=(1, 2))
         for each in cores:
             is_other[each.genes if each.followers is None else each.followers] = False
@@ -161,7 +161,7 @@ class Trial:
 
 
 def _excess(score: Array, members: Array, null: NullCounts, most_kept: float) -> float:
-    """The log likelihood ratio against these surrogates, or 0 if they keep many of the `members`."""
+    """The log likelihood ratio against these surrogates, or 0 if they keep many `members`."""
     log_p = log_p_values(score, null.of_others + null.of_members)
     # Of the better members: the weakest would also pass on a part of the pattern.
     better = np.sort(log_p[members])[: max(len(members) // 4, 10)]

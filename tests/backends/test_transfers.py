@@ -7,7 +7,6 @@ import array_api_strict
 import pytest
 
 import gpulag
-from gpulag.modules.series import Series
 from support.fit_reference import planted
 from support.strict_backend import DEVICE, StrictBackend
 
@@ -64,15 +63,10 @@ def test_ten_times_the_references_take_hardly_more_waits_or_calls():
     assert many.xp.calls.total() < 1.3 * few.xp.calls.total()
 
 
-def test_modules_waits_once_for_each_scan_and_uploads_nothing_large_for_a_module(monkeypatch):
-    scans, match = [], Series.match
-    monkeypatch.setattr(Series, "match", lambda *a, **k: scans.append(1) or match(*a, **k))
-    large_uploads = []
-    for count in (1, 3):
-        cube = gpulag.simulate(genes=1000, clusters=count, noise=0.3, pattern="random").cube
-        backend, scans[:] = like_a_gpu(), []
-        assert len(gpulag.find_modules(cube, seeds=200, backend=backend).clusters) == count
-        # Three rounds of seeds, of lengths 5 and 8, at 8 and 5 starts: two lists of three arrays.
-        assert backend.waits <= len(scans) + 3 * (2 + 6 * (8 + 5))
-        large_uploads.append(sum(size >= cube.values.size for size in backend.uploaded))
-    assert large_uploads[0] == large_uploads[1]
+def test_modules_share_their_waits_and_the_surrogates_stay_on_the_device():
+    cube = gpulag.simulate(genes=1000, clusters=6, noise=0.3, pattern="random").cube
+    backend = like_a_gpu()
+    assert len(gpulag.find_modules(cube, seeds=200, backend=backend).clusters) == 6
+    assert backend.waits < 100
+    # Three figures for each gene and template, and counts in place of 50,000 null scores.
+    assert max(backend.transferred) < 30 * (3 * 1000 + 3 * 1024)

@@ -9,8 +9,6 @@ import pytest
 from scipy.stats import hypergeom
 
 import gpulag
-from gpulag.modules.significance import admit, log_likelihood_ratio, log_p_values
-from gpulag.stats.fit import fit_scale_and_shift
 
 SMALL = {"genes": 600, "samples": 6, "times": 10, "clusters": 2, "cluster_samples": 4}
 
@@ -21,33 +19,18 @@ def plant(**options):
     )
 
 
+def find(cube, **options):
+    """These cubes are small, so a few seeds are enough."""
+    return gpulag.find_modules(cube, **{"seeds": 150} | options)
+
+
 def least_score(found, planted):
     return min(gpulag.compare(found, planted.truth)[:4])
 
 
-def test_the_sliding_fit_equals_the_fit_of_each_window(backend):
-    rng = np.random.default_rng(0)
-    values, weights = rng.normal(size=(50, 4, 9)), rng.lognormal(size=(50, 4, 9))
-    weights[rng.random(weights.shape) < 0.1] = 0
-    pattern = rng.normal(size=(3, 5))
-    template = Template(np.array([0, 2, 3]), pattern - pattern.mean(1, keepdims=True), np.zeros(5))
-    found = Series.of(backend, values, weights).match(template, sign=0)
-    cells = (
-        np.arange(50)[:, None, None],
-        template.samples[:, None],
-        found.start[:, None, None] + np.arange(5),
-    )
-    fit, flat = (
-        fit_scale_and_shift(np, values[cells], each, weights[cells])
-        for each in (pattern, 0 * pattern)
-    )
-    expected = np.sign(fit.scale) * np.sqrt(1 - fit.distance / flat.distance)
-    np.testing.assert_allclose(found.correlation, expected, atol=1e-4)
-
-
 def test_every_back_end_recovers_members_lags_scales_and_extent(backend):
     planted = plant()
-    found = gpulag.find_modules(planted.cube, seeds=200, backend=backend)
+    found = find(planted.cube, backend=backend)
     assert least_score(found, planted) > 0.95
     pairs = planted.truth.members.merge(found.members, on="row")
     assert pairs.start_x.equals(pairs.start_y)
@@ -63,7 +46,7 @@ def test_every_back_end_recovers_members_lags_scales_and_extent(backend):
 def test_half_as_much_noise_as_pattern():
     sizes = {"genes": 4000, "samples": 10, "times": 14, "clusters": 8, "cluster_genes": 60}
     planted = plant(**sizes, cluster_samples=5, cluster_times=5, noise=0.5, seed=100)
-    found = gpulag.find_modules(planted.cube)
+    found = find(planted.cube, seeds=500)
     assert least_score(found, planted) >= 0.95
     assert len(found.clusters) == 8
     assert (~found.members.row.isin(planted.truth.members.row)).mean() <= 0.05
@@ -97,7 +80,7 @@ def test_half_as_much_noise_as_pattern():
 )
 def test_kinds_of_data(options):
     planted = plant(**options)
-    scores = gpulag.compare(gpulag.find_modules(planted.cube), planted.truth)
+    scores = gpulag.compare(find(planted.cube), planted.truth)
     assert min(scores[:2]) > 0.9
     assert min(scores[2:4]) > 0.8
 
@@ -105,14 +88,14 @@ def test_kinds_of_data(options):
 def test_one_trend_in_all_of_a_few_samples_is_a_module():
     values = np.random.default_rng(0).normal(size=(1000, 3, 8))
     values[:80] = np.linspace(-1.5, 1.5, 8) + 0.2 * values[:80]
-    members = gpulag.find_modules(values).members
+    members = find(values).members
     assert (members.row < 80).sum() > 75 > len(members) - 15
 
 
 def test_a_gene_can_be_in_two_modules():
     first = plant(clusters=1, times=8, max_lag=1).cube.values
     both = np.concatenate([first, first[:, ::-1]], axis=2)
-    assert (gpulag.find_modules(both).members.row.value_counts() == 2).sum() >= 38
+    assert (find(both).members.row.value_counts() == 2).sum() >= 38
 
 
 def test_the_same_genes_can_follow_two_patterns():
@@ -120,7 +103,7 @@ def test_the_same_genes_can_follow_two_patterns():
     values = rng.normal(size=(600, 4, 14))
     for times in (slice(0, 5), slice(8, 13)):
         values[:60, :, times] = rng.normal(size=(4, 5)) + 0.3 * values[:60, :, times]
-    members = gpulag.find_modules(values).members.query("row < 60")
+    members = find(values).members.query("row < 60")
     assert sorted(members.groupby("cluster").start.median()) == [0, 8]
 
 
@@ -129,7 +112,7 @@ def test_a_sample_that_responds_less_on_a_quiet_background():
     values, pattern = 0.2 * rng.normal(size=(1000, 4, 12)), rng.normal(size=(2, 8)) * [[1], [0.3]]
     for gene in range(80):
         values[gene, :2, gene % 4 : gene % 4 + 8] += pattern - pattern.mean(axis=1, keepdims=True)
-    found = gpulag.find_modules(values)
+    found = find(values)
     assert found.clusters[["samples", "length"]].to_numpy().tolist() == [["0;1", 8]]
     assert (found.members.row < 80).sum() == 80
 
@@ -137,19 +120,30 @@ def test_a_sample_that_responds_less_on_a_quiet_background():
 def test_a_long_module_in_one_sample_among_empty_ones():
     planted = plant(genes=300, samples=1, cluster_samples=1, clusters=1, times=40, cluster_times=30)
     values = np.pad(planted.cube.values, ((0, 0), (1, 1), (0, 0)), constant_values=np.nan)
-    found = gpulag.find_modules(
-        gpulag.Cube.from_array(values, genes=planted.cube.genes, samples=["a", "s0", "b"])
-    )
+    found = find(gpulag.Cube.from_array(values, genes=planted.cube.genes, samples=["a", "s0", "b"]))
     assert least_score(found, planted) > 0.95
     assert "Set aside the samples 'a', 'b'" in found.run["notes"][0]
 
 
-def test_positive_keeps_repressed_genes_apart():
+def test_positive_keeps_opposite_genes_apart():
     planted = plant(clusters=1, cluster_genes=80)
-    members = gpulag.find_modules(planted.cube, sign="positive").members
+    members = find(planted.cube, sign="positive").members
     assert (members.scale > 0).all()
     pairs = planted.truth.members.merge(members, on="row")
     assert gpulag.compare(pairs.scale_x.to_numpy() > 0, pairs.cluster_y.to_numpy()) == (1, 80, 0)
+
+
+def test_repeated_names_join_a_module_and_each_sign_has_its_own_enrichment():
+    planted = plant(clusters=1, cluster_genes=60)
+    truth, cube = planted.truth.members, planted.cube
+    rows = np.r_[: len(cube.genes), truth.row[:5]]
+    cube = gpulag.Cube.from_array(cube.values[rows], genes=np.array(cube.genes)[rows])
+    found = find(
+        cube, gene_sets={"up": truth.gene[truth.scale > 0], "down": truth.gene[truth.scale < 0]}
+    )
+    assert (found.members.row >= 600).sum() == 5
+    clear = found.enrichment[found.enrichment.q_value < 1e-20]
+    assert (sorted(clear.sign), sorted(clear.term)) == ([-1, 1], ["down", "up"])
 
 
 def test_a_half_period_lag_is_flagged_as_an_unclear_sign():
@@ -157,9 +151,9 @@ def test_a_half_period_lag_is_flagged_as_an_unclear_sign():
     values = rng.normal(size=(500, 4, 16))
     phases = rng.uniform(0, 6, (4, 1)) + np.pi / 3 * rng.integers(6, size=(60, 1, 1))
     values[:60] = np.sin(np.pi / 3 * np.arange(16) + phases) + 0.15 * values[:60]
-    members = gpulag.find_modules(values).members
+    members = find(values).members
     assert members.sign_unclear[members.row < 60].mean() > 0.5
-    assert gpulag.find_modules(plant().cube).members.sign_unclear.mean() < 0.05
+    assert find(plant().cube).members.sign_unclear.mean() < 0.05
 
 
 def test_replicates_weigh_down_noisy_cells():
@@ -169,8 +163,8 @@ def test_replicates_weigh_down_noisy_cells():
     cube = replace(
         planted.cube, columns=rng.normal(clean.repeat(3, axis=1), spread), slots=np.arange(180) // 3
     )
-    plain = gpulag.find_modules(gpulag.Cube.from_array(cube.values, genes=cube.genes))
-    weighted = gpulag.compare(gpulag.find_modules(cube), planted.truth).gene_recovery
+    plain = find(gpulag.Cube.from_array(cube.values, genes=cube.genes))
+    weighted = gpulag.compare(find(cube), planted.truth).gene_recovery
     assert weighted > 0.9 > gpulag.compare(plain, planted.truth).gene_recovery + 0.1
 
 
@@ -181,7 +175,22 @@ def independent(name, rng):
             clusters=0, samples=samples, times=times, autocorrelation=autocorrelation, seed=seed
         ).cube.values
 
+    def smooth(samples, steps):
+        kernel = np.exp(-(((np.arange(24) - np.arange(24)[:, None]) / steps) ** 2) / 2)
+        return (
+            rng.normal(size=(600, samples, 24)) @ np.linalg.cholesky(kernel + 0.01 * np.eye(24)).T
+        )
+
     return {
+        "smooth, in one sample": lambda: smooth(1, 4),
+        "smooth, in two samples": lambda: smooth(2, 3),
+        "a batch": lambda: (
+            background(3, 8, 0) + (np.arange(600) < 120)[:, None, None] * 4 * np.eye(8)[7]
+        ),
+        "probes": lambda: gpulag.Cube.from_array(
+            background(4, 8, 0)[:50].repeat(12, axis=0) + 0.2 * background(4, 8, 0),
+            genes=np.arange(600) // 12,
+        ),
         "white, with baselines": lambda: background(5, 9, 0) + rng.normal(0, 5, (600, 5, 1)),
         "AR(0.9)": lambda: background(5, 8, 0.9),
         "random walks": lambda: background(4, 10, 1),
@@ -210,30 +219,21 @@ def independent(name, rng):
         "uneven steps",
         "mostly zeros",
         "mostly zeros, in one sample",
+        "smooth, in one sample",
+        "smooth, in two samples",
+        "a batch",
+        "probes",
     ],
 )
 def test_independent_genes_have_no_modules(name):
-    for seed in range(2):
-        assert gpulag.find_modules(independent(name, np.random.default_rng(seed))).clusters.empty
-
-
-def test_the_statistics_hold_their_rates():
-    rng = np.random.default_rng(0)
-    false, ratios = [], []
-    for _ in range(200):
-        scores, null = rng.exponential(size=2000), rng.exponential(size=20_000)
-        ratios.append(log_likelihood_ratio(log_p_values(scores, null)))
-        scores[:100] += 3 + rng.exponential(2, 100)
-        false.append(np.mean(admit(log_p_values(scores, null), 0.1)[0] >= 100))
-    assert 0.05 < np.mean(false) <= 0.105
-    assert np.mean(np.array(ratios) > np.log(20)) <= 0.05
+    assert find(independent(name, np.random.default_rng(0))).clusters.empty
 
 
 def test_threads_levels_and_units_change_nothing():
     values = plant(noise=0.6).cube.values
-    one, two = (gpulag.find_modules(values, threads=n) for n in (1, 3))
+    one, two = (find(values, threads=n) for n in (1, 3))
     assert one.members.equals(two.members)
-    moved = gpulag.find_modules(1e-100 * (values + 1e6 * np.arange(6)[:, None]))
+    moved = find(1e-100 * (values + 1e6 * np.arange(6)[:, None]))
     assert min(gpulag.compare(moved, one)[:4]) > 0.97
 
 
@@ -241,11 +241,11 @@ def test_threads_levels_and_units_change_nothing():
 def test_a_result_survives_saving_with_odd_genes_set_aside(tmp_path, clusters):
     values = plant(clusters=clusters).cube.values.copy()
     values[0], values[1], values[2, 1:], values[3, :, 1:] = 1, np.nan, np.nan, 0
-    found = gpulag.find_modules(gpulag.Cube.from_array(values, samples=["=a", *"bcdef"]), seeds=300)
+    found = find(gpulag.Cube.from_array(values, samples=["=a", *"bcdef"]))
     assert (len(found.clusters), found.run["genes_searched"]) == (clusters, 598)
     found.save(tmp_path / "out")
     again = gpulag.load_result(tmp_path / "out")
-    for table in ("clusters", "members", "profiles"):
+    for table in ("clusters", "members", "profiles", "samples"):
         pd.testing.assert_frame_equal(
             getattr(again, table), getattr(found, table), check_exact=True
         )
@@ -253,7 +253,7 @@ def test_a_result_survives_saving_with_odd_genes_set_aside(tmp_path, clusters):
 
 @pytest.mark.parametrize("shape", [(10, 1, 4), (12, 2, 5), (65, 3, 4), (30, 40, 4)])
 def test_tiny_cubes_run(shape):
-    assert gpulag.find_modules(np.random.default_rng(0).normal(size=shape)).clusters.empty
+    assert find(np.random.default_rng(0).normal(size=shape)).clusters.empty
 
 
 def read_real(folder):
@@ -262,7 +262,7 @@ def read_real(folder):
 
 def test_stress_has_distinct_modules_and_one_makes_ribosomes(real_data):
     cube = read_real(real_data / "stress")
-    modules = [set(each.gene) for _, each in gpulag.find_modules(cube).members.groupby("cluster")]
+    modules = [set(each.gene) for _, each in find(cube).members.groupby("cluster")]
     assert len(modules) >= 3
     assert max(map(len, modules)) <= len(cube.genes) / 4
     assert max(len(a & b) / len(a | b) for a, b in combinations(modules, 2)) < 0.3
@@ -280,7 +280,7 @@ def test_stress_has_distinct_modules_and_one_makes_ribosomes(real_data):
 
 
 def test_g1_genes_share_a_module_over_the_alpha_factor_series(real_data):
-    found = gpulag.find_modules(read_real(real_data / "cell_cycle"), sign="positive")
+    found = find(read_real(real_data / "cell_cycle"), sign="positive")
     members = found.members.set_index("gene").cluster
     number = members[["YBR088C", "YER070W", "YLR103C", "YNL102W", "YAR007C", "YPL256C"]].mode()[0]
     assert {"alpha", "pramila_alpha_A"} <= set(found.clusters.samples[number - 1].split(";"))

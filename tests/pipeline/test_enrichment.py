@@ -46,7 +46,10 @@ def test_each_analysis_tests_its_clusters_against_the_genes_analysed(
     tested = {term: genes & universe for term, genes in sets.items() if genes & universe}
     members = found.genes if isinstance(found, gpulag.Clustering) else found.members
     assert members.cluster.nunique() >= 2
-    for number, names in members.groupby("cluster").gene.agg(set).items():
+    keys = ["cluster", "sign"] if "sign" in found.enrichment else ["cluster"]
+    members = members.assign(sign=np.sign(members.scale))
+    for key, group in members.groupby(keys):
+        names, is_own = set(group.gene), (found.enrichment[keys] == key).all(axis=1)
         overlaps = np.array([len(names & genes) for genes in tested.values()])
         p_values = hypergeom.sf(
             overlaps - 1, len(universe), list(map(len, tested.values())), len(names)
@@ -56,7 +59,7 @@ def test_each_analysis_tests_its_clusters_against_the_genes_analysed(
             "p_value": p_values,
             "q_value": false_discovery_control(p_values),
         }
-        ours = found.enrichment[found.enrichment.cluster == number].set_index("term")[list(columns)]
+        ours = found.enrichment[is_own].set_index("term")[list(columns)]
         expected = pd.DataFrame(columns, list(tested))[overlaps > 0]
         np.testing.assert_allclose(ours.sort_index(), expected.sort_index(), rtol=1e-9)
     assert f"name {len(set().union(*tested.values()))} of the 198 genes" in " ".join(

@@ -14,7 +14,7 @@ _GENES_FOR_COVARIANCE = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
+class WindowShapes:
     backend: Backend
     columns: Array
     """[start, sample, direction, gene]. A window that is mostly missing or claimed is 0."""
