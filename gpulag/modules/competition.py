@@ -56,9 +56,7 @@ def _claims(modules: list[Module], n_genes: int) -> Array:
     for row, module in zip(claims, modules, strict=True):
         genes, (core, matches, _) = module.members.genes, module.scored
         votes = module.course.votes[genes] if module.course else 1
-        is_close = np.abs(matches.correlation[genes]) >= core.correlation_leaving(
-            tuning.UNVOTED_FIT
-        )
+        is_close = np.abs(matches.correlation[genes]) >= core.correlation_leaving(tuning.TIGHT_FIT)
         may_join = (votes >= tuning.LEAST_VOTES) | is_close | (n_courses[genes] == 1)
         row[genes[may_join]] = (matches.score[genes] * (1 + tuning.WEIGHT_OF_VOTES * votes))[
             may_join
@@ -109,6 +107,7 @@ def is_superseded(course: Module, windows: list[Module]) -> bool:
 
 def holds_nearly_all(window: Module, course: Module) -> bool:
     wanted = closest(course.scored, course.members.genes)
-    is_shorter = window.scored.core.length != window.scored.core.template.shown.shape[2]
+    core = window.scored.core
+    is_shorter = (core.length or 0) <= (1 - tuning.MOST_STILL) * core.template.shown.shape[2]
     is_as_large = len(window.members.genes) >= tuning.NEARLY_ALL * len(wanted)
     return is_shorter and is_as_large and bool(np.isin(wanted, window.members.genes).mean() > 0.5)

@@ -74,7 +74,8 @@ class Course:
 
     def mean_evidence(self, genes: Array) -> float:
         """Of these genes in all samples, each at its best delay."""
-        found = Cells.of(self.data, genes, self.curve.samples).compared_with(self.template.shown)
+        shown = self.curve.shown(self.curve.prior.grid(self.data.timeline, tuning.FINE_DELAYS))
+        found = Cells.of(self.data, genes, self.curve.samples).compared_with(shown)
         best = evidence(np, found.correlation(np) ** 2, found.df).max(axis=0)
         return float(best.mean() + self.overfit * (1 - 2 * np.isin(genes, self.genes).mean()))
 

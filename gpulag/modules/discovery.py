@@ -59,14 +59,24 @@ class Discovery:
         poor = [module for course, module in found.items() if course.is_poor]
         for module in self._narrowed(found):
             self._accept(module)
-        for plan in seed_plan(self.data.values.shape, self.rules.min_times, seeds_per_start):
-            candidates = Candidates(self.series, self.unclaimed, self.rules.positive)
-            for length, n_seeds in plan.items():
-                yield from candidates.propose(length, n_seeds, self.rng)
-            while self._try_windows(candidates.next_best()):
-                yield
+        # Each early round clears large modules away. Once one finds none, the last takes the rest.
+        left = 1.0
+        for share in tuning.EARLY_SEEDS:
+            left, before = left - share, len(self.modules)
+            yield from self._seed(share * seeds_per_start)
+            if len(self.modules) == before:
+                break
+        yield from self._seed(left * seeds_per_start)
         windows = [each for each in self.modules if not each.course]
         self.modules += [each for each in poor if not is_superseded(each, windows)]
+
+    def _seed(self, seeds_per_start: float) -> Iterator[None]:
+        candidates = Candidates(self.series, self.unclaimed, self.rules.positive)
+        plan = seed_plan(self.data.values.shape, self.rules.min_times, seeds_per_start)
+        for length, n_seeds in plan.items():
+            yield from candidates.propose(length, n_seeds, self.rng)
+        while self._try_windows(candidates.next_best()):
+            yield
 
     def _find_courses(self) -> Generator[None, None, dict[Course, Module]]:
         if len(genes := self._most_changing()) < self.rules.min_genes:
@@ -96,10 +106,11 @@ class Discovery:
         )
         for course, whole in sorted(found.items(), key=lambda each: each[0].is_poor):
             window = self._judge(hearings[course]) if course in hearings else None
-            if window and (course.is_poor or holds_nearly_all(window, whole)):
+            if not course.is_poor:
+                yield window if window and holds_nearly_all(window, whole) else whole
+                self._claim(whole)
+            elif window:
                 yield window
-            elif not course.is_poor:
-                yield whole
 
     def _most_changing(self) -> Array:
         """The genes that the graph holds."""
@@ -126,9 +137,12 @@ class Discovery:
         return len(self.modules) > before
 
     def _accept(self, module: Module) -> None:
-        """Later windows see its cells as missing, so one large response cannot hide the rest."""
         if module.course or not any(is_copy(module, each) for each in self.modules):
             self.modules.append(module)
+        self._claim(module)
+
+    def _claim(self, module: Module) -> None:
+        """Later windows see these cells as missing, so one large response cannot hide the rest."""
         self.unclaimed.weights[module.cells(closest(module.scored, module.members.genes))] = 0
 
     def _judge(self, hearing: Hearing, course: Course | None = None) -> Module | None:

@@ -83,7 +83,7 @@ def _with_new_members(window: Aligned, scored: Scored, rules: Rules) -> Aligned 
         genes=genes,
         starts=starts,
         signs=np.sign(correlation[genes]),
-        followers=members.genes,
+        followers=closest(scored, members.genes, tuning.TIGHT_FIT),
     )
 
 

@@ -133,10 +133,9 @@ def least_correlation(of_core: Array) -> float:
     return min(tuning.ENOUGH_CORRELATION, tuning.SHARE_OF_CORE * float(np.median(np.abs(of_core))))
 
 
-def closest(scored: Scored, genes: Array) -> Array:
+def closest(scored: Scored, genes: Array, times_as_much: float = tuning.CLOSE_FIT) -> Array:
     return genes[
-        np.abs(scored.matches.correlation[genes])
-        >= scored.core.correlation_leaving(tuning.CLOSE_FIT)
+        np.abs(scored.matches.correlation[genes]) >= scored.core.correlation_leaving(times_as_much)
     ]
 
 

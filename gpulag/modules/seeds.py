@@ -21,8 +21,8 @@ from gpulag.stats.directions import highest, pick, take_rows
 from gpulag_backends import Array, Backend
 
 
-def seed_plan(shape: tuple[int, ...], min_times: int, seeds_per_start: int) -> list[dict[int, int]]:
-    """For each round: the lengths of the seeds, and how many of them to try at each start."""
+def seed_plan(shape: tuple[int, ...], min_times: int, seeds_per_start: float) -> dict[int, int]:
+    """The lengths of the seeds, and how many of them to try at each start."""
     _, n_samples, n_times = shape
     lengths = [min(max(tuning.SHORTEST_SEED, min_times), n_times)]
     while (longer := round(lengths[-1] * tuning.SEED_LENGTH_RATIO)) <= min(
@@ -36,13 +36,10 @@ def seed_plan(shape: tuple[int, ...], min_times: int, seeds_per_start: int) -> l
     ]
     # A long module holds many windows, and in one sample a seed needs less luck: both need fewer.
     shares = [min(1, n_samples / 2), *[min(0.25, 1 / n_samples)] * (len(lengths) - 1)]
-    return [
-        {
-            length: math.ceil(part * share * seeds_per_start)
-            for length, share in zip(lengths, shares, strict=True)
-        }
-        for part in tuning.SEED_ROUNDS
-    ]
+    return {
+        length: math.ceil(share * seeds_per_start)
+        for length, share in zip(lengths, shares, strict=True)
+    }
 
 
 class Candidates:

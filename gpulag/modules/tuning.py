@@ -59,15 +59,15 @@ GROUPS_IN_RUN = 14, 17, 21, 26
 """Too many is safe, since pieces are joined again. Far more would not repeat between seeds."""
 GENES_FOR_ALL_GROUPS = 600
 """With fewer genes there are fewer groups, so that each keeps enough to fit a curve."""
-RUNS_OF_EACH_SIZE = 16
-"""A share of 64 runs has a standard error of 0.06 at most."""
+RUNS_OF_EACH_SIZE = 28
+"""With 64 runs in all, a tenth of the genes changed group between seeds. More help slowly."""
 AXES_PER_GROUP = 1.25
 """Eigenvectors of the graph. Each group needs one, and a few more show its borders."""
 WALK_STEPS = 8
 """The power of the eigenvalues. It fades the last eigenvectors, whose order is arbitrary."""
-DRAWS_PER_GROUP = 7
+DRAWS_PER_GROUP = 16
 """Starts are far-apart genes among these. They make runs agree more than random starts do."""
-K_MEANS_STEPS = 8
+K_MEANS_STEPS = 6
 """From such starts, few genes move after this."""
 
 # Joining pieces
@@ -79,7 +79,7 @@ LOSS_IN_MERGING = 0.05
 """The share of its evidence that a gene may lose instead: with many cells, any trifle counts."""
 LOSS_IN_RHYTHM = 0.35
 """Likewise with a period, where genes of one rhythm may differ in the form of their wave."""
-LOSSES_OF_LINKS = 6, 1
+LOSSES_OF_LINKS = 6, 0.4
 """In allowed losses: a loose limit for a module that stands alone, then one for near-copies."""
 WORST_PIECE = 2.5
 """In allowed losses, so that large pieces cannot hide a small and different one."""
@@ -102,7 +102,7 @@ SHARE_KEPT_IN_WINDOW = 0.85
 SEEDS = 750, 1500
 SEEDS_TIMES_GENES = 10_000_000
 """Seeds at each start are this over the genes, within those bounds: the search's main cost."""
-SEED_ROUNDS = 0.05, 0.25, 0.7
+EARLY_SEEDS = 0.05, 0.25
 """Shares of the seeds. Early rounds take the large modules, which would crowd out the small."""
 SHORTEST_SEED, LONGEST_SEED, SEED_LENGTH_RATIO = 5, 21, 1.6
 """In steps. Any module then holds a seed of most of its length, or one long enough to grow."""
@@ -131,7 +131,7 @@ COMPARISONS_PER_STEP = 6e8
 # Growing a window
 GROWN_TOGETHER = 12
 """They share each scan. If none of them is a module, the next best are not either."""
-GROWTH_ROUNDS = 8
+GROWTH_ROUNDS = 6
 """A module settles in three or four. Chance patterns wander for ever."""
 SETTLED_SHARE = 0.8
 """A template hardly changes if it keeps this share of its genes."""
@@ -176,14 +176,16 @@ LOCAL_RATE = 10
 ENOUGH_CORRELATION, SHARE_OF_CORE = 0.7, 0.8
 """A member needs this correlation or, in a noisy module, this share of the core's. In real data
 a faint likeness to the main response is significant for half the genome."""
+TIGHT_FIT = 1.5
+"""A gene that leaves at most this many times the core's unexplained share is as good as they."""
 CLOSE_FIT = 2.5
 """A gene that leaves this many times the core's unexplained share may be of a similar module."""
 LOOSE_FIT = 5
 """Likewise for a gene that replicates admit, so that a tight module takes no loose responders."""
 WEIGHT_OF_VOTES = 1
 """All of the graph's votes double a gene's score, which settles near ties and no more."""
-LEAST_VOTES, UNVOTED_FIT = 0.1, 1.5
-"""Without these votes or this fit, a contested gene's module changes with the seed."""
+LEAST_VOTES = 0.1
+"""With fewer, and no tight fit, a contested gene's module changes with the seed."""
 MOST_SHARED_CELLS = 0.25
 """A gene's windows may touch, but one response must not count twice."""
 COPY_SCORE = 0.85

@@ -36,7 +36,7 @@ def curve_at(knots, coefficients, times):
 
 
 def fit_curve(knots, times, values, delays, scales, penalty):
-    """Coefficients for `values[gene, time]`, with a row for each value and a level for each gene."""
+    """Coefficients for `values[gene, time]`, with a row for each value and a level per gene."""
     rows = []
     for gene, (delay, scale) in enumerate(zip(delays, scales, strict=True)):
         basis = BSpline.design_matrix(times - delay, knots, 3).toarray()
