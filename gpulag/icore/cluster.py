@@ -199,10 +199,10 @@ class Cluster(Analysis[Clustering]):
 
     def _tight_clusters(self, run: Run, found: Partition | None) -> TightClusters:
         """Of the genes that have a broad cluster."""
-        means = run.prepared.conditions.means
+        means, replicated = run.prepared.conditions.means, run.prepared.conditions.kind != "equal"
         with run.timings.stage("tight"):
             placed = means if found is None else means[found.genes.label >= 0]
-            return find_tight_clusters(run.backend, placed, run.seed)
+            return find_tight_clusters(run.backend, placed, run.seed, replicated=replicated)
 
     def _broad_clusters(
         self, run: Run, max_k: int, record: ClusterRecord

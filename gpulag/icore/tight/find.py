@@ -29,15 +29,18 @@ class TightClusters(NamedTuple):
         return cls(np.full(n_genes, -1), np.full(n_genes, np.nan), np.empty(0))
 
 
-def find_tight_clusters(backend: Backend, means: Array, seed: int = 0) -> TightClusters:
-    """`means[gene, condition]` are on the host, with NaN for gaps. No gene may be constant."""
+def find_tight_clusters(backend: Backend, means: Array, seed: int = 0, *, replicated: bool = False) -> TightClusters:
+    """`means[gene, condition]` are on the host, with NaN for gaps. No gene may be constant.
+
+    If they are `replicated`, a lone extreme value is believed.
+    """
     n_genes, rng = len(means), np.random.default_rng(seed)
     if n_genes < 2 * tuning.FEWEST_GENES:
         return TightClusters.none(n_genes)
     order = rng.permutation(n_genes)
     size = min(n_genes, tuning.MOST_GENES_IN_GRAPH)
     with backend.own_threads_only():
-        shapes, points = whiten(backend, means[order])
+        shapes, points = whiten(backend, means[order], replicated=replicated)
         shapes = backend.to_host(shapes[:size, :])
         if not has_structure(shapes, rng):
             return TightClusters.none(n_genes)

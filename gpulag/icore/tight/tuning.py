@@ -6,8 +6,12 @@ MOST_GENES_IN_GRAPH = 12_000
 """The graph's cost grows with their square. Further genes follow their neighbours in it."""
 
 # Coordinates
-RIDGE = 0.5
+RIDGE = 0.25
 """In mean eigenvalues. Axes weaker than this are mostly noise, which whitening must not inflate."""
+MOST_DEVIATIONS = 2.5
+"""Without replicates, a value is cut back to this many of its gene's standard deviations."""
+OUTLIER_ROUNDS = 2
+"""The first round's standard deviation is itself swollen by the outlier."""
 WEAK_LENGTH = 0.7
 """In median lengths. Shorter genes gather in the middle, since their direction is mostly noise."""
 DONORS = 1500

@@ -19,7 +19,7 @@ class Whitened(NamedTuple):
     """[gene, condition + 1]: whitened. The last axis is near 1 for a gene that hardly changes."""
 
 
-def whiten(backend: Backend, means: Array) -> Whitened:
+def whiten(backend: Backend, means: Array, *, replicated: bool) -> Whitened:
     """`means[gene, condition]` are on the host, with NaN for gaps."""
     xp, values = backend.xp, backend.to_device(means)
     present = xp.isfinite(values)
@@ -30,13 +30,25 @@ def whiten(backend: Backend, means: Array) -> Whitened:
 
     if not np.isfinite(means).all():
         values = fill_gaps(backend, values, xp.astype(present, xp.float32))
+    shapes = unit(xp, values)
+    if not replicated:
+        values = _without_outliers(xp, values)
     precision = _covariance_power(backend, values, -1)
     # The diagonal holds one over what the other conditions leave unexplained of each.
     scaled = values * _upload(backend, np.sqrt(np.diag(precision)))
     white = scaled @ _upload(backend, _covariance_power(backend, scaled, -0.5))
     lengths = xp.sqrt(xp.sum(white * white, axis=1, keepdims=True))
     floor = xp.broadcast_to(tuning.WEAK_LENGTH * _median(xp, lengths[:, 0]), lengths.shape)
-    return Whitened(unit(xp, values), unit(xp, xp.concat([white, floor], axis=1)))
+    return Whitened(shapes, unit(xp, xp.concat([white, floor], axis=1)))
+
+
+def _without_outliers(xp: Any, values: Array) -> Array:
+    """Else the genes that one flaw on one array has hit would make a cluster."""
+    for _ in range(tuning.OUTLIER_ROUNDS):
+        limit = tuning.MOST_DEVIATIONS * xp.sqrt(xp.mean(values * values, axis=1, keepdims=True))
+        values = xp.maximum(xp.minimum(values, limit), -limit)
+        values -= xp.mean(values, axis=1, keepdims=True)
+    return values
 
 
 def _covariance_power(backend: Backend, values: Array, power: float) -> Array:
