@@ -5,23 +5,23 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
-from gpulag.reading.decoding import Text, decode
-from gpulag.reading.grid import Grid, Labels
-from gpulag.reading.layout import WIDE, count_line_ends, find_header, regular_body
-from gpulag.reading.numbers import MISSING, numbers_from_text
-from gpulag.reading.thousands import require_no_thousands_points
-from gpulag_backends import Array, NumpyBackend
+from gpulag.reading.decoding import Text
+from gpulag.reading.grid import Cells, Grid, Labels, stripped
+from gpulag.reading.layout import find_header, regular_body, split_cells
+from gpulag.reading.numbers import MISSING, could_be_count, numbers_from_text, require_no_thousands
+from gpulag_backends import NumpyBackend
 
 _SURELY_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))([eE][+-]?\d+)?")
-_ROWS_TO_JUDGE = 200
 _BYTES_IN_PART = 8 << 20
+# From this many columns, a table costs more in its cells than in its lines.
+_WIDE = 16
 # pandas would look a type's name up again for every column.
 _TEXT, _FLOAT = np.dtype(object), np.dtype(np.float64)
 
@@ -30,55 +30,39 @@ _TEXT, _FLOAT = np.dtype(object), np.dtype(np.float64)
 class Delimited(Grid):
     name: str
     separator: str
+    first_line: int
+    is_from_cells: bool
     header: list[str]
     content: bytes
     """The header's line, or a stand-in for it, and the rows."""
-    first_line: int
-    """The line of the file that holds the first row, from 1."""
+    n_lines: int
     is_regular: bool
     """Whether each line is known to be one row."""
-    is_from_cells: bool
-
-    @classmethod
-    def parse(cls, name: str, content: bytes, expected: Collection[str]) -> Self:
-        return cls.of(decode(name, content), expected)
 
     @classmethod
     def of(cls, texts: list[Text], expected: Collection[str]) -> Self:
         """The first of `texts` whose header holds most of the `expected` names, in any case."""
         try:
             headers = [find_header(text, expected) for text in texts]
-            best = max(
-                range(len(texts)), key=lambda at: (headers[at].matches, len(headers[at].cells) > 2)
-            )
-            text, found = texts[best], headers[best]
-            header, content, is_regular = regular_body(text, found)
+            scores = [(h.matches, h.separator == "\t", len(h.cells) > 2) for h in headers]
+            text, found = texts[best := scores.index(max(scores))], headers[best]
+            body = regular_body(text, found)
+            grid = cls(text.name, found.separator, found.line + 1, text.is_from_cells, *body)
+            _ = grid.top  # split here, where a failure is explained
         except csv.Error as error:
-            raise InputError(
-                f"{texts[0].name} cannot be split into cells (is a quote left open?): {error}"
-            ) from error
-        return cls(
-            text.name,
-            found.separator,
-            header,
-            content,
-            found.line + 1,
-            is_regular,
-            text.is_from_cells,
-        )
+            fault = f"cannot be split into cells (is a quote left open?): {error}"
+            raise InputError(f"{texts[0].name} {fault}") from error
+        return grid
 
-    def text(self, columns: list[int], rows: int | None = None) -> pd.DataFrame:
-        cells = self._cells(columns, dtype=_TEXT, na_filter=False, nrows=rows)[columns]
-        stripped = np.frompyfunc(str.strip, 1, 1)(cells.to_numpy())
-        return pd.DataFrame(stripped, cells.index, cells.columns, dtype=object)
+    def first_rows(self, most: int) -> list[list[str]]:
+        lines = map(bytes.decode, io.BytesIO(self.content))
+        return list(islice(split_cells(lines, self.separator), 1, 1 + most))
 
-    def read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
-        names, values = self._read(labels, numbers)
-        if not self.is_from_cells:
-            require_no_thousands_points(self, self.separator, numbers, values)
-        return names, values
+    def text(self, columns: list[int]) -> pd.DataFrame:
+        cells = self._cells(columns, dtype=_TEXT, na_filter=False)[columns]
+        return pd.DataFrame(stripped(cells.to_numpy()), cells.index, cells.columns, dtype=object)
 
-    def _read(self, labels: list[int], numbers: list[int]) -> tuple[list[Labels], Array]:
+    def read(self, labels: list[int], numbers: list[int], threads: int | None) -> Cells:
         types = dict.fromkeys(labels, _TEXT) | dict.fromkeys(numbers, _FLOAT)
         options: dict[str, Any] = {"dtype": types, "decimal": self._decimal(numbers)}
         # Looking each cell up among the words for a missing value is slow: wait until one is met.
@@ -86,27 +70,31 @@ class Delimited(Grid):
         is_full = all(MISSING.isdisjoint(self.top[at]) for at in numbers)
         options |= {"na_filter": False} if is_full else with_missing
 
-        def read_part(part: "Delimited") -> tuple[list[Labels], Array]:
+        def read_part(part: "Delimited") -> Cells:
             try:
-                cells = part._cells([*labels, *numbers], **options)
+                cells = part._cells(sorted(types), **options)
             except ValueError:
                 options.update(with_missing)
-                cells = part._cells([*labels, *numbers], **options)
+                cells = part._cells(sorted(types), **options)
             return [Labels.of_parsed(cells[at]) for at in labels], cells[numbers].to_numpy()
 
         # Copying each part as it comes lets the next one reuse its memory.
-        values, filled, names = np.empty((count_line_ends(self.content), len(numbers))), 0, []
+        values, filled, names = np.empty((self.n_lines, len(numbers))), 0, []
         try:
-            for part_names, part in NumpyBackend.open().map(read_part, self._parts()):
+            for part_names, part in NumpyBackend.open(threads).map(read_part, self._parts()):
                 values[filled : filled + len(part)] = part
                 filled += len(part)
                 names.append(part_names)
         except ValueError:
             texts = self.text(labels)
-            return [Labels.of(texts[at]) for at in labels], numbers_from_text(
-                self.name, self.header, self.text(numbers)
-            )
-        return list(map(Labels.join, zip(*names, strict=True))), values[:filled]
+            spelled = numbers_from_text(self.name, self.header, self.text(numbers))
+            return [Labels.of(texts[at]) for at in labels], spelled
+        values, top = values[:filled], set().union(*(self.top[at] for at in numbers))
+        may_be_counts = not self.is_from_cells and all(map(could_be_count, top))
+        may_be_counts &= not all("." in cell for cell in top - MISSING - {"0"})
+        if may_be_counts and ("." in "".join(top - MISSING) or (np.floor(values) < values).any()):
+            require_no_thousands(self.name, self.header, self.text(numbers))
+        return list(map(Labels.join, zip(*names, strict=True))), values
 
     def _parts(self) -> Iterator["Delimited"]:
         """Pieces for the threads, each under the header."""
@@ -123,13 +111,8 @@ class Delimited(Grid):
     def _decimal(self, columns: list[int]) -> str:
         if self.separator == "," or self.content.find(b",", self.content.find(b"\n")) < 0:
             return "."
-        cells = (cell for at in columns for cell in self.top[at][:_ROWS_TO_JUDGE])
+        cells = (cell for at in columns for cell in self.top[at])
         return "," if any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells)) else "."
-
-    @cached_property
-    def _has_spaces(self) -> bool:
-        """Without spaces to skip, pandas splits rows faster."""
-        return b" " in self.content
 
     def _cells(self, columns: list[int], **options: Any) -> pd.DataFrame:
         try:
@@ -140,11 +123,11 @@ class Delimited(Grid):
                 names=range(len(self.header)),
                 usecols=columns,
                 index_col=False,
-                skipinitialspace=self._has_spaces,
+                skipinitialspace=b" " in self.content,  # without, pandas splits rows faster
                 skip_blank_lines=False,
                 keep_default_na=False,
                 # Taken whole, a part of a long table makes each gene's name only once.
-                low_memory=len(self.header) >= WIDE or len(self.content) > 2 * _BYTES_IN_PART,
+                low_memory=len(self.header) >= _WIDE or len(self.content) > 2 * _BYTES_IN_PART,
                 **options,
             )
         except pd.errors.ParserError as error:

@@ -1,27 +1,32 @@
 """A table of genes × columns, arranged by its design sheet."""
 
 import re
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
 from gpulag.cube import Cube, without_infinities
 from gpulag.errors import InputError
 from gpulag.limits import require_size
-from gpulag.reading.annotation import is_about_genes
-from gpulag.reading.design import Design
-from gpulag.reading.grid import Finder, Grid, is_heading_of_names
-from gpulag.reading.headerless import require_header
+from gpulag.reading.columns import gene_column, require_header
+from gpulag.reading.design import Request
+from gpulag.reading.grid import Finder, numbered
 from gpulag.reading.heading_parts import short_names
-from gpulag.reading.nameless import holds_values
-from gpulag.reading.numbers import are_mostly_numbers
+from gpulag.reading.numbers import TOTAL
 from gpulag.reading.source import Source
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
-# The unassigned reads of HTSeq and STAR, and the weights of a PCL file.
+# The unassigned reads of HTSeq and STAR, the weights of a PCL file, and a search engine's decoys.
 _NOT_GENES = re.compile(
-    r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT)(?=\n)"
+    r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
+    r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_|XXX_|Reverse_|cRAP).*)(?=\n)"
+)
+_OTHER_NAMES = re.compile(r"entrez.*|(.*[\W_]|gene)?(ids?|names?|symbol)|protein.group|gene", re.I)
+_FLAG = re.compile(
+    r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.IGNORECASE
 )
 _DATES = re.compile(
     r"\n(?=\d|...-)"  # passes quickly over most names
@@ -31,130 +36,110 @@ _DATES = re.compile(
 )
 
 
-def read_table(source: Source, design: Design, columns: list[int]) -> Cube:
-    names, numbers, notes = read_rows(source.grid, columns)
+def read_table(source: Source, design: Cube, columns: list[int], request: Request) -> Cube:
+    names, numbers, annotations, notes = read_rows(source, columns, request.threads)
     require_size(source.grid.name, *numbers.shape, is_made=True)
-    return Cube(
-        numbers,
-        design.slots,
-        tuple(names.tolist()),
-        tuple(design.samples),
-        tuple(design.times),
-        design.time_labels,
-        is_table=True,
-        notes=(*source.notes, *design.notes, *design.lag_notes, *notes),
-        lag_notes=tuple(design.lag_notes),
-        sheet=design.sheet,
-    )
+    cube = replace(design, columns=numbers, genes=tuple(names.tolist()), annotations=annotations)
+    return replace(cube, is_table=True, notes=(*source.notes, *design.notes, *notes))
 
 
-def read_rows(table: Grid, positions: list[int]) -> tuple[Array, Array, list[str]]:
-    """The genes' names, their numbers in some columns, and notes on what was odd or left out."""
-    naming = _name_column(table, positions)
-    labels, numbers = table.read([naming], positions)
-    names = labels[0].cells()
-    filled = names != ""
-    filled[~filled] = ~np.isnan(numbers[~filled]).all(axis=1)
+def read_rows(
+    source: Source, positions: list[int], threads: int | None = 1
+) -> tuple[Array, Array, pd.DataFrame | None, list[str]]:
+    """The genes' names, their numbers in some columns, their other text, and notes."""
+    table, header = source.grid, source.grid.header
+    naming = gene_column(table, set(positions)) if source.naming is None else source.naming
+    used = {naming, *positions}
+    unused = [at for at, heading in enumerate(header) if heading and at not in used]
+    flags = [at for at in unused if _FLAG.fullmatch(header[at])]
+    texts = [at for at in unused if at not in source.own or _OTHER_NAMES.fullmatch(header[at])]
+    texts = [at for at in texts if not table.is_numeric(at) or _OTHER_NAMES.fullmatch(header[at])]
+    texts = [at for at in texts if at not in flags]
+    labels, numbers = table.read([naming, *texts, *flags], positions, threads)
+    names, *cells = (each.cells() for each in labels)
     if not any(names):
         raise InputError(f"{table.name} has a header but no gene names")
-    if not filled.all():
-        names, numbers = names[filled], numbers[filled]
     numbers = without_infinities(numbers)
+    kept = names != ""
+    kept[~kept] = ~np.isnan(numbers[~kept]).all(axis=1)
 
-    notes = [f"Gene names are from the column {table.header[naming]!r}."] * (naming > 0)
-    if tallies := _find_names(_NOT_GENES, names):
-        notes.append(f"Left out rows that are not genes: {listed(tallies)}.")
-        is_gene = ~np.isin(names, tallies)
-        names, numbers = names[is_gene], numbers[is_gene]
+    notes = [f"Gene names are from the column {header[naming]!r}."] * (naming > 0)
+    others = np.zeros(len(names), dtype=bool)
+    for ids in (names, *cells[: 0 in texts]):
+        if found := _find_names(_NOT_GENES, ids):
+            others |= pd.Index(ids).isin(found)
+    for flag in cells[len(texts) :]:
+        others |= flag == "+"
+    if others.any():
+        notes.append(f"Left out rows that are not genes: {listed(names[others])}.")
+    if not (kept := kept & ~others).all():
+        names, numbers = names[kept], numbers[kept]
     while len(names) > 1 and _ends_with_summary(names, numbers):
         notes.append(f"Left out the closing row {names[-1]!r}, which is a total and not a gene.")
         names, numbers = names[:-1], numbers[:-1]
-    used = {naming, *positions}
-    if unused := [column for at, column in enumerate(table.header) if column and at not in used]:
-        notes.append(
-            f"Left out {counted(len(unused), 'column')} that the design does not use: "
-            f"{listed(unused)}."
-        )
-    if repeats := len(names) - len(set(names.tolist())):
-        notes.append(
-            f"Repeated gene names are kept as separate genes ({counted(repeats, 'repeat')})."
-        )
+    about = zip(numbered([header[at] for at in texts]), cells, strict=False)
+    annotations = pd.DataFrame({heading: each[kept][: len(names)] for heading, each in about})
+    why = {at: source.own.get(at, "the design does not use") for at in unused if at not in texts}
+    for reason in dict.fromkeys(why.values()):
+        left = [header[at] for at in why if why[at] == reason]
+        notes.append(f"Left out {counted(len(left), 'column')} that {reason}: {listed(left, 20)}.")
+    if n := len(names) - len(set(names.tolist())):
+        notes.append(f"Repeated gene names are kept as separate genes ({counted(n, 'repeat')}).")
     if dates := _find_names(_DATES, names):
-        notes.append(
-            "Warning: a spreadsheet seems to have turned gene names into dates: "
-            f"{listed(dates, most=30)}. They are kept as they are."
-        )
-    return names, numbers, notes
+        fault = f"a spreadsheet seems to have turned gene names into dates: {listed(dates, 30)}"
+        notes.append(f"Warning: {fault}. They are kept as they are.")
+    return names, numbers, annotations if texts else None, notes
 
 
 def _find_names(pattern: re.Pattern[str], names: Array) -> list[str]:
     return pattern.findall("\n" + "\n".join(names.tolist()) + "\n")
 
 
-def _name_column(table: Grid, data: list[int]) -> int:
-    """The first column or, if that holds data, the only one that does not."""
-    first = table.name_column(reserved=data)
-    # A design that leaves the column out speaks for its holding names.
-    if first not in data and not holds_values(table, first, data, surely=True):
-        return first
-    others = [
-        at
-        for at, heading in enumerate(table.header)
-        if heading and at not in data and _could_name_genes(table, at, data)
-    ]
-    if len(others) != 1:
-        raise InputError(
-            f"{table.name} must begin with a column of gene names, "
-            f"not with {table.header[first]!r}, which seems to hold values. "
-            "If those are the genes' IDs, head the column gene."
-        )
-    return others[0]
-
-
-def _could_name_genes(table: Grid, column: int, data: list[int]) -> bool:
-    heading = table.header[column]
-    if is_heading_of_names(heading) or not are_mostly_numbers(table.top[column]):
-        return True
-    return not is_about_genes(heading) and not holds_values(table, column, data)
-
-
 def _ends_with_summary(names: Array, numbers: Array) -> bool:
     if not re.search(r"\b(totals?|sum)\b", names[-1], re.IGNORECASE):
         return False
-    sums = np.nansum(numbers[:-1], axis=0)
-    return bool((np.isclose(numbers[-1], sums, rtol=1e-3) | np.isnan(numbers[-1])).all())
+    adds_up = np.isclose(numbers[-1], np.nansum(numbers[:-1], axis=0), rtol=1e-3)
+    return bool(TOTAL.fullmatch(names[-1]) or (adds_up | np.isnan(numbers[-1])).all())
+
+
+def find_columns(source: Source, wanted: list[str]) -> list[int | None]:
+    """By heading or else by title, by a file's name without its path, or as R would spell it."""
+    header, data = source.grid.header, source.columns or range(1, len(source.grid.header))
+    short = dict(zip(data, short_names(source.titles or [header[at] for at in data]), strict=True))
+    aliases = [short.get(at, "") for at in range(len(header))]
+    dotted = [re.sub(r"[\W_]", ".", each) for each in wanted]
+    best: list[int | None] = []
+    for headings, names in (
+        (header, wanted),
+        (numbered(header), wanted),
+        (aliases, short_names(wanted)),
+        ([re.sub(r"^[xX](?=[\d.])", "", each).replace("_", ".") for each in header], dotted),
+    ):
+        found = list(map(Finder(source.grid.name, headings).find, names))
+        best = min(best or found, found, key=lambda each: each.count(None))
+        if None not in best:
+            break
+    return best
 
 
 def match_columns(source: Source, wanted: list[str]) -> list[int]:
-    """By heading or, if none matches, by title or by a file's name without its path."""
-    table = source.grid
-    found = [table.find(column) for column in wanted]
-    if all(at is None for at in found):
-        aliases = ["", *source.titles] if source.titles else short_names(table.header)
-        finder = Finder(table.name, aliases)
-        found = [finder.find(column) for column in short_names(wanted)]
+    table, found = source.grid, find_columns(source, wanted)
     positions = [at for at in found if at is not None]
-    if len(set(positions)) < len(positions):
+    spellings = {name: at for name, at in zip(wanted, found, strict=True) if at is not None}
+    if len(set(positions)) < len(spellings):
         twice = next(table.header[at] for at in positions if positions.count(at) > 1)
-        raise InputError(f"the design sheet names column {twice!r} twice, in different letter case")
+        raise InputError(f"the design sheet names column {twice!r} twice, in different spellings")
     if len(positions) == len(wanted):
         return positions
 
     if not positions:
-        require_header(table, list(map(are_mostly_numbers, table.top)))
+        require_header(table)
     absent = [column for column, at in zip(wanted, found, strict=True) if at is None]
     spare = [column for at, column in enumerate(table.header) if at and at not in positions]
     message = f"{table.name} lacks these columns of the design sheet: {listed(absent)}."
-    if spare:
-        message += f" The sheet does not name {listed(spare)}."
-    if near := [
-        (column, close[0])
-        for column in absent[:3]
-        if (close := get_close_matches(column, spare, 1))
-    ]:
-        message += f" Near matches: {', '.join(f'{a!r} and {b!r}' for a, b in near)}."
+    message += f" The sheet does not name {listed(spare)}." * bool(spare)
+    pairs = [f"{a!r} and {b!r}" for a in absent[:3] for b in get_close_matches(a, spare, 1)]
+    message += f" Near matches: {', '.join(pairs)}." * bool(pairs)
     if len(positions) <= 1:
-        message += (
-            " Genes must be in rows, and the sheet's first column must name the table's columns."
-        )
+        message += " Genes must be in rows, and a column of the sheet must name the table's."
     raise InputError(message)

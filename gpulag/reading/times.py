@@ -25,6 +25,7 @@ _LABEL = re.compile(r"(\D*?)([+-]?(?:\d+(?:[.,]\d*)?|(?<!\w)[.,]\d+)(?:e[+-]?\d\
 _HYPHENATED = re.compile(r"\w*[^\W\d]-\d")
 _GROUPED = re.compile(r"(?<![\d,])[1-9]\d{0,2},\d{3}(?!\d)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ t][\d:]+)?")
+_INTERVAL = re.compile(r"(\d+(?:\.\d+)?)-(\d+(?:\.\d+)?) ?([a-z]+)")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?")
 
 
@@ -47,9 +48,7 @@ def order_times(labels: list[str]) -> TimeAxis:
     position = {label: axis.index(value) for label, value in zip(spellings, values, strict=True)}
     notes = []
     if len({later - earlier for earlier, later in pairwise(axis)}) > 1:
-        notes.append(
-            "Times are unevenly spaced: lags count steps, and start_time is the real time."
-        )
+        notes = ["Times are unevenly spaced: lags count steps, and start_time is the real time."]
     return TimeAxis([spellings[values.index(value)] for value in axis], position, notes)
 
 
@@ -61,8 +60,7 @@ def _values(labels: list[str]) -> list[Fraction] | None:
     # The hyphen joins in day-1, day-2. It is a minus sign in day-1, day0, day1.
     if all(map(_HYPHENATED.match, plain)):
         plain = [label.replace("-", " ", 1) for label in plain]
-    numbers = [parsed for parsed in map(_parse, plain) if parsed]
-    if len(numbers) < len(labels):
+    if len(numbers := list(filter(None, map(_parse, plain)))) < len(labels):
         return None
     # Zero needs no unit.
     words = {word for number, word in numbers if number or word not in ("", *_UNITS)}
@@ -86,8 +84,45 @@ def _parse(label: str) -> tuple[Fraction, str] | None:
     if clock := _CLOCK.fullmatch(label):
         hours, minutes, seconds = map(int, clock.groups("0"))
         return Fraction(3600 * hours + 60 * minutes + seconds), "s"
+    if interval := _INTERVAL.fullmatch(label):
+        return (Fraction(interval[1]) + Fraction(interval[2])) / 2, interval[3]
     if not (match := _LABEL.fullmatch(label)):
         return None
     before, after = (match[group].strip(" _-.=") for group in (1, 3))
     number = Fraction(match[2].replace(",", "."))
     return number, after if after in _UNITS and before in ("", "t") else f"{before} {after}".strip()
+
+
+class RealTimes(NamedTuple):
+    values: list[float]
+    unit: str
+    """Such as "min", or "" if the labels name none."""
+    is_circadian: bool
+    """Whether they count hours of the day, as ZT and CT do."""
+
+
+def real_times(labels: list[str], heading: str = "") -> RealTimes | None:
+    """The labels as numbers, in the smallest of their units or else that of the column's heading.
+
+    None if they are not all numbers of one kind.
+    """
+    if (values := _values(labels)) is None:
+        return None
+    plain = (unicodedata.normalize("NFKC", each).casefold().replace("-", " ") for each in labels)
+    parsed = [each for each in map(_parse, plain) if each]
+    words = {word for number, word in parsed if number}
+    if words and words <= {"zt", "ct", "zt h", "ct h"}:
+        return RealTimes(list(map(float, values)), "h", True)
+    if any(_DATE.fullmatch(each.casefold()) for each in labels):
+        days = [float((each - min(values)) / _UNITS["day"]) for each in values]
+        return RealTimes(days, "d", False)
+    if any(map(_CLOCK.fullmatch, labels)):
+        return RealTimes([float(each / _UNITS["hour"]) for each in values], "h", False)
+    named = words & _UNITS.keys() or {*re.findall("[a-z]+", heading.casefold())} & _UNITS.keys()
+    if not named:
+        return RealTimes(list(map(float, values)), "", heading.casefold() in ("zt", "ct"))
+    seconds = min(_UNITS[word] for word in named)
+    unit = next(names.split()[size == 60] for names, size in _SECONDS.items() if size == seconds)
+    return RealTimes(
+        [float(each / (seconds if len(words) > 1 else 1)) for each in values], unit, False
+    )
