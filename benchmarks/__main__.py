@@ -8,6 +8,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import cluster_real
 import launches
 from cluster_speed import cluster, icore
 from gpu_speed import gpu, switch
@@ -39,7 +40,10 @@ SECTIONS = {
 
 
 def parse():
-    epilog = "`python benchmarks launches` counts a GPU's work in a dry run; see its --help."
+    epilog = (
+        "`python benchmarks launches` counts a GPU's work in a dry run, and `python benchmarks "
+        "cluster-real` scores `cluster` beside its peers; see their --help."
+    )
     parser = argparse.ArgumentParser("python benchmarks", description=__doc__, epilog=epilog)
     add = parser.add_argument
     add("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
@@ -87,5 +91,7 @@ def main():
 if __name__ == "__main__":
     if sys.argv[1:2] == ["launches"]:
         launches.main(sys.argv[2:])
+    elif sys.argv[1:2] == ["cluster-real"]:
+        cluster_real.main(sys.argv[2:])
     else:
         main()

@@ -14,6 +14,9 @@ REAL = {
     "potato": ("expression", {"by": "treatment", "time": "hours"}),
     "dye_swap": ("expression", {"by": "Sample"}),
     "fission": ("counts", {"by": "strain", "time": "minute"}),
+    "kelliher": ("expression", {}),
+    "staph": ("expression", {}),
+    "ecoli": ("expression", {}),
     "maize": ("fpkm", {"by": "tissue"}),
 }
 

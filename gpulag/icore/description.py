@@ -69,6 +69,7 @@ def _tight_table(tight: TightClusters, broad: Array, n_broad: int) -> pd.DataFra
             "n_genes": shared.sum(axis=1),
             "stability": tight.stability,
             "cluster": shared.argmax(axis=1) + 1,
+            "correlation": tight.correlation,
         }
     )
 

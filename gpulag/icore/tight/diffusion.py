@@ -9,7 +9,7 @@ from gpulag_backends import Array, Backend
 # The eigenvalues from -1 to this are damped. Their weight in the map would be nearly 0 anyway.
 _DAMPED_UP_TO = 0.5
 _SPARE_AXES = 16
-_ROUNDS, _STEPS_IN_ROUND = 3, 5
+_ROUNDS, _STEPS_IN_ROUND = 4, 5
 _ROUNDING = 1e-6
 
 

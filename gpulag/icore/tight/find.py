@@ -10,7 +10,7 @@ from gpulag.icore.tight.graph import link
 from gpulag.icore.tight.homogeneity import has_structure, join_alike
 from gpulag.icore.tight.whitening import whiten
 from gpulag.stats.consensus import Consensus, consensus, refine
-from gpulag.stats.directions import nearest, take_rows
+from gpulag.stats.directions import nearest, take_rows, unit
 from gpulag_backends import Array, Backend
 
 
@@ -23,13 +23,17 @@ class TightClusters(NamedTuple):
     """[gene]: the share of that cluster's runs in which it is a member, or NaN."""
     stability: Array
     """[cluster]: its mean Jaccard index with its match in each run."""
+    correlation: Array
+    """[cluster]: its members' median correlation with their mean profile."""
 
     @classmethod
     def none(cls, n_genes: int) -> "TightClusters":
-        return cls(np.full(n_genes, -1), np.full(n_genes, np.nan), np.empty(0))
+        return cls(np.full(n_genes, -1), np.full(n_genes, np.nan), np.empty(0), np.empty(0))
 
 
-def find_tight_clusters(backend: Backend, means: Array, seed: int = 0, *, replicated: bool = False) -> TightClusters:
+def find_tight_clusters(
+    backend: Backend, means: Array, seed: int = 0, *, replicated: bool = False
+) -> TightClusters:
     """`means[gene, condition]` are on the host, with NaN for gaps. No gene may be constant.
 
     If they are `replicated`, a lone extreme value is believed.
@@ -51,10 +55,14 @@ def find_tight_clusters(backend: Backend, means: Array, seed: int = 0, *, replic
         if size < n_genes:
             followers = _follow_neighbours(backend, points, found.membership)
             label, stability = map(np.append, (label, stability), followers)
-    ranking = np.argsort(-np.bincount(label[label >= 0]), kind="stable")
-    back = np.argsort(order)
-    label = np.append(np.argsort(ranking), -1)[label]
-    return TightClusters(label[back], stability[back], found.stability[ranking])
+    correlation = _median_correlations(shapes, found.label)
+    ranking = np.argsort(-np.bincount(label + 1)[1:], kind="stable")
+    kept = ranking[correlation[ranking] >= tuning.LEAST_CORRELATION]
+    renumbered, back = np.full(len(ranking) + 1, -1), np.argsort(order)
+    renumbered[kept] = np.arange(len(kept))
+    label = renumbered[label][back]
+    stability = np.where(label >= 0, stability[back], np.nan)
+    return TightClusters(label, stability, found.stability[kept], correlation[kept])
 
 
 def _recurring(
@@ -82,6 +90,11 @@ def _recurring(
         least_stability=tuning.LEAST_STABILITY,
         fewest_genes=tuning.FEWEST_GENES,
     )
+
+
+def _median_correlations(shapes: Array, label: Array) -> Array:
+    groups = (shapes[label == at].astype(np.float64) for at in range(label.max() + 1))
+    return np.minimum([np.median(each @ unit(np, each.sum(axis=0))) for each in groups], 1)
 
 
 def _follow_neighbours(backend: Backend, points: Array, membership: Array) -> tuple[Array, Array]:

@@ -34,17 +34,19 @@ AXES = 56
 """Later eigenvectors have almost no weight after such a walk."""
 
 # The ensemble
-RUNS = 48
+RUNS = 64
 """With fewer, the consensus itself changes between seeds."""
-RUNS_TO_FIND_GROUPS = 24
+RUNS_TO_FIND_GROUPS = 32
 """Grouping clusters takes the square of their number. All runs then refine the groups."""
 LEAST_STABILITY = 1 / 3
 """Of a cluster, and of a gene in it. Below this, it rarely comes back with another seed."""
+LEAST_CORRELATION = 0.3
+"""Members' median correlation with their profile. Genes that resemble nothing also stay together."""
 MOST_PIECES = 80
 """A run cuts n genes into √n pieces, up to this, which is finer than the clusters that recur."""
-LUCK = 0.5
-"""A seed's chance grows with its distance from the others, to the power of two over this."""
-K_MEANS_STEPS = 6
+LUCK = 0.75
+"""k-means++ has 1. Less gives small, distant groups more seeds, and the dense middle too few."""
+K_MEANS_STEPS = 5
 """Pieces need not settle, since they are merged and then put to a vote."""
 LEAST_LINKS = 0.08
 """A piece joins another that takes this share of its links, beyond what its size explains."""
