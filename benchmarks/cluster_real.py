@@ -72,8 +72,16 @@ class DataSet:
         tight = {
             seed: groups_of(self.labels(each, "tight_cluster")) for seed, each in found.items()
         }
+
+        def on_most_genes(seed):
+            rows = self.rows[np.random.default_rng(seed).random(len(self.rows)) > 0.01]
+            names = [self.cube.genes[row] for row in rows]
+            result = gpulag.cluster(self.cube, 2, genes=names, seed=seed)
+            return groups_of(self.labels(result, "tight_cluster"))
+
         return {
             TIGHT: self.score(tight.get),
+            "the same, from 99% of the genes": self.score(on_most_genes),
             "the same, less the largest": self.score(lambda seed: tight[seed][1:]),
             "broad clusters": self.score(
                 lambda seed: groups_of(self.labels(found[seed], "cluster"))
@@ -99,7 +107,7 @@ class DataSet:
         return {name: self.score(method) for name, method in methods.items()}
 
     def weights(self):
-        """Both kinds of cluster, with and without the replicates' errors, on all expressed genes."""
+        """Both kinds of cluster, with and without the replicates' errors, on all genes."""
         means, errors = self.conditions.means, self.conditions.errors
 
         def broad(data, seed):

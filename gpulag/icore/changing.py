@@ -33,13 +33,13 @@ def with_q_values(prepared: Prepared, factors: Sequence[str]) -> Prepared:
     return replace(prepared, q_values=q_values)
 
 
-def without_unchanged(prepared: Prepared, fewest: int, seed: int) -> Prepared:
+def without_unchanged(prepared: Prepared, fewest: int) -> Prepared:
     """If fewer than `fewest` genes change, they are set aside too."""
     means = prepared.conditions.means
     # Adjusting can leave a gene too few means. That reason is given later.
     testable = np.count_nonzero(np.isfinite(means), axis=1) >= FEWEST_CONDITIONS
     unchanged = testable.copy()
-    changes, note = _changes(prepared, testable, np.random.default_rng(seed))
+    changes, note = _changes(prepared, testable)
     unchanged[testable] = ~changes
     kept = replace(prepared, notes=[*prepared.notes, note]).without(unchanged, UNCHANGED)
     if unchanged.any() and changes.sum() < fewest:
@@ -47,7 +47,7 @@ def without_unchanged(prepared: Prepared, fewest: int, seed: int) -> Prepared:
     return kept
 
 
-def _changes(prepared: Prepared, some: Array, rng: np.random.Generator) -> tuple[Array, str]:
+def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
     """Flags for `some` of the genes, and how they were judged."""
     means, errors = prepared.conditions.take(some)[2:4]
     level = tuning.FALSE_DISCOVERY_RATE
@@ -59,7 +59,8 @@ def _changes(prepared: Prepared, some: Array, rng: np.random.Generator) -> tuple
         return _all_kept(len(means), counted(len(means), "gene"))
     else:
         how = "a profile that other genes share fits it better than a flat line"
-        changes = beats_flat_line(means, errors, rng)
+        # Not the user's seed: like the F-tests, this is to depend on the data alone.
+        changes = beats_flat_line(means, errors, np.random.default_rng(0))
         if errors is not None:
             how += f", or it strays beyond its errors with a q-value below {level}"
             changes |= benjamini_hochberg(chi_squared_test(means, errors)) < level

@@ -89,7 +89,6 @@ def cluster(
         BackendError: "cupy" was asked for and no GPU works.
         SchedulerError: The scheduler cannot be reached, or its workers cannot run the jobs.
     """
-    shared = Options.of(options)
     analysis = Cluster(
         optional_count("k", k),
         one_of("method", method, ("icore", "core")),
@@ -101,10 +100,10 @@ def cluster(
         names_once(adjust),
         bool(keep_unchanged),
         bool(tight),
-        shared.seed,
     )
     if analysis.factors and errors is not None:
         raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
+    shared = Options.of(options)
     return run_analysis(analysis, _as_cube(data, errors is not None), shared, scheduler)
 
 
@@ -121,7 +120,6 @@ class Cluster(Analysis[Clustering]):
     factors: Sequence[str] = ()
     keep_unchanged: bool = False
     tight: bool = True
-    seed: int = 0
 
     command = "cluster"
     needs = Needs(logs=True, over_time=False)
@@ -168,7 +166,7 @@ class Cluster(Analysis[Clustering]):
         tested = with_q_values(prepared, self.factors)
         if self.keep_unchanged:
             return tested
-        return without_unchanged(tested, self.k or tuning.FEWEST_GENES_TO_CHOOSE_K, self.seed)
+        return without_unchanged(tested, self.k or tuning.FEWEST_GENES_TO_CHOOSE_K)
 
     def search(self, run: Run) -> tuple[Clustering, dict[str, Any]]:
         prepared, max_k = run.prepared, self.max_k

@@ -122,7 +122,8 @@ class Clustering(Tables):
         """Write the result into the AnnData that it came from, with `var[key + "_tight"]`."""
         super().annotate(adata, key)
         if self.tight_clusters is None:
-            adata.var.drop(columns=f"{key}_tight", inplace=True, errors="ignore")
+            if f"{key}_tight" in adata.var:  # from an earlier result
+                del adata.var[f"{key}_tight"]
         else:
             count, members = len(self.tight_clusters), self._tight_members()
             adata.var[f"{key}_tight"] = scverse.best_clusters(members, count, adata.n_vars)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpulag.stats.consensus import consensus
+from gpulag.stats.consensus import consensus, refine
 
 TRUTH = np.repeat([0, 1, 2, -1], [40, 30, 20, 10])
 
@@ -39,3 +39,16 @@ def test_unrelated_or_empty_runs_give_nothing(backend, lowest):
     found = consensus(backend, labels)
     assert (found.label == -1).all()
     assert found.membership.shape == (0, 1000)
+
+
+def test_refining_mends_a_poor_start_and_leaves_out_what_seldom_recurs(backend):
+    labels = np.tile(TRUTH, (10, 1))
+    labels[:7, 0] = -1
+    labels[:8, TRUTH == 2] = -1
+    start = TRUTH.copy()
+    start[5:10], start[40:45] = 3, 0
+    found = refine(
+        backend, renumbered(labels, np.random.default_rng(0)), start, least_stability=0.4
+    )
+    np.testing.assert_array_equal(found.label, np.r_[-1, np.where(TRUTH == 2, -1, TRUTH)[1:]])
+    assert found.stability == pytest.approx([0.7 + 0.3 * 39 / 40, 1])

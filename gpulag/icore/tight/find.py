@@ -7,7 +7,7 @@ import numpy as np
 from gpulag.icore.tight import tuning
 from gpulag.icore.tight.ensemble import cluster_many_times
 from gpulag.icore.tight.graph import link
-from gpulag.icore.tight.homogeneity import has_structure, join_alike
+from gpulag.icore.tight.homogeneity import find_clouds, has_structure
 from gpulag.icore.tight.whitening import whiten
 from gpulag.stats.consensus import Consensus, consensus, refine
 from gpulag.stats.directions import nearest, take_rows, unit
@@ -73,16 +73,8 @@ def _recurring(
     label = consensus(
         backend, runs[: tuning.RUNS_TO_FIND_GROUPS], fewest_genes=tuning.FEWEST_GENES
     ).label
-    joined = join_alike(shapes, label, backend.to_host(neighbours), rng)
-    is_joint = np.append(np.bincount(joined, minlength=len(joined)) > 1, False)
-    label = np.append(joined, -1)[label]
-    # In each run too, the clusters that lie mostly in one joint group become one.
-    width, n_groups = runs.max() + 1, len(is_joint)
-    keys = (np.arange(len(runs))[:, None] * width + runs) * n_groups + label % n_groups
-    overlaps = np.bincount(keys.ravel(), minlength=len(runs) * width * n_groups)
-    home = overlaps.reshape(len(runs), width, n_groups).argmax(axis=2)
-    merged = np.where(is_joint[home], width + np.cumsum(is_joint)[home] - 1, np.arange(width))
-    runs = np.take_along_axis(merged, runs, axis=1)
+    cloud = np.append(find_clouds(shapes, label, backend.to_host(neighbours), rng), -1)[label]
+    label, runs = np.where(cloud >= 0, cloud, label), _with_whole_clouds(runs, cloud)
     return refine(
         backend,
         runs,
@@ -90,6 +82,15 @@ def _recurring(
         least_stability=tuning.LEAST_STABILITY,
         fewest_genes=tuning.FEWEST_GENES,
     )
+
+
+def _with_whole_clouds(runs: Array, cloud: Array) -> Array:
+    """In each run, the clusters that lie mostly in one cloud become one."""
+    width, (numbers, cloud) = runs.max() + 1, np.unique(cloud, return_inverse=True)
+    keys = (np.arange(len(runs))[:, None] * width + runs) * len(numbers) + cloud
+    overlaps = np.bincount(keys.ravel(), minlength=len(runs) * width * len(numbers))
+    home = overlaps.reshape(len(runs), width, -1).argmax(axis=2)
+    return np.take_along_axis(np.where(numbers[home] >= 0, width + home, np.arange(width)), runs, 1)
 
 
 def _median_correlations(shapes: Array, label: Array) -> Array:

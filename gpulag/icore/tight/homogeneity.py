@@ -3,6 +3,8 @@
 A fixed graph cuts such a cloud alike in every run, so recurrence alone cannot tell.
 """
 
+from itertools import compress
+
 import numpy as np
 
 from gpulag.icore.tight import tuning
@@ -19,21 +21,19 @@ _TYLER_STEPS = 10
 _TINY = 1e-6
 
 
-def join_alike(shapes: Array, label: Array, neighbours: Array, rng: np.random.Generator) -> Array:
-    """For each group, the lowest number among the groups that it is to be joined with.
+def find_clouds(shapes: Array, label: Array, neighbours: Array, rng: np.random.Generator) -> Array:
+    """For each group: the lowest number among the groups of its cloud, or -1 if it is in none.
 
-    The groups are put in a tree by their profiles. A branch is joined if the genes do not thin out
-    at any of its forks, few links leave it, and its residuals spread evenly.
+    The groups are put in a tree by their profiles. A branch is one cloud if the genes do not thin
+    out at any of its forks, few links leave it, and its residuals spread evenly.
     """
     from scipy.cluster.hierarchy import linkage
 
-    joined = np.arange(label.max() + 1)
-    if len(joined) < 2:
-        return joined
-    genes = [np.flatnonzero(label == group) for group in joined]
+    cloud = np.full(label.max() + 1, -1)
+    genes = [np.flatnonzero(label == group) for group in range(len(cloud))]
+    groups, is_unbroken = [[group] for group in range(len(cloud))], [True] * len(cloud)
     profiles = unit(np.array([shapes[each].sum(axis=0) for each in genes], dtype=np.float64))
-    groups, is_unbroken = [[group] for group in joined], [True] * len(joined)
-    for left, right in linkage(profiles, "average")[:, :2].astype(int):
+    for left, right in linkage(profiles, "average")[:, :2].astype(int) if len(cloud) > 1 else ():
         groups.append(groups[left] + groups[right])
         genes.append(np.concatenate([genes[left], genes[right]]))
         is_unbroken.append(
@@ -41,13 +41,11 @@ def join_alike(shapes: Array, label: Array, neighbours: Array, rng: np.random.Ge
             and is_unbroken[right]
             and not _thins_out(shapes[genes[left]], shapes[genes[right]])
         )
-        if (
-            is_unbroken[-1]
-            and _stands_apart(genes[-1], neighbours)
-            and _spreads_evenly(shapes[rng.permutation(genes[-1])[: tuning.GENES_IN_TEST]])
-        ):
-            joined[groups[-1]] = min(groups[-1])
-    return joined
+    for own_groups, own_genes in compress(zip(groups, genes, strict=True), is_unbroken):
+        some = rng.permutation(own_genes)[: tuning.GENES_IN_TEST]
+        if _stands_apart(own_genes, neighbours) and _spreads_evenly(shapes[some]):
+            cloud[own_groups] = min(own_groups)
+    return cloud
 
 
 def _stands_apart(genes: Array, neighbours: Array) -> bool:

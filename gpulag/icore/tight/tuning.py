@@ -41,7 +41,7 @@ RUNS_TO_FIND_GROUPS = 32
 LEAST_STABILITY = 1 / 3
 """Of a cluster, and of a gene in it. Below this, it rarely comes back with another seed."""
 LEAST_CORRELATION = 0.3
-"""Members' median correlation with their profile. Genes that resemble nothing also stay together."""
+"""Members' median, with their profile. Genes that resemble nothing also stay together."""
 MOST_PIECES = 80
 """A run cuts n genes into √n pieces, up to this, which is finer than the clusters that recur."""
 LUCK = 0.75

@@ -14,7 +14,7 @@ class Whitened(NamedTuple):
     """On the device, in float32, with each row of length 1."""
 
     shapes: Array
-    """[gene, condition]: centred, and with the gaps filled."""
+    """[gene, condition]: centred, with the gaps filled and any outliers cut back."""
     points: Array
     """[gene, condition + 1]: whitened. The last axis is near 1 for a gene that hardly changes."""
 
@@ -30,7 +30,6 @@ def whiten(backend: Backend, means: Array, *, replicated: bool) -> Whitened:
 
     if not np.isfinite(means).all():
         values = fill_gaps(backend, values, xp.astype(present, xp.float32))
-    shapes = unit(xp, values)
     if not replicated:
         values = _without_outliers(xp, values)
     precision = _covariance_power(backend, values, -1)
@@ -39,7 +38,7 @@ def whiten(backend: Backend, means: Array, *, replicated: bool) -> Whitened:
     white = scaled @ _upload(backend, _covariance_power(backend, scaled, -0.5))
     lengths = xp.sqrt(xp.sum(white * white, axis=1, keepdims=True))
     floor = xp.broadcast_to(tuning.WEAK_LENGTH * _median(xp, lengths[:, 0]), lengths.shape)
-    return Whitened(shapes, unit(xp, xp.concat([white, floor], axis=1)))
+    return Whitened(unit(xp, values), unit(xp, xp.concat([white, floor], axis=1)))
 
 
 def _without_outliers(xp: Any, values: Array) -> Array:
