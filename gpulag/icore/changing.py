@@ -35,9 +35,10 @@ def with_q_values(prepared: Prepared, factors: Sequence[str]) -> Prepared:
 
 def without_unchanged(prepared: Prepared, fewest: int) -> Prepared:
     """If fewer than `fewest` genes change, they are set aside too."""
-    means = prepared.conditions.means
-    # Adjusting can leave a gene too few means. That reason is given later.
-    testable = np.count_nonzero(np.isfinite(means), axis=1) >= FEWEST_CONDITIONS
+    means, errors = prepared.conditions.means, prepared.conditions.errors
+    # Adjusting, or infinite errors, can leave a gene too few means. That reason is given later.
+    known = np.isfinite(means) & (errors is None or np.isfinite(errors))
+    testable = np.count_nonzero(known, axis=1) >= FEWEST_CONDITIONS
     unchanged = testable.copy()
     changes, note = _changes(prepared, testable)
     unchanged[testable] = ~changes
@@ -49,13 +50,16 @@ def without_unchanged(prepared: Prepared, fewest: int) -> Prepared:
 
 def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
     """Flags for `some` of the genes, and how they were judged."""
-    means, errors = prepared.conditions.take(some)[2:4]
+    conditions = prepared.conditions.take(some)
+    means, errors = conditions.means, conditions.errors
     level = tuning.FALSE_DISCOVERY_RATE
     if prepared.q_values:
         q_values = np.array([each[prepared.rows[some]] for each in prepared.q_values.values()])
         how = f"a moderated F-test of its replicates has a q-value below {level}"
         changes = (q_values < level).any(axis=0)
-    elif len(means) < tuning.FEWEST_GENES_TO_LEARN_PROFILES:
+    elif len(means) < max(
+        tuning.FEWEST_GENES_TO_LEARN, tuning.FEWEST_DF_TO_LEARN / (means.shape[1] - 2)
+    ):
         return _all_kept(len(means), counted(len(means), "gene"))
     else:
         how = "a profile that other genes share fits it better than a flat line"

@@ -13,8 +13,10 @@ BYTES_PER_MEAN = 40
 # Which genes change
 FALSE_DISCOVERY_RATE = 0.05
 """The field's usual level."""
-FEWEST_GENES_TO_LEARN_PROFILES = 60
+FEWEST_GENES_TO_LEARN = 60
 """Without replicates, fewer genes would fail the test even if most of them shared a profile."""
+FEWEST_DF_TO_LEARN = 400
+"""Likewise, for the residual degrees of freedom of all genes: few conditions need more genes."""
 
 # The search
 SAMPLE_PER_CLUSTER = 40

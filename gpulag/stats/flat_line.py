@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.moderation import fit_prior
 from gpulag.stats.shared_shapes import (
+    ProfileFit,
     centre,
     fit_profiles,
     fits_better,
@@ -17,7 +19,8 @@ from gpulag_backends import Array
 
 _FLAT_GENES_DRAWN = 10_000
 # At the cut. Above a half, since losing a gene that changes costs more than keeping a flat one.
-_MOST_FLAT = 0.7
+_MOST_FLAT = 0.6
+_LONE_DISCOVERY_RATE = 0.05
 _TINY = 1e-12
 
 
@@ -30,20 +33,21 @@ def beats_flat_line(means: Array, errors: Array | None, rng: np.random.Generator
     order = rng.permutation(len(means))
     means, weights = means[order], relative_weights(means, errors)[order]
     centred = centre(means, weights)
-    level = mean_of_present(means, axis=1)
+    level = np.argsort(np.argsort(mean_of_present(means, axis=1))) / len(means)
     centred /= np.median(np.abs(centred).max(axis=1)) or 1
     null = shuffled(centred, weights, rng)
     likely = np.ones(len(means), dtype=bool)
     # The second time, flat genes no longer blur the profiles.
-    for _ in range(2):
+    for is_first in (True, False):
         profiles = learn_profiles(centred * likely[:, None], rng)
         fits = fit_profiles(centred, weights, profiles), fit_profiles(null, weights, profiles)
+        if is_first and not fits_better(*fits):
+            return ~likely
         # Outliers make profiles too, but those fit shuffled genes as well.
-        is_real = real_profiles(*fits, profiles.shape)
-        if not fits_better(*fits) or not is_real.any():
-            return np.zeros(len(means), dtype=bool)
-        profiles *= is_real[..., None]
-        likely = _likely_to_change(_p_values(centred, weights, level, profiles, rng))
+        profiles *= real_profiles(*fits, profiles.shape)[..., None]
+        of_profile, of_variance = _p_values(centred, weights, level, profiles, rng)
+        likely = _likely_to_change(of_profile)
+        likely[~likely] = benjamini_hochberg(of_variance[~likely]) < _LONE_DISCOVERY_RATE
         if not (likely[::2].any() and likely[1::2].any()):
             break
     return likely[np.argsort(order)]
@@ -51,33 +55,31 @@ def beats_flat_line(means: Array, errors: Array | None, rng: np.random.Generator
 
 def _p_values(
     centred: Array, weights: Array, level: Array, profiles: Array, rng: np.random.Generator
-) -> Array:
-    """Of the best profile's moderated t, against flat genes that have the same choice."""
-    from scipy.special import digamma, stdtr
+) -> tuple[Array, Array]:
+    """Of the best profile's moderated t; and of the gene's variance, for a shape of its own.
+
+    The t is ranked among those of simulated flat genes, which have the same choice of profiles.
+    """
+    from scipy.special import digamma, fdtrc, stdtr
 
     df = np.maximum(np.count_nonzero(weights, axis=1) - 2, 1)
     like = np.arange(_FLAT_GENES_DRAWN) % (len(centred) // 2 * 2)
     noise = rng.standard_normal((len(like), weights.shape[1]))
     noise = centre(noise / np.sqrt(np.where(weights > 0, weights, 1))[like], weights[like])
-    data, flat = (
-        fit_profiles(centred, weights, profiles),
-        fit_profiles(noise, weights[like], profiles),
-    )
-    left, flat_left = (each.total * np.exp(each.misfit) for each in (data, flat))
+    data = fit_profiles(centred, weights, profiles)
+    flat = fit_profiles(noise, weights[like], profiles)
     # The best of many profiles leaves less than one would, which must not pass for low noise.
-    bias = np.exp(np.mean(np.log(flat_left / 2 + _TINY**2) - digamma(df[like] / 2)))
-    prior = fit_prior(left / bias / df + _TINY**2, df, level)
+    bias = np.exp(np.mean(np.log(flat.left / 2 + _TINY**2) - digamma(df[like] / 2)))
+    prior = fit_prior(data.left / bias / df + _TINY**2, df, level)
     prior_df = min(prior.df, df.sum())
 
-    def tail(explained: Array, left: Array, df: Array, expected: Array) -> Array:
-        variance = (left / bias + prior_df * expected) / (df + prior_df)
-        return stdtr(df + prior_df, -np.sqrt(explained / variance))
+    def tail(fit: ProfileFit, df: Array, expected: Array) -> Array:
+        variance = (fit.left / bias + prior_df * expected) / (df + prior_df)
+        return stdtr(df + prior_df, -np.sqrt(fit.explained / variance))
 
-    expected = rng.chisquare(prior_df, len(like)) / prior_df
-    null = np.sort(tail(flat.explained, flat_left, df[like], expected))
-    return np.searchsorted(null, tail(data.explained, left, df, prior.variance), "right") / len(
-        null
-    )
+    null = np.sort(tail(flat, df[like], rng.chisquare(prior_df, len(like)) / prior_df))
+    ranks = np.searchsorted(null, tail(data, df, prior.variance), "right")
+    return ranks / len(null), fdtrc(df + 1, prior_df, data.total / (df + 1) / prior.variance)
 
 
 def _likely_to_change(p_values: Array) -> Array:

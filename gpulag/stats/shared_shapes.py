@@ -31,6 +31,10 @@ class ProfileFit(NamedTuple):
         """The log of the share that is left unexplained."""
         return np.log(np.maximum(1 - self.explained / np.maximum(self.total, _TINY**2), _TINY))
 
+    @property
+    def left(self) -> Array:
+        return np.maximum(self.total - self.explained, _TINY * self.total)
+
 
 def unit(vectors: Array) -> Array:
     lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
@@ -68,7 +72,7 @@ def _k_means(centred: Array, count: int, rng: np.random.Generator) -> Array:
     """Strong genes, and those near a profile, count for more: most of the others may be flat."""
     centred = centred[rng.permutation(np.flatnonzero(centred.any(axis=1)))[:_GENES_TO_LEARN_FROM]]
     shapes, strength = unit(centred), np.vecdot(centred, centred)
-    strength = np.minimum(strength, np.quantile(strength, 0.95))
+    strength = np.minimum(strength, np.quantile(strength, 0.99))
     profiles, nearest = np.empty((count, shapes.shape[1])), np.zeros(len(shapes))
     for at in range(count):
         wanted = strength * (1 - nearest) ** 2
@@ -130,8 +134,7 @@ def _ranked(data: ProfileFit, null: ProfileFit) -> tuple[Array, Array]:
     """From the best fit down: 1 for the data's and -1 for the null's; and the profiles."""
     both = ProfileFit(*map(np.concatenate, zip(null, data, strict=True)))
     is_data = np.arange(len(both.best)) >= len(null.best)
-    left = both.total * np.exp(both.misfit)
-    ratio = both.explained / (left + np.median(left) + _TINY**2)
+    ratio = both.explained / (both.left + np.median(both.left) + _TINY**2)
     # The null wins ties, which small counts have many of.
     order = np.argsort(-ratio * (1 - 1e-9 * is_data))
     return 2 * is_data[order] - 1, both.best[order]

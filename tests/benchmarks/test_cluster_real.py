@@ -41,8 +41,7 @@ def test_the_peers_find_plain_clusters():
 def test_tight_clusters_match_regulons_and_repeat(real_data):
     data = DataSet(real_data, "staph", [0, 1])
     found = (gpulag.cluster(data.cube, 2, n_init=1, seed=seed, threads=1) for seed in data.seeds)
-    scores = data.score(
-        [groups_of(data.labels(each, "tight_cluster")) for each in found].__getitem__
-    )
+    runs = [groups_of(data.labels(each, "tight_cluster")) for each in found]
+    scores = data.score(lambda seed: runs[seed])
     assert scores.regulons > 6
     assert scores.stability > 0.85

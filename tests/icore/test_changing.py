@@ -27,6 +27,7 @@ def test_replicates_set_flat_genes_aside_but_leave_them_in_the_background():
         best = table[table.q_value < 1e-50]
         assert sorted(best.term) == list(sets)
         assert best.fold.between(30, 40).all()  # of 6,000 genes, not of those that change
+    assert found.tight_clusters.n_genes.between(148, 170).tolist() == [True] * 4
     assert not (found.genes[list(Q_COLUMNS)].min(axis=1)[found.genes.note != ""] < 0.05).any()
 
 
@@ -49,6 +50,14 @@ def test_given_errors_also_keep_a_gene_with_a_shape_of_its_own():
     means, labels = mostly_flat()
     means[-1], labels[-1] = np.random.default_rng(5).normal(0, 0.6, 12), 4
     found = gpulag.cluster(means, errors=np.full(means.shape, 0.3), **BROAD)
+    assert_true_genes_are_kept(found, labels)
+    assert found.genes.note.iloc[-1] == ""
+
+
+def test_a_few_genes_among_very_many_flat_ones_are_found():
+    means, labels = mostly_flat(100, 5900)
+    means[-1], labels[-1] = np.random.default_rng(5).normal(0, 2, 12), 4
+    found = gpulag.cluster(means, **BROAD)
     assert_true_genes_are_kept(found, labels)
     assert found.genes.note.iloc[-1] == ""
 
@@ -116,7 +125,7 @@ def test_fewer_changing_genes_than_clusters_are_named_and_no_error():
     assert (found.genes.q_change[:3] < 1e-6).all()
 
 
-@pytest.mark.parametrize("shape", [(30, 8), (300, 3)])
+@pytest.mark.parametrize("shape", [(30, 8), (150, 4), (1000, 3)])
 def test_all_genes_stay_where_too_little_was_measured_to_judge(shape):
     found = gpulag.cluster(np.random.default_rng(0).normal(size=shape), 2)
     assert found.genes.cluster.notna().all()

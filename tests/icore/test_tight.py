@@ -37,6 +37,7 @@ def test_five_planted_clusters_come_out_as_five(backend):
         {"conditions": 4, "noise": 0.15},
         {"conditions": 48, "noise": 0.7},
         {"conditions": 8, "gaps": 0.1, "noise": 0.2},
+        {"conditions": 600, "genes": 150},
         {"noise": 0},
         {"unevenness": 0.5},
         {"clusters": 1},
@@ -77,7 +78,7 @@ def test_genes_beyond_the_sample_follow_their_neighbours(backend, monkeypatch):
 
 
 def test_neither_threads_nor_units_matter_and_the_means_are_not_changed():
-    means = planted(2000, 12, noise=0.8, gaps=0.02)[0]
+    means = planted(1200, 12, noise=0.8, gaps=0.02)[0]
     means.flags.writeable = False
     expected = find_tight_clusters(HOST, means)
     for other in (

@@ -45,24 +45,41 @@ def find_tight_clusters(
     size = min(n_genes, tuning.MOST_GENES_IN_GRAPH)
     with backend.own_threads_only():
         shapes, points = whiten(backend, means[order], replicated=replicated)
-        shapes = backend.to_host(shapes[:size, :])
-        if not has_structure(shapes, rng):
+        shapes = backend.to_host(shapes)
+        if not has_structure(shapes[:size], rng):
             return TightClusters.none(n_genes)
-        found = _recurring(backend, link(backend, points[:size, :]), shapes, rng)
+        found = _recurring(backend, link(backend, points[:size, :]), shapes[:size], rng)
         if not len(found.stability):
             return TightClusters.none(n_genes)
         label, stability = found.label, found.gene_stability
         if size < n_genes:
             followers = _follow_neighbours(backend, points, found.membership)
             label, stability = map(np.append, (label, stability), followers)
-    correlation = _median_correlations(shapes, found.label)
-    ranking = np.argsort(-np.bincount(label + 1)[1:], kind="stable")
-    kept = ranking[correlation[ranking] >= tuning.LEAST_CORRELATION]
-    renumbered, back = np.full(len(ranking) + 1, -1), np.argsort(order)
-    renumbered[kept] = np.arange(len(kept))
-    label = renumbered[label][back]
-    stability = np.where(label >= 0, stability[back], np.nan)
-    return TightClusters(label, stability, found.stability[kept], correlation[kept])
+        back = np.argsort(order)
+        return _coherent(shapes[back], label[back], stability[back], found.stability)
+
+
+def _coherent(
+    shapes: Array, label: Array, gene_stability: Array, stability: Array
+) -> TightClusters:
+    """Leave out the genes that are unlike their cluster, and a cluster in which most are."""
+    members, correlations = [], []
+    for at in range(len(stability)):
+        rows = np.flatnonzero(label == at)
+        r = shapes[rows] @ unit(np, shapes[rows].sum(axis=0, dtype=np.float64))
+        is_like = r >= tuning.LEAST_CORRELATION
+        is_kept = (
+            is_like.sum() >= tuning.FEWEST_GENES and np.median(r) >= tuning.LEAST_MEDIAN_CORRELATION
+        )
+        members.append(rows[is_like & is_kept])
+        correlations.append(min(np.median(r[is_like]), 1) if is_kept else 0)
+    sizes = np.array([len(each) for each in members])
+    kept = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    label = np.full(len(label), -1)
+    for number, at in enumerate(kept):
+        label[members[at]] = number
+    gene_stability = np.where(label >= 0, gene_stability, np.nan)
+    return TightClusters(label, gene_stability, stability[kept], np.array(correlations)[kept])
 
 
 def _recurring(
@@ -91,11 +108,6 @@ def _with_whole_clouds(runs: Array, cloud: Array) -> Array:
     overlaps = np.bincount(keys.ravel(), minlength=len(runs) * width * len(numbers))
     home = overlaps.reshape(len(runs), width, -1).argmax(axis=2)
     return np.take_along_axis(np.where(numbers[home] >= 0, width + home, np.arange(width)), runs, 1)
-
-
-def _median_correlations(shapes: Array, label: Array) -> Array:
-    groups = (shapes[label == at].astype(np.float64) for at in range(label.max() + 1))
-    return np.minimum([np.median(each @ unit(np, each.sum(axis=0))) for each in groups], 1)
 
 
 def _follow_neighbours(backend: Backend, points: Array, membership: Array) -> tuple[Array, Array]:

@@ -91,8 +91,15 @@ def _spreads_evenly(shapes: Array) -> bool:
 
 
 def has_structure(shapes: Array, rng: np.random.Generator) -> bool:
-    """Whether genes share profiles more than shuffled genes do, and more than smooth noise does."""
-    shapes = shapes[rng.permutation(len(shapes))].astype(np.float64)
+    """Whether genes share profiles more than shuffled genes do, and more than smooth noise does.
+
+    The genes are in random order.
+    """
+    counts = sorted({min(tuning.GENES_AT_FIRST_LOOK, len(shapes)), len(shapes)})
+    return any(_beats_noise(shapes[:count].astype(np.float64), rng) for count in counts)
+
+
+def _beats_noise(shapes: Array, rng: np.random.Generator) -> bool:
     weights, profiles = np.ones_like(shapes), learn_profiles(shapes, rng)
     data = fit_profiles(shapes, weights, profiles)
     smooth = unit(rng.standard_normal(shapes.shape) @ _tyler_root(shapes))
@@ -102,7 +109,7 @@ def has_structure(shapes: Array, rng: np.random.Generator) -> bool:
 
 def _tyler_root(shapes: Array) -> Array:
     """The root of the covariance of normal noise whose directions are most like these."""
-    shapes = shapes[: 4 * tuning.GENES_IN_TEST]
+    shapes = shapes[: tuning.GENES_AT_FIRST_LOOK]
     weighted = shapes
     for _ in range(_TYLER_STEPS):
         sizes, axes = np.linalg.eigh(weighted.T @ weighted)

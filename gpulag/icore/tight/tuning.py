@@ -8,6 +8,8 @@ MOST_GENES_IN_GRAPH = 12_000
 # Coordinates
 RIDGE = 0.25
 """In mean eigenvalues. Axes weaker than this are mostly noise, which whitening must not inflate."""
+MOST_AXES_OF_SIGNAL = 64
+"""That mean is over no more axes than this, or hundreds of axes of noise would drown the rest."""
 MOST_DEVIATIONS = 2.5
 """Without replicates, a value is cut back to this many of its gene's standard deviations."""
 OUTLIER_ROUNDS = 2
@@ -40,8 +42,10 @@ RUNS_TO_FIND_GROUPS = 32
 """Grouping clusters takes the square of their number. All runs then refine the groups."""
 LEAST_STABILITY = 1 / 3
 """Of a cluster, and of a gene in it. Below this, it rarely comes back with another seed."""
-LEAST_CORRELATION = 0.3
-"""Members' median, with their profile. Genes that resemble nothing also stay together."""
+LEAST_CORRELATION = 0.2
+"""Of a member with the mean profile. A flat gene that was kept by chance is mostly below this."""
+LEAST_MEDIAN_CORRELATION = 0.3
+"""Genes that resemble nothing also stay together, but share under a tenth of their variance."""
 MOST_PIECES = 80
 """A run cuts n genes into √n pieces, up to this, which is finer than the clusters that recur."""
 LUCK = 0.75
@@ -52,6 +56,8 @@ LEAST_LINKS = 0.08
 """A piece joins another that takes this share of its links, beyond what its size explains."""
 
 # Groups that share one profile
+GENES_AT_FIRST_LOOK = 2000
+"""These nearly always show that there is structure. Only if they do not are all looked at."""
 GENES_IN_TEST = 500
 """With more, departures from even noise that are too small to matter would count."""
 MOST_SPREAD = 1.3

@@ -9,6 +9,9 @@ from gpulag.icore.tight.gaps import fill_gaps
 from gpulag.stats.directions import unit
 from gpulag_backends import Array, Backend
 
+# In median sizes. Squares must fit in float32.
+_LARGEST_SIZE = 1e6
+
 
 class Whitened(NamedTuple):
     """On the device, in float32, with each row of length 1."""
@@ -26,7 +29,9 @@ def whiten(backend: Backend, means: Array, *, replicated: bool) -> Whitened:
     counts = xp.sum(xp.astype(present, xp.float64), axis=1, keepdims=True)
     level = xp.sum(xp.where(present, values, 0.0), axis=1, keepdims=True) / counts
     values = xp.where(present, values - level, 0.0)
-    values = xp.astype(values / _median(xp, xp.max(xp.abs(values), axis=1)), xp.float32)
+    sizes = xp.max(xp.abs(values), axis=1, keepdims=True)
+    units = xp.maximum(sizes / _LARGEST_SIZE, _median(xp, sizes[:, 0]))
+    values = xp.astype(values / units, xp.float32)
 
     if not np.isfinite(means).all():
         values = fill_gaps(backend, values, xp.astype(present, xp.float32))
@@ -54,7 +59,8 @@ def _covariance_power(backend: Backend, values: Array, power: float) -> Array:
     """On the host. Every gene counts alike, so that a few strong ones do not set the axes."""
     shapes = unit(backend.xp, values)
     sizes, axes = np.linalg.eigh(backend.to_host(shapes.mT @ shapes).astype(np.float64))
-    return (axes * (sizes / sizes.mean() + tuning.RIDGE) ** power) @ axes.T
+    typical = sizes.sum() / min(len(sizes), tuning.MOST_AXES_OF_SIGNAL)
+    return (axes * (sizes / typical + tuning.RIDGE) ** power) @ axes.T
 
 
 def _median(xp: Any, values: Array) -> Array:
