@@ -20,7 +20,8 @@ from gpulag.icore.misfit import estimate_misfit
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import Partition, partition, work_of
 from gpulag.icore.search import FitSettings, require_genes
-from gpulag.icore.tight.find import TightClusters, find_tight_clusters, tight_work
+from gpulag.icore.tight.coherence import TightClusters
+from gpulag.icore.tight.find import find_tight_clusters, tight_work
 from gpulag.parameters import names_once, one_of, optional_count, whole_number
 from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler

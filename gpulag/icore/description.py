@@ -8,7 +8,7 @@ import pandas as pd
 from gpulag.icore.assignment import Assignment
 from gpulag.icore.changing import Q_COLUMNS
 from gpulag.icore.partition import Partition
-from gpulag.icore.tight.find import TightClusters
+from gpulag.icore.tight.coherence import TightClusters
 from gpulag.preparation.genes import CONSTANT, TOO_FEW
 from gpulag.preparation.prepare import Prepared
 from gpulag.results.clustering import Clustering, cluster_numbers, tabulate_partition

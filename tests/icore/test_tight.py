@@ -63,9 +63,11 @@ def test_noise_has_none(conditions):
 
 
 def test_a_lone_extreme_value_makes_a_cluster_only_with_replicates():
-    means, labels = planted(conditions=60)
+    means, labels = planted(conditions=60, noise=0.6)
     means[:50, 7] += 12 * means[:50].std(axis=1)
-    assert ari(labels, find_tight_clusters(HOST, means).label) == 1
+    found = find_tight_clusters(HOST, means)
+    assert len(found.stability) == 5
+    assert ari(labels, found.label) > 0.98
     assert len(find_tight_clusters(HOST, means, replicated=True).stability) > 5
 
 

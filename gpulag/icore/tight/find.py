@@ -1,34 +1,16 @@
 """From the genes' means to their tight clusters."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gpulag.icore.tight import tuning
+from gpulag.icore.tight.coherence import TightClusters, coherent
 from gpulag.icore.tight.ensemble import cluster_many_times
 from gpulag.icore.tight.graph import link
 from gpulag.icore.tight.homogeneity import find_clouds, has_structure
 from gpulag.icore.tight.whitening import whiten
 from gpulag.stats.consensus import Consensus, consensus, refine
-from gpulag.stats.directions import nearest, take_rows, unit
+from gpulag.stats.directions import nearest, take_rows
 from gpulag_backends import Array, Backend
-
-
-class TightClusters(NamedTuple):
-    """On the host. The largest comes first."""
-
-    label: Array
-    """[gene]: its tight cluster, or -1."""
-    gene_stability: Array
-    """[gene]: the share of that cluster's runs in which it is a member, or NaN."""
-    stability: Array
-    """[cluster]: its mean Jaccard index with its match in each run."""
-    correlation: Array
-    """[cluster]: its members' median correlation with their mean profile."""
-
-    @classmethod
-    def none(cls, n_genes: int) -> "TightClusters":
-        return cls(np.full(n_genes, -1), np.full(n_genes, np.nan), np.empty(0), np.empty(0))
 
 
 def find_tight_clusters(
@@ -56,30 +38,7 @@ def find_tight_clusters(
             followers = _follow_neighbours(backend, points, found.membership)
             label, stability = map(np.append, (label, stability), followers)
         back = np.argsort(order)
-        return _coherent(shapes[back], label[back], stability[back], found.stability)
-
-
-def _coherent(
-    shapes: Array, label: Array, gene_stability: Array, stability: Array
-) -> TightClusters:
-    """Leave out the genes that are unlike their cluster, and a cluster in which most are."""
-    members, correlations = [], []
-    for at in range(len(stability)):
-        rows = np.flatnonzero(label == at)
-        r = shapes[rows] @ unit(np, shapes[rows].sum(axis=0, dtype=np.float64))
-        is_like = r >= tuning.LEAST_CORRELATION
-        is_kept = (
-            is_like.sum() >= tuning.FEWEST_GENES and np.median(r) >= tuning.LEAST_MEDIAN_CORRELATION
-        )
-        members.append(rows[is_like & is_kept])
-        correlations.append(min(np.median(r[is_like]), 1) if is_kept else 0)
-    sizes = np.array([len(each) for each in members])
-    kept = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    label = np.full(len(label), -1)
-    for number, at in enumerate(kept):
-        label[members[at]] = number
-    gene_stability = np.where(label >= 0, gene_stability, np.nan)
-    return TightClusters(label, gene_stability, stability[kept], np.array(correlations)[kept])
+        return coherent(shapes[back], label[back], stability[back], found.stability)
 
 
 def _recurring(

@@ -46,6 +46,8 @@ LEAST_CORRELATION = 0.2
 """Of a member with the mean profile. A flat gene that was kept by chance is mostly below this."""
 LEAST_MEDIAN_CORRELATION = 0.3
 """Genes that resemble nothing also stay together, but share under a tenth of their variance."""
+LEAST_AT_HOME = 0.15
+"""The share of members that no other cluster's profile fits better. With fewer, it is a mixture."""
 MOST_PIECES = 80
 """A run cuts n genes into √n pieces, up to this, which is finer than the clusters that recur."""
 LUCK = 0.75
