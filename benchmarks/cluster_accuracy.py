@@ -17,6 +17,7 @@ from inputs import real
 from measuring import print_header, print_row
 
 METHODS = ("iCORE", "iCORE, paper's start", "CORE", "average linkage", "k-means")
+ICORE_ALONE = {"keep_unchanged": True, "tight": False}
 
 
 def papers_data(rng, uneven):
@@ -60,7 +61,7 @@ def choice_of_k(n_sets):
         k = int(rng.integers(2, 9 if conditions == 4 else 16))
         means, errors, _ = planted(genes, conditions, k, 0.05 * conditions**0.5, rng)
         found, in_noise = (
-            gpulag.cluster(each, errors=errors).run["choice_of_k"]
+            gpulag.cluster(each, errors=errors, **ICORE_ALONE).run["choice_of_k"]
             for each in (means, rng.normal(0, errors))
         )
         tally.update(right=found["k"] == k, none=in_noise["verdict"] == "none")
@@ -76,7 +77,7 @@ def ari(first, second):
 def on_replicates(cube, k, seed):
     """Labels from iCORE, from iCORE with equal weights, and from k-means on z-scores."""
     means = cube.values.reshape(len(cube.genes), -1)[:, np.unique(cube.slots)]
-    ours = gpulag.cluster(cube, k, seed=seed, transform="none").genes.cluster
+    ours = gpulag.cluster(cube, k, seed=seed, transform="none", **ICORE_ALONE).genes.cluster
     equal = gpulag.ICORE(k, random_state=seed).fit_predict(means)
     k_means = KMeans(k, n_init=10, random_state=seed).fit_predict(z_scores(means))
     return ours.fillna(0).to_numpy(int) - 1, equal, k_means
