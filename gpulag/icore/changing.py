@@ -11,7 +11,7 @@ from gpulag.preparation.prepare import Prepared
 from gpulag.stats.change import ChangeTests, chi_squared_test, f_tests
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.fit import FEWEST_CONDITIONS
-from gpulag.stats.flat_line import beats_flat_line
+from gpulag.stats.flat_line import beats_flat_line, follows_profile
 from gpulag.wording import counted
 from gpulag_backends import Array
 
@@ -52,19 +52,26 @@ def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
     """Flags for `some` of the genes, and how they were judged."""
     conditions = prepared.conditions.take(some)
     means, errors = conditions.means, conditions.errors
-    level = tuning.FALSE_DISCOVERY_RATE
+    # Not the user's seed: which genes are analysed is to depend on the data alone.
+    level, rng = tuning.FALSE_DISCOVERY_RATE, np.random.default_rng(0)
     if prepared.q_values:
         q_values = np.array([each[prepared.rows[some]] for each in prepared.q_values.values()])
-        how = f"a moderated F-test of its replicates has a q-value below {level}"
+        how = (
+            f"its replicates give a q-value below {level}, in a moderated F-test or in a test of "
+            "the profiles that other genes share"
+        )
         changes = (q_values < level).any(axis=0)
+        if conditions.are_estimated and changes.sum() >= tuning.FEWEST_GENES_TO_LEARN:
+            df = len(prepared.cube.slots) - len(prepared.cube.conditions)
+            p_values = follows_profile(means, errors, df, changes, rng)
+            changes |= benjamini_hochberg(p_values) < level
     elif len(means) < max(
         tuning.FEWEST_GENES_TO_LEARN, tuning.FEWEST_DF_TO_LEARN / (means.shape[1] - 2)
     ):
         return _all_kept(len(means), counted(len(means), "gene"))
     else:
         how = "a profile that other genes share fits it better than a flat line"
-        # Not the user's seed: like the F-tests, this is to depend on the data alone.
-        changes = beats_flat_line(means, errors, np.random.default_rng(0))
+        changes = beats_flat_line(means, errors, rng)
         if errors is not None:
             how += f", or it strays beyond its errors with a q-value below {level}"
             changes |= benjamini_hochberg(chi_squared_test(means, errors)) < level

@@ -1,4 +1,4 @@
-"""Which genes change, without replicates: those that a shared profile fits better than a line."""
+"""Which genes a profile that others share fits better than a flat line."""
 
 import numpy as np
 
@@ -53,6 +53,36 @@ def beats_flat_line(means: Array, errors: Array | None, rng: np.random.Generator
     return likely[np.argsort(order)]
 
 
+def follows_profile(
+    means: Array, errors: Array, df: int, changing: Array, rng: np.random.Generator
+) -> Array:
+    """P-values for the best of the profiles that the `changing` genes share, against a flat line.
+
+    The `errors` come from replicates, with at least `df` degrees of freedom. One contrast has
+    more power than an F-test, which spreads it over every possible shape.
+    """
+    order = rng.permutation(len(means))
+    weights = relative_weights(means, errors, np.ones(1))[order]
+    centred, changing = centre(means[order], weights), changing[order]
+    if not (changing[::2].any() and changing[1::2].any()):
+        return np.ones(len(means))
+    profiles = learn_profiles(centred * changing[:, None], rng)
+    flat = _fit_flat_genes(weights, profiles, rng)[0].explained
+    null = flat / (rng.chisquare(df, len(flat)) / df)
+    explained = fit_profiles(centred, weights, profiles).explained[np.argsort(order)]
+    return (1 + np.searchsorted(np.sort(-null), -explained, "right")) / (1 + len(null))
+
+
+def _fit_flat_genes(
+    weights: Array, profiles: Array, rng: np.random.Generator
+) -> tuple[ProfileFit, Array]:
+    """Simulated ones, and the real gene whose weights each has."""
+    like = np.arange(_FLAT_GENES_DRAWN) % (len(weights) // 2 * 2)
+    weights = weights[like]
+    noise = rng.standard_normal(weights.shape) / np.sqrt(np.where(weights > 0, weights, 1))
+    return fit_profiles(centre(noise, weights), weights, profiles), like
+
+
 def _p_values(
     centred: Array, weights: Array, level: Array, profiles: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
@@ -63,11 +93,8 @@ def _p_values(
     from scipy.special import digamma, fdtrc, stdtr
 
     df = np.maximum(np.count_nonzero(weights, axis=1) - 2, 1)
-    like = np.arange(_FLAT_GENES_DRAWN) % (len(centred) // 2 * 2)
-    noise = rng.standard_normal((len(like), weights.shape[1]))
-    noise = centre(noise / np.sqrt(np.where(weights > 0, weights, 1))[like], weights[like])
     data = fit_profiles(centred, weights, profiles)
-    flat = fit_profiles(noise, weights[like], profiles)
+    flat, like = _fit_flat_genes(weights, profiles, rng)
     # The best of many profiles leaves less than one would, which must not pass for low noise.
     bias = np.exp(np.mean(np.log(flat.left / 2 + _TINY**2) - digamma(df[like] / 2)))
     prior = fit_prior(data.left / bias / df + _TINY**2, df, level)

@@ -62,6 +62,11 @@ def test_a_few_genes_among_very_many_flat_ones_are_found():
     assert found.genes.note.iloc[-1] == ""
 
 
+def test_shared_profiles_keep_weak_genes_that_the_f_test_misses():
+    genes = gpulag.cluster(gpulag.simulate_profiles(clusters=4).cube, **BROAD).genes
+    assert (genes.q_change < 0.05).mean() < 0.97 < 0.99 < genes.cluster.notna().mean()
+
+
 def test_where_all_genes_change_nearly_none_is_lost():
     means, _ = mostly_flat(flat=0, conditions=6, noise=0.4)
     assert gpulag.cluster(means, **BROAD).genes.cluster.notna().mean() > 0.99
