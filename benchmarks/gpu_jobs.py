@@ -6,6 +6,7 @@ import numpy as np
 
 import gpulag
 from cluster_data import planted as planted_profiles
+from gpulag.icore.tight.find import find_tight_clusters
 from mine_speed import planted
 from modules_accuracy import CASES as MODULES
 
@@ -30,8 +31,14 @@ def icore_labels(means, errors, backend, k=50):
     return [fitted.labels_, fitted.cluster_centers_]
 
 
+def tight_labels(means, backend):
+    found = find_tight_clusters(backend, means)
+    return [found.label, found.stability]
+
+
 def gap_labels(means, errors, backend, **options):
-    found = gpulag.cluster(means, errors=errors, backend=backend, **options)
+    alone = {"keep_unchanged": True, "tight": False}
+    found = gpulag.cluster(means, errors=errors, backend=backend, **alone, **options)
     return [found.genes.cluster.to_numpy(int), found.gap.to_numpy()]
 
 
@@ -55,6 +62,12 @@ def icore(seed, small=False):
     return partial(icore_labels, means, errors, k=k)
 
 
+def tight(seed, small=False):
+    genes, conditions, k = (1000, 12, 6) if small else (20_000, 48, 40)
+    means, _, _ = planted_profiles(genes, conditions, k, 0.3, np.random.default_rng(seed))
+    return partial(tight_labels, means)
+
+
 def gap(seed, small=False):
     genes, k = (4000, 4) if small else (55_000, 9)
     options = {"max_k": 6, "references": 3} if small else {"references": 50}
@@ -62,4 +75,4 @@ def gap(seed, small=False):
     return partial(gap_labels, means, errors, **options)
 
 
-JOBS = {each.__name__: each for each in (mine, modules, icore, gap)}
+JOBS = {each.__name__: each for each in (mine, modules, icore, tight, gap)}

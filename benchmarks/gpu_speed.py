@@ -34,7 +34,7 @@ class Work(NamedTuple):
     name: str
     run: Callable
     """From a back end to arrays on the host."""
-    target: tuple[int, float]
+    target: tuple[int, float] | None
     """On an H100: the gain over NumPy, and the seconds."""
     is_exact: bool = True
     """Whether back ends must be identical. If not, the first array holds labels to compare."""
@@ -56,6 +56,7 @@ def works(seed):
     yield Work("`mine`, the same cube", partial(whole_mine, cube), (5, 1))
     yield Work("`modules`, 20,000 × 12 × 24", JOBS["modules"](seed), (10, 1.5), False)
     yield Work("`ICORE`, 1,000,000 × 48, k = 50", JOBS["icore"](seed), (10, 0.5), False)
+    yield Work("tight clusters, 20,000 × 48", JOBS["tight"](seed), None, False)
     yield Work("gap, 55,000 × 4, k to 20, 50 references", JOBS["gap"](seed), (10, 2), False)
 
 
@@ -88,14 +89,15 @@ def print_table(works, backends, repeat):
             outcomes = [work.run(backend)]  # which also warms it up
             seconds = median_time(partial(keep, outcomes, work, backend), repeat)
             repeats = all(are_identical(outcomes[0], each) for each in outcomes[1:])
-            gain, verdict, agreement, agrees = "", "{}×, {} s".format(*work.target), "", True
+            gain, agreement, agrees = "", "", True
+            verdict = "{}×, {} s".format(*work.target) if work.target else "none"
             if reference is None:
                 reference = seconds, outcomes[0]
             else:
                 gain = reference[0] / seconds
-                verdict += (
-                    ": met" if gain >= work.target[0] and seconds <= work.target[1] else ": missed"
-                )
+                if work.target:
+                    is_met = gain >= work.target[0] and seconds <= work.target[1]
+                    verdict += ": met" if is_met else ": missed"
                 agreement, agrees = compared(work, reference[1], outcomes[0])
             sound &= agrees and repeats
             print_row(

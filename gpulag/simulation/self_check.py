@@ -69,8 +69,10 @@ def _try_cluster(device: Backend, host: Backend) -> str | None:
     )
     if compare(ours, planted.truth)[0] < _LEAST_AGREEMENT:
         return "it does not recover the planted profiles"
-    if compare(ours, expected)[0] < _LEAST_AGREEMENT:
-        return "its clusters differ from NumPy's"
+    for kind in ("cluster", "tight_cluster"):
+        labels = (each.genes[kind].to_numpy(int, na_value=-1) for each in (ours, expected))
+        if compare(*labels)[0] < _LEAST_AGREEMENT:
+            return f"its {kind.replace('_', ' ')}s differ from NumPy's"
     if not np.allclose(np.asarray(ours.gap), np.asarray(expected.gap), rtol=0, atol=_GAP_TOLERANCE):
         return "its gap curve differs from NumPy's"
     return None
