@@ -80,7 +80,7 @@ class Card:
             self.queue()
 
     def queue(self, *_, **__):
-        """Work that needs no compiling: a fill, a copy, or a call of cuBLAS, CUB or Thrust."""
+        """Work that needs no compiling: a fill, a copy, or a call into CUDA's libraries."""
         self.counts["launches"] += 1
 
     def compile(self, source, options=(), *, name_expressions=None, **_):
@@ -110,15 +110,16 @@ class Card:
 CARD = Card()
 
 
-class _Blas(ModuleType):
+class _Library(ModuleType):
+    """cuBLAS or cuSOLVER, in which every routine does nothing."""
+
     def __getattr__(self, name):
         if name.startswith("__"):
             raise AttributeError(name)
         if name.isupper():
             return 0
-        return (
-            (lambda *_: 1) if name.startswith(("create", "destroy", "get", "set")) else CARD.queue
-        )
+        is_query = name.startswith(("create", "destroy", "get", "set", "check")) or "Size" in name
+        return (lambda *_: 1) if is_query else CARD.queue
 
 
 def install():
@@ -149,7 +150,9 @@ def _replace_runtime():
 def _replace_libraries():
     from cupy_backends.cuda import libs
 
-    libs.cublas = sys.modules[f"{libs.__name__}.cublas"] = _Blas("cublas")
+    for name in ("cublas", "cusolver"):
+        setattr(libs, name, sys.modules.setdefault(f"{libs.__name__}.{name}", _Library(name)))
+    sys.modules["cupyx.cusolver"] = libs.cusolver
     from cupy._core import new_fusion
     from cupy.cuda import compiler, cub, thrust
 

@@ -1,6 +1,7 @@
 """`pytest --dry-run`, which puts the dry run in the place of a GPU for every test."""
 
 import pytest
+from cupy.cuda import compiler
 
 from dry_run.backend import DryBackend
 from dry_run.compiling import compile_seconds
@@ -25,5 +26,6 @@ def ledger(monkeypatch, tmp_path):
 
 @pytest.fixture(autouse=True, scope="session")
 def every_kernel_compiles():
+    compiler._use_pch = True  # which halves the time, by parsing CuPy's headers only once
     yield
     compile_seconds(CARD.kernels)
