@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gpulag.report.groups import Family, Group, overview_of
-from gpulag.report.layout import COLOURS, HEAT_COLOURS
+from gpulag.report.layout import COLOURS, FEW_SAMPLES, HEAT_COLOURS
 from gpulag.report.scene import HEAT_LIMIT, MOST_NAMED_ROWS, STANDARDISED, Scene
 from gpulag.report.shapes import Shapes
 from gpulag.report.timing import OPPOSITE, SAME
@@ -28,7 +28,8 @@ def contents(
     layout, members = scene.layout, scene.members
     last = max((each.members.max(initial=0) for some in groups for each in some), default=0)
     members = members.head(last + 1) if families[0].is_lagged else members
-    hidden = ["gene", "row", "note", "sign_unclear"]
+    untested = [name for name in members if members[name].isna().all() and name != "cluster"]
+    hidden = ["gene", "row", "note", "sign_unclear", *untested]
     return {
         "layout": vars(layout)
         | {
@@ -42,6 +43,7 @@ def contents(
             "colours": COLOURS,
             "heat_colours": HEAT_COLOURS,
             "most_named_rows": MOST_NAMED_ROWS,
+            "few_samples": FEW_SAMPLES,
             "heat_limit": HEAT_LIMIT,
             "standardised": STANDARDISED,
             "label": scene.label,
@@ -94,6 +96,7 @@ _OF_A_GROUP = [
     "spread",
     "n_typical",
     "inside",
+    "shown",
     "window",
     "in_heat_map",
     "as_curves",
@@ -101,9 +104,16 @@ _OF_A_GROUP = [
 
 
 def table(frame: pd.DataFrame, kind: str, unit: str = "") -> list[dict[str, Any]]:
-    """Columns, each with its heading and meaning from the glossary's section `kind`."""
+    """Columns, with the headings, meanings and order of the glossary's section `kind`."""
     entries = _glossary()[kind]
-    return [_column(str(name), cells, entries.get(name, {}), unit) for name, cells in frame.items()]
+    names = [
+        *(each for each in entries if each in frame),
+        *(each for each in frame if each not in entries),
+    ]
+    columns = [_column(str(name), frame[name], entries.get(name, {}), unit) for name in names]
+    for column in columns:
+        column["is_detail"] |= "delay" in frame and column["name"] in ("lag", "start_time")
+    return columns
 
 
 def _column(

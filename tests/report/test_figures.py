@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 
 import gpulag
+from gpulag.report.contents import contents
 from gpulag.report.layout import Layout
+from gpulag.report.scene import Scene
 from support.experiments import MINUTES, stress_response
 
 
@@ -29,6 +31,25 @@ def test_each_sample_has_its_own_line_in_real_time_with_its_replicates(clusterin
     assert axes.get_xlabel() == "time (min)"
 
 
+def test_samples_can_be_chosen(clustering):
+    whole, part = (clustering.heat_map_figure(samples=each) for each in (None, "mut"))
+    cells = [each.axes[0].images[0].get_array() for each in (whole, part)]
+    np.testing.assert_array_equal(cells[0][:, len(MINUTES) :], cells[1])
+    assert len(clustering.profiles_figure(samples=["wt"]).axes[0].lines) == 1
+    with pytest.raises(gpulag.ParameterError, match="'wt', 'mut'"):
+        clustering.profiles_figure(samples=["wt", "WT"])
+
+
+def test_a_strain_that_does_not_respond_starts_where_the_other_does():
+    values = np.random.default_rng(0).normal(8, 0.01, (30, 2, 6))
+    values[:, 0] += [0, 2.6, 2.7, 3, 2.9, 2.8]
+    result = gpulag.mine(values, min_samples=1, min_genes=30, min_times=6)
+    assert result.clusters.samples.tolist() == ["0"]
+    responding, silent = result.profiles_figure().axes[0].lines
+    np.testing.assert_allclose(silent.get_ydata(), responding.get_ydata()[0], atol=0.02)
+    assert silent.get_alpha() < responding.get_alpha()
+
+
 def test_a_removed_batch_effect_is_no_part_of_the_spread():
     def spread(**options):
         result = gpulag.cluster(stress_response(batch_effect=2), 2, **options)
@@ -43,6 +64,8 @@ def test_a_rhythm_is_drawn_at_its_median_delay_with_only_true_leaders(rhythm):
     np.testing.assert_allclose(group.curve, np.tile(wave / wave.std(), 2), atol=1e-9)
     assert scene.members.query("timing == 'leads'").gene.tolist() == ["0", "1", "2"]
     np.testing.assert_allclose(scene.members.phase[[0, 10, 37, 39]], [2, 8, 20, 15])
+    jagged = rhythm.profiles.assign(value=[1, -1] * 6)
+    assert replace(rhythm, profiles=jagged)._to_draw(1)[0].members.phase.isna().all()
     cells, delays, _ = rhythm.heat_map_figure().axes
     assert cells.images[0].get_array()[[0, 20, -1], :12].argmax(axis=1).tolist()[:2] == [1, 4]
     assert delays.get_xlabel().startswith("delay (h)")
@@ -139,3 +162,23 @@ def test_a_notebook_gets_an_escaped_table(hostile_cube):
     for result in (gpulag.mine(hostile_cube), gpulag.cluster(hostile_cube, 2)):
         assert "<table" in result._repr_html_()
         assert "<img" not in result._repr_html_()
+
+
+def test_every_column_is_explained_and_delays_are_on_the_axis_of_the_curves(clustering):
+    found = gpulag.find_modules(
+        gpulag.Cube.from_array(
+            gpulag.simulate(genes=150, pattern="smooth", noise=0.1).cube.values,
+            times=[f"{30 * at}min" for at in range(11)] + ["6h"],
+        ),
+        gene_sets={"some": map(str, range(50))},
+    )
+    scene, _ = found._to_draw(1)
+    assert scene.layout.x[:12].tolist() == found.run["time_values"][0]
+    assert scene.layout.title == "time (min)"
+    for result in (found, clustering):
+        families = result._families()
+        scene = Scene.of(result.run, result.measured, families[0])
+        data = contents(scene, [[] for _ in families], families, result.measured.reasons)
+        tables = [each[name] for each in data["families"] for name in ("clusters", "terms")]
+        columns = [column for table in (data["members"], *tables) for column in table]
+        assert {each["name"] for each in columns if not each["meaning"]} == {"group"}
