@@ -26,11 +26,11 @@ from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler
 from gpulag.pipeline.options import Options, SharedOptions
 from gpulag.pipeline.run import run_analysis
-from gpulag.preparation.prepare import Needs, Prepared
+from gpulag.preparation.prepare import Prepared
 from gpulag.reading.anndata_input import is_anndata
+from gpulag.reading.decoding import load_file
 from gpulag.reading.files import as_cube
 from gpulag.reading.given_errors import match_errors, read_errors
-from gpulag.reading.loading import load_file
 from gpulag.results.clustering import NOTHING_TO_CHOOSE, Clustering, ClusterRecord
 from gpulag.stats.replicates import widen
 from gpulag.wording import counted
@@ -124,7 +124,6 @@ class Cluster(Analysis[Clustering]):
     seed: int = 0
 
     command = "cluster"
-    needs = Needs(logs=True, over_time=False)
 
     @property
     def positive(self) -> bool:

@@ -22,7 +22,7 @@ from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler
 from gpulag.pipeline.options import Options, SharedOptions
 from gpulag.pipeline.run import run_analysis
-from gpulag.preparation.prepare import Needs, Prepared
+from gpulag.preparation.prepare import Prepared
 from gpulag.preparation.scale import Scale, evenly_spaced_genes
 from gpulag.reading.files import as_cube
 from gpulag.results.exact import ExactClusters
@@ -95,7 +95,6 @@ class Mine(Analysis[ExactClusters]):
     permutations: int
 
     command = "mine"
-    needs = Needs(logs=False, over_time=True, errors=False)
 
     def cost(self, cube: Cube) -> Cost:
         cube.require_room(self.limits.min_genes, self.limits.min_samples, self.limits.min_times)

@@ -23,7 +23,7 @@ from gpulag.parameters import names_once, one_of, optional_count, real_number, w
 from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.options import Options, SharedOptions
 from gpulag.pipeline.run import run_analysis
-from gpulag.preparation.prepare import Needs, Prepared
+from gpulag.preparation.prepare import Prepared
 from gpulag.reading.files import as_cube
 from gpulag.results.modules import Modules, ModulesRecord
 from gpulag.wording import counted, listed
@@ -106,7 +106,6 @@ class FindModules(Analysis[Modules]):
     factors: Sequence[str] = ()
 
     command = "modules"
-    needs = Needs(logs=True, over_time=True, changing_samples=True)
 
     def cost(self, cube: Cube) -> Cost:
         cube.require_room(self.min_genes, self.min_samples or 1, self.min_times)

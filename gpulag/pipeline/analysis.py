@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from gpulag.cube import Cube
 from gpulag.pipeline.workers import Workers
-from gpulag.preparation.prepare import Needs, Prepared
+from gpulag.preparation.prepare import Prepared
 from gpulag.results.base import Tables
 from gpulag_backends import Array, Backend
 
@@ -48,7 +48,6 @@ class Analysis(ABC, Generic[Found]):
     """One method, with its own options already checked."""
 
     command: ClassVar[str]
-    needs: ClassVar[Needs]
     factors: Sequence[str] = ()
     """The sheet's columns whose effects to remove."""
 

@@ -14,6 +14,7 @@ from gpulag.pipeline.options import Options, PreparationOptions
 from gpulag.pipeline.run import as_parameters, inputs_of, listed_genes
 from gpulag.preparation.choice import choose_steps
 from gpulag.preparation.genes import find_listed, match_names
+from gpulag.preparation.prepare import NEEDS
 from gpulag.preparation.steps import apply_steps
 from gpulag.reading.files import as_cube
 from gpulag.results.activity import Activity, activity_name, activity_table
@@ -57,7 +58,8 @@ def apply(
     require_memory("the table of activity", _BYTES_PER_ROW * n_rows, "columns")
 
     inputs = inputs_of(cube)
-    steps, doubts = choose_steps(cube, shared.steps, wants_logs=found.run["command"] != "mine")
+    needs = NEEDS.get(found.run["command"], NEEDS["cluster"])  # a simulation's truth has none
+    steps, doubts = choose_steps(cube, shared.steps, wants_logs=needs.logs)
     prepared = apply_steps(cube, steps)
     usable = prepared.expressed & ~np.isnan(prepared.cube.columns).all(axis=1)
     if (wanted := listed_genes(shared, inputs)) is not None:

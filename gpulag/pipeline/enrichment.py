@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError, ParameterError
+from gpulag.reading.decoding import load_file
 from gpulag.reading.gene_sets import read_gene_sets
-from gpulag.reading.loading import load_file
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.wording import counted, listed
 from gpulag_backends import Array

@@ -15,19 +15,13 @@ from gpulag.pipeline.draft_sheet import sheet_of, with_shared_baseline, write_sh
 from gpulag.pipeline.options import Options, PreparationOptions
 from gpulag.pipeline.run import listed_genes
 from gpulag.preparation.genes import describe_reasons
-from gpulag.preparation.prepare import Needs, prepare
+from gpulag.preparation.prepare import NEEDS, prepare
 from gpulag.preparation.steps import Steps
 from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME
 from gpulag.reading.files import read_cube
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, NumpyBackend
 
-# The analyses lie above this package, so a test keeps these equal to their own.
-NEEDS = {
-    "cluster": Needs(logs=True, over_time=False),
-    "modules": Needs(logs=True, over_time=True, changing_samples=True),
-    "mine": Needs(logs=False, over_time=True, errors=False),
-}
 _MOST_CONDITIONS_SHOWN = 200
 
 

@@ -18,10 +18,10 @@ from gpulag.pipeline.options import Options
 from gpulag.pipeline.python_call import python_call
 from gpulag.pipeline.workers import Workers
 from gpulag.preparation.genes import describe_reasons
-from gpulag.preparation.prepare import prepare
+from gpulag.preparation.prepare import NEEDS, prepare
 from gpulag.preparation.steps import Steps
+from gpulag.reading.decoding import load_file
 from gpulag.reading.gene_list import read_gene_list
-from gpulag.reading.loading import load_file
 from gpulag.results.record import RunRecord
 from gpulag_backends import Backend
 
@@ -29,7 +29,7 @@ from gpulag_backends import Backend
 def run_analysis(
     analysis: Analysis[Found], cube: Cube, options: Options, scheduler: Scheduler = None
 ) -> Found:
-    cost = analysis.cost(cube)
+    cost, needs = analysis.cost(cube), NEEDS[analysis.command]
     require_memory(f"{analysis.command} on this data", cost.n_bytes, "genes, samples or times")
     chosen = backend_for(analysis.command, options.backend, work=cost.work, threads=options.threads)
     inputs = inputs_of(cube)
@@ -39,14 +39,14 @@ def run_analysis(
         expressed = prepare(
             cube,
             options.steps,
-            analysis.needs,
+            needs,
             genes=listed_genes(options, inputs),
             factors=analysis.factors,
             given_errors=analysis.given_errors(cube, inputs),
         )
         prepared = analysis.admit(expressed)
-    notes = cube.relevant_notes(over_time=analysis.needs.over_time) + prepared.notes
-    if analysis.needs.over_time:  # other results have a row, with its reason, for every gene
+    notes = cube.relevant_notes(over_time=needs.over_time) + prepared.notes
+    if needs.over_time:  # other results have a row, with its reason, for every gene
         notes += describe_reasons(prepared.reasons)
 
     # Before the search, so that sets with the wrong IDs waste no time.

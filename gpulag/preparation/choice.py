@@ -8,7 +8,7 @@ from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.parameters import one_of, optional_flag, real_number
 from gpulag.preparation import tuning
-from gpulag.preparation.normalisation import compare_levels, size_factors
+from gpulag.preparation.normalisation import compare_levels, least_levels
 from gpulag.preparation.scale import Scale, UnclearScaleError, evenly_spaced_genes, judge_scale
 from gpulag.preparation.steps import Steps, without_unmeasured
 from gpulag.wording import counted
@@ -54,16 +54,7 @@ def choose_steps(cube: Cube, request: StepRequest, *, wants_logs: bool) -> tuple
         if not depth:
             notes.append("The columns' levels hardly differ, so they are not corrected for depth.")
     elif transform == "auto" and wants_logs and cube.is_table and request.centre is None:
-        levels = compare_levels(columns, cube.condition_of_column, is_linear=scale.is_linear)
-        if scale is Scale.ABUNDANCES and levels.replicate_offset > tuning.UNEQUAL_DEPTH:
-            depth = _needs_depth(columns, cube)
-        elif levels.replicate_offset and levels.conditions_differ:
-            notes.append(
-                "The columns are not centred: replicates differ in level, but conditions differ "
-                "far more, which may be biology. If it is technical, give `centre`."
-            )
-        else:
-            centre = bool(levels.replicate_offset) and not (scale.is_log and _has_floor(columns))
+        depth, centre, notes = _on_levels(columns, cube, scale)
 
     log = transform == "log2" or (may_change and wants_logs and scale.is_linear)
     steps = Steps(
@@ -78,6 +69,41 @@ def choose_steps(cube: Cube, request: StepRequest, *, wants_logs: bool) -> tuple
         else request.min_expression,
     )
     return steps, notes
+
+
+def _on_levels(columns: Array, cube: Cube, scale: Scale) -> tuple[bool, bool, list[str]]:
+    """For values other than raw counts: whether to correct depth, whether to centre, and notes."""
+    levels = compare_levels(columns, cube.condition_of_column, is_linear=scale.is_linear)
+    if scale is Scale.ABUNDANCES and levels.replicate_offset > tuning.UNEQUAL_DEPTH:
+        return _needs_depth(columns, cube), False, []
+    if scale is Scale.ABUNDANCES and len(cube.slots) == len(cube.conditions):
+        _require_one_depth(columns)
+    if not levels.replicate_offset or (scale.is_log and _has_floor(columns)):
+        return False, False, []
+    if levels.conditions_differ:
+        note = (
+            "The columns are not centred: replicates differ in level, but conditions differ "
+            "far more, which may be biology. If it is technical, give `centre`."
+        )
+        return False, False, [note]
+    if levels.conditions_may_differ and len(columns) < tuning.FEWEST_GENES_FOR_DEPTH:
+        raise UnclearScaleError(
+            "replicates differ in level, and conditions somewhat more. If most of these genes do "
+            "not change, give `centre`. If they are a selection, turn `centre` off."
+        )
+    return False, True, []
+
+
+def _require_one_depth(linear: Array) -> None:
+    """Without replicates, only a whole genome can show that sequencing data is not normalised."""
+    if len(linear) < tuning.FEWEST_GENES_IN_A_GENOME or not (linear == 0).any(axis=0).all():
+        return
+    if (levels := least_levels(linear)).std() > tuning.PLAIN_DEPTH:
+        raise UnclearScaleError(
+            f"the columns differ up to {2 ** np.ptp(levels):.1f}-fold in level, which may be "
+            "sequencing depth. Give `transform`: counts to correct for it, or log2 if the values "
+            "are normalised already."
+        )
 
 
 def _unless_given(given: bool | None, judged: bool) -> bool:
@@ -106,8 +132,7 @@ def _needs_depth(counts: Array, cube: Cube) -> bool:
     ):
         return True
     counts = counts[:, (counts > 0).any(axis=0)]
-    # Unequal depth moves both the typical gene and the total, while biology may move only one.
-    levels = min(np.log2(size_factors(counts)[0]), np.log2(np.nansum(counts, axis=0)), key=np.std)
+    levels = least_levels(counts)
     logs = np.log2(counts[(counts > 0).any(axis=1)] + 1)
     change = np.median(np.nanstd(logs, axis=1))
     ratio = 2 ** np.ptp(levels)

@@ -9,7 +9,7 @@ import numpy as np
 from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.preparation.steps import Transformed
-from gpulag.reading.grid import Finder
+from gpulag.reading.grid import finder
 from gpulag.reading.numbers import MISSING
 from gpulag.stats.nuisance import adjust
 from gpulag.stats.replicates import standard_errors, without_unknown_errors
@@ -152,7 +152,7 @@ def _factor(cube: Cube, name: str) -> tuple[str, list[str]]:
     if cube.sheet is None:
         raise InputError("`adjust` names columns of a design sheet, but the data has none")
     header = list(cube.sheet.columns)
-    if (at := Finder("the design sheet", header).find(name)) is None:
+    if (at := finder("the design sheet", header)(name)) is None:
         raise InputError(
             f"the design sheet has no column {name!r}. It has {listed(header, most=12)}: "
             "choose with `adjust`."

@@ -21,6 +21,8 @@ class Levels(NamedTuple):
     """The standard deviation of replicates' levels in log2 units, or 0 if noise explains it."""
     conditions_differ: bool = False
     """Whether the conditions' levels differ beyond their replicates'."""
+    conditions_may_differ: bool = False
+    """The same, on weaker evidence."""
 
 
 def size_factors(linear: Array) -> tuple[Array, str]:
@@ -39,6 +41,12 @@ def size_factors(linear: Array) -> tuple[Array, str]:
     if logs.size:
         factors[counted_at_all] = np.exp(column_offsets(logs))
     return factors, method
+
+
+def least_levels(linear: Array) -> Array:
+    """In log2 units. Depth moves both the typical gene and the total, and biology may move one."""
+    linear = linear[:, (linear > 0).any(axis=0)]
+    return min(np.log2(size_factors(linear)[0]), np.log2(np.nansum(linear, axis=0)), key=np.std)
 
 
 def column_offsets(logs: Array) -> Array:
@@ -71,18 +79,19 @@ def compare_levels(columns: Array, condition: Array, *, is_linear: bool) -> Leve
     within = np.sum(shifts**2) / df
     between = sizes @ (levels - offsets.mean()) ** 2 / max(len(sizes) - 1, 1)
     is_offset = np.sqrt(np.mean(shifts**2)) > least
-    differ = _differ(between, within, len(sizes) - 1, df)
+    p = _p_value(between, within, len(sizes) - 1, df)
+    differ, may_differ = (p < limit for limit in tuning.P_FOR_BIOLOGY)
     if len(columns) >= tuning.FEWEST_GENES_IN_A_GENOME:
         differ &= bool(levels.var() > tuning.BIOLOGY_IN_A_GENOME**2 * within)
-    return Levels(float(np.sqrt(within) * is_offset), differ)
+    return Levels(float(np.sqrt(within) * is_offset), differ, may_differ)
 
 
-def _differ(between: float, within: float, df_between: int, df_within: int) -> bool:
+def _p_value(between: float, within: float, df_between: int, df_within: int) -> float:
     if between <= within or not df_between:
-        return False
-    from scipy.special import fdtri
+        return 1
+    from scipy.special import fdtrc
 
-    return bool(between > within * fdtri(df_between, df_within, 1 - tuning.P_FOR_BIOLOGY))
+    return float(fdtrc(df_between, df_within, between / within)) if within else 0
 
 
 def _column_medians(values: Array) -> Array:

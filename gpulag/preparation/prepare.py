@@ -32,6 +32,14 @@ class Needs(NamedTuple):
     """Whether a sample in which nothing changes over time is set aside."""
 
 
+NEEDS = {
+    "cluster": Needs(logs=True, over_time=False),
+    "modules": Needs(logs=True, over_time=True, changing_samples=True),
+    "mine": Needs(logs=False, over_time=True, errors=False),
+}
+"""By command. They are here so that `inspect` and `apply` can prepare data as an analysis would."""
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     steps: Steps

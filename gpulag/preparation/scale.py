@@ -58,8 +58,11 @@ def judge_scale(cube: Cube) -> Scale:
 
     if n_large <= doubtful and whole == 1:
         return Scale.UNKNOWN if is_signed else _counts_or(Scale.UNKNOWN, cube, values)
+    _require_no_code(cube, values)
     if n_large <= strays:
         is_high = not is_signed and _lacks_values_below(np.log2(tuning.LARGEST_LOG_VALUE), positive)
+        if not is_signed and not is_high:
+            is_high = _zeros_stand_alone(values, np.log2(tuning.SMALL + 1))
         return Scale.LOG_INTENSITIES if is_high else Scale.LOGS
     if n_large <= doubtful:
         cell = _name_cell(cube, cube.columns > tuning.LARGEST_LOG_VALUE)
@@ -75,7 +78,10 @@ def judge_scale(cube: Cube) -> Scale:
         or with_gaps >= tuning.SHARES_WITH_GAPS[1]
     ):
         return Scale.INTENSITIES
-    if is_high and with_gaps > max(tuning.SHARES_WITH_GAPS[0], 1 / len(values)):
+    has_gaps = is_high and with_gaps > max(tuning.SHARES_WITH_GAPS[0], 1 / len(values))
+    if has_gaps or _zeros_stand_alone(values, tuning.SMALL):
+        if whole < tuning.SHARES_WHOLE[0]:
+            return Scale.INTENSITIES
         raise UnclearScaleError(
             "the values are whole numbers, with zeros but hardly any small values. If they are "
             "intensities, give `transform` log2 and `zeros_missing`. If they are raw counts, give "
@@ -88,12 +94,40 @@ def judge_scale(cube: Cube) -> Scale:
     return _counts_or(Scale.ABUNDANCES, cube, values)
 
 
+def _require_no_code(cube: Cube, values: Array) -> None:
+    """Such as -999 among log values, which would outweigh them all."""
+    far = values[np.abs(values) > tuning.LARGEST_LOG_VALUE]
+    if len(far) > 1 and np.ptp(far) == 0 and far[0] != 100:  # which is a percentage
+        cell = _name_cell(cube, cube.columns == far[0])
+        raise UnclearScaleError(
+            f"all values are small but for one that comes again and again: {cell}. If it means "
+            "missing, empty those cells. If not, give `transform` none or log2."
+        )
+
+
 def _is_rare(count: int, total: int) -> bool:
     return count <= max(1, tuning.RARE * total)
 
 
 def _lacks_values_below(limit: float, positive: Array) -> bool:
     return _is_rare(int(np.count_nonzero(positive <= limit)), len(positive))
+
+
+def _zeros_stand_alone(values: Array, small: float) -> bool:
+    """Whether there are many zeros, but not the small values through which counts reach 0."""
+    # A column of zeros is a reference, or a failed library.
+    values = values[(values > 0).any(axis=1)][:, (values > 0).any(axis=0)]
+    positive = np.where(values > 0, values, np.inf)
+    # In a shallow library one read is not a small value, but it is the lowest, and many genes'.
+    n_tied = np.count_nonzero(positive == positive.min(axis=0)) - values.shape[1]
+    n_small = max(np.count_nonzero(positive <= small), n_tied)
+    least, most = np.multiply(tuning.ZEROS_PER_SMALL_VALUE, n_small + 1)
+    if least < (n_zeros := np.count_nonzero(values == 0)) <= most:
+        raise UnclearScaleError(
+            "the table has many zeros, but few small values. If 0 means not quantified, give "
+            "`zeros_missing`. In any case give `transform`: counts, log2 or none."
+        )
+    return bool(n_zeros > most)
 
 
 def _least_share_whole(values: Array) -> float:

@@ -23,6 +23,10 @@ MOST_TYPICAL_COUNT = 1e5
 SHARES_WITH_GAPS = 0.005, 0.1
 """Counts reach 0 through small values. A few genes may be deleted, but if the second share skips
 those values, 0 means not quantified."""
+SMALL = 3
+"""Counts, FPKM and their like are often this small, and intensities hardly ever."""
+ZEROS_PER_SMALL_VALUE = 10, 15
+"""Counts have up to about five. Past the second, 0 means not quantified."""
 SKEWS = 2, 4
 """The upper tail over the lower: about 1 for log ratios, and 10 for intensities."""
 
@@ -36,6 +40,8 @@ HARMLESS_DEPTH = 0.25
 """So do those whose levels spread this share of the typical gene's change: 6% of its variance."""
 UNEQUAL_DEPTH = 0.2
 """In log2 units. The levels of replicates spread less than this once they are normalised."""
+PLAIN_DEPTH = 0.4
+"""In log2 units. A normalised genome has either its totals or its typical gene closer than this."""
 LEAST_SHARE_WITHOUT_ZEROS = 0.05
 """One failed library leaves few genes without a zero, and their median means nothing."""
 
@@ -43,7 +49,8 @@ ERRORS_FOR_AN_OFFSET = 3
 """Replicates are offset if their levels spread this many times their standard error..."""
 LEAST_OFFSET = 0.1
 """...and by this share of the noise of one value, below which centring changes nothing."""
-P_FOR_BIOLOGY = 0.005
-"""Conditions whose levels differ at this p-value, against their replicates', keep them."""
+P_FOR_BIOLOGY = 0.005, 0.05
+"""Conditions whose levels differ at the first p-value, against their replicates', keep them. Up to
+the second, a few hundred genes may be a selection that rises."""
 BIOLOGY_IN_A_GENOME = 2
 """Most of a genome does not change, so its levels must also spread this many times as widely."""

@@ -22,11 +22,12 @@ _MEASURE = re.compile(
 )
 _STATISTIC = (
     r"p?adj|[pq]?val(ue)?s?|fdr|lfcse|std|stde?v|stderr|sem|var(iance)?|err(or)?|conf|cv|iqr|"
-    r"z?score|rank|length|peptides|coverage|pct|percent|detection|entrez|id"
+    r"z?score|rank|length|peptides|coverage|pct|percent|detection|entrez|id|lwr|upr|[lu]cl|mad"
 )
 _ALSO_CONDITION = (
     r"s[de]|ci|[pq]|stat|total|sum|no|gc|pos(ition)?|start|end|stop|chr(om(osome)?)?|strand|len|"
     r"width|size|index|number|cluster|module|tss|max|phase|period|amplitude|lower|upper|mw|weight"
+    r"|time(point)?|replicate"
 )
 _ANNOTATION = re.compile(
     r"(gene|transcript|tx|exon|eff|effective)?.?length(.?(nt|bp|kb)\W?)?|entrez.*|chr(omosome)?|"
@@ -119,8 +120,7 @@ def data_columns(source: Source) -> tuple[Source, list[int], list[str]]:
         if unsure := [header[at] for at in sorted(odd - own.keys())]:
             doubts.append(f"{listed(unsure, 20)} may or may not be data, and would be left out")
         columns = [at for at in columns if at not in odd] or columns
-    half = len(columns) // 2
-    if half >= max(_FEWEST_GENES, len(grid.top[0])) and len(grid.first_rows(half)) < half:
+    if (half := len(columns) // 2) >= _FEWEST_GENES and len(grid.first_rows(half)) < half:
         doubts.append("there are far more columns than rows. Genes must be in rows: transpose it")
     return source._replace(own=own), columns, doubts
 
@@ -130,9 +130,7 @@ def _outside_the_pattern(grid: Grid, columns: list[int]) -> set[int]:
     names = parts.as_first_written([grid.header[at] for at in columns])
     keys, numbers = parts.split_numbers(names)
     series = [key for key, number in zip(keys, numbers, strict=True) if number]
-    stated = [
-        parts.states_time_or_replicate(name) or bool(re.search(r"\dh", name)) for name in names
-    ]
+    stated = [parts.states_time_or_replicate(n) or bool(re.search(r"\dh", n)) for n in names]
     plain = {at for at, *marks in zip(columns, stated, numbers, strict=True) if not any(marks)}
     return plain if sum(stated) >= 2 or len(set(series)) < len(series) else set()
 
@@ -151,8 +149,9 @@ def _named_as_statistics(grid: Grid, columns: list[int]) -> set[int]:
     # SD beside LD is a short day, if it has its own times or replicates in names of one form.
     is_even = len(set(map(len, words.values()))) == 1 and all(re.search(r"\d", n) for n in names)
     is_even |= all(re.search(r"\D\d$", name) for name in names)
-    statistic = re.compile(_STATISTIC if is_even else f"{_STATISTIC}|{_ALSO_CONDITION}")
-    others = [at for at in columns if not any(map(statistic.fullmatch, words[at]))]
+    sure, possible = re.compile(_STATISTIC), re.compile(f"{_STATISTIC}|{_ALSO_CONDITION}")
+    statistic = {at: sure if is_even or len(words[at]) > 3 else possible for at in columns}
+    others = [at for at in columns if not any(map(statistic[at].fullmatch, words[at]))]
     kinds = {at: set(filter(_MEASURE.fullmatch, words[at])) for at in others}
     kept = min(kinds.values(), key=bool, default=None)
     return {at for at in columns if kinds.get(at) != kept or kept is None}
@@ -160,23 +159,28 @@ def _named_as_statistics(grid: Grid, columns: list[int]) -> set[int]:
 
 def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
     """Those that share a word, whatever it is, and hold another kind of number than the rest."""
-    kinds, words = {}, _words(grid, columns[:_MOST_JUDGED])
-    for at in words if any(words.values()) else ():
-        values = rough_numbers(grid.top[at][:_MOST_JUDGED])
-        values = np.sort(values[np.isfinite(values) & (values != 0)])
-        if (n := len(set(values))) >= _FEWEST_TO_JUDGE:
-            tests = (values >= 0) & (values <= 1), values % 1 == 0, values > 0
-            kinds[at] = [values[n // 20], values[-1 - n // 20], *map(np.mean, tests)]
-    odd = set()
+    words = _words(grid, columns[:_MOST_JUDGED])
+    cells = {at: rough_numbers(grid.top[at][:_MOST_JUDGED]) for at in words if any(words.values())}
+    table = pd.DataFrame(cells)
+    table = table.loc[:, table.nunique() > 1]
+    if not table.nunique().median() >= _FEWEST_TO_JUDGE:
+        return set()
+    links, table = table.rank().corr().to_numpy(), table.where(table != 0)
+    low, high = table.quantile([0.05, 0.95]).to_numpy()
+    tests = (table >= 0) & (table <= 1), table % 1 == 0, table > 0
+    shares = np.transpose([each.sum() / table.count() for each in tests])
+    is_replicated = bool(parts.split_replicates([grid.header[at] for at in words])[1])
+    odd: set[int] = set()
     for word in set().union(*words.values()):
-        inside = [at for at in kinds if word in words[at]]
-        rest = [kinds[at] for at in kinds if word not in words[at]]
-        if not inside or len(inside) > len(rest):
+        own = np.array([word in words[at] for at in table.columns])
+        if not 0 < own.sum() <= (rest := ~own).sum():
             continue
-        own, others = np.array([kinds[at] for at in inside]), np.median(rest, axis=0)
-        is_apart = (own[:, 0] > others[1]).all() or (own[:, 1] < others[0]).all()
-        is_apart &= not parts.split_replicates([grid.header[at] for at in kinds])[1]
-        is_pure = ((own[:, 2:] == 1).all(axis=0) & (others[2:] < 0.7)).any()
-        if is_pure or (is_apart and (len(inside) < len(rest) or min(kinds) not in inside)):
-            odd.update(inside)
+        is_pure = ((shares[own] == 1).all(axis=0) & (np.median(shares[rest], axis=0) < 0.7)).any()
+        is_apart = low[own].min() > np.median(high[rest]) or high[own].max() < np.median(low[rest])
+        is_apart &= own.sum() < rest.sum() or rest[0]
+        # Columns of data agree on which genes are high, and a length or a score does not.
+        is_stranger = own.sum() == 1 and rest.sum() > 2 and links[own][0, rest].max() < 0.4
+        is_apart |= is_stranger and low.min() > 0 and np.median(links[rest][:, rest]) > 0.8
+        if is_pure or (is_apart and not is_replicated):
+            odd.update(table.columns[own])
     return odd

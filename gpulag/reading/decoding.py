@@ -1,13 +1,16 @@
-"""A file's bytes as UTF-8 text with plain line ends. A workbook gives one text for each sheet."""
+"""From a file to UTF-8 text with plain line ends. A workbook gives one text for each sheet."""
 
 import io
+import os
 import re
 import unicodedata
 import zlib
 from collections.abc import Iterable
 from csv import writer
 from datetime import datetime
+from hashlib import sha256
 from math import inf
+from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
@@ -31,6 +34,18 @@ class Text(NamedTuple):
     content: bytes
     is_from_cells: bool = False
     """Whether it was written here, from a workbook or DataFrame, with plain decimal points."""
+
+
+def load_file(path: str | os.PathLike[str], inputs: list[dict[str, str]]) -> tuple[str, bytes]:
+    """A file's name and content. Its checksum is added to `inputs`."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            require_readable(str(path), os.fstat(file.fileno()).st_size)
+            content = file.read()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    inputs.append({"name": Path(path).name, "sha256": sha256(content).hexdigest()})
+    return str(path), content
 
 
 def decode(name: str, content: bytes) -> list[Text]:

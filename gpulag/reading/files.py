@@ -15,11 +15,10 @@ from gpulag.errors import ParameterError
 from gpulag.limits import MOST_GENES, require_at_most
 from gpulag.parameters import optional_count
 from gpulag.reading.anndata_input import is_anndata, load_h5ad, read_anndata
-from gpulag.reading.decoding import as_text, decode, unguarded
+from gpulag.reading.decoding import as_text, decode, load_file, unguarded
 from gpulag.reading.delimited import Delimited
 from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, Request, read_design
 from gpulag.reading.frame import Frame
-from gpulag.reading.loading import load_file
 from gpulag.reading.long import read_long
 from gpulag.reading.npz import read_npz
 from gpulag.reading.own_design import read_alone

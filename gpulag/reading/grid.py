@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, cached_property
 from itertools import accumulate, count, zip_longest
@@ -148,7 +148,7 @@ class Grid(ABC):
 
     @cached_property
     def find(self) -> Callable[[str], int | None]:
-        return Finder(self.name, self.header).find
+        return finder(self.name, self.header)
 
     def require(self, column: str, option: str) -> int:
         if (position := self.find(column)) is None:
@@ -157,16 +157,14 @@ class Grid(ABC):
         return position
 
 
-class Finder:
+def finder(file: str, header: list[str]) -> Callable[[str], int | None]:
     """Finds columns by name. An exact match wins over one that ignores case."""
+    folded = pd.Series(header, dtype=object).groupby(list(map(str.casefold, header))).indices
 
-    def __init__(self, file: str, header: list[str]) -> None:
-        self.file, self.header, self.folded = file, header, defaultdict[str, list[int]](list)
-        for at, name in enumerate(header):
-            self.folded[name.casefold()].append(at)
+    def find(column: str) -> int | None:
+        alike = folded.get(column.casefold(), ())
+        if len(matches := [at for at in alike if header[at] == column] or alike) > 1:
+            raise InputError(f"{file} has {len(matches)} columns named {column!r}")
+        return int(matches[0]) if len(matches) else None
 
-    def find(self, column: str) -> int | None:
-        alike = self.folded[column.casefold()]
-        if len(matches := [at for at in alike if self.header[at] == column] or alike) > 1:
-            raise InputError(f"{self.file} has {len(matches)} columns named {column!r}")
-        return matches[0] if matches else None
+    return find

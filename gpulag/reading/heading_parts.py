@@ -19,6 +19,7 @@ _TIME = re.compile(
 _ATTACHED_TIME = re.compile(rf"(?<=[a-z]){_NUMBER}(?:h|hrs?|min|[hd]pi){_END}", re.I)
 _INTERVAL = re.compile(rf"{_START}({_NUMBER})-({_NUMBER}) ?(?:{_UNIT}){_END}", re.I)
 _DECIMAL = re.compile(rf"{_START}(\d+)[_,p](5|[27]5)(?= ?(?:{_UNIT}){_END})", re.I)
+_DONOR = re.compile(r"[DHT][1-9]\d?")
 _BARE_ZERO = re.compile(rf"{_START}0$")
 _REPLICATE = re.compile(
     rf"(?:(?:{_START}(?:bio(?:logical)?|tech(?:nical)?){_GAP}?)?rep(?:licate)?"
@@ -75,8 +76,10 @@ def states_time_or_replicate(heading: str) -> bool:
 def split_replicates(names: list[str]) -> Split:
     """Unless every name has one, there are none: R1 may be a condition beside L1."""
     rests, replicates = _extract(_REPLICATE, names)
-    # A second one is a technical replicate, or a lane.
-    return (_extract(_REPLICATE, rests)[0], replicates) if all(replicates) else (names, [])
+    # A second one is a technical replicate, or a lane. A bare R1 is then a stage or a line.
+    shorter, seconds = _extract(_REPLICATE, rests)
+    rests = shorter if all(re.match(r"[a-z]{2}", each, re.I) for each in seconds) else rests
+    return (rests, replicates) if all(replicates) else (names, [])
 
 
 def split_times(names: list[str]) -> Split:
@@ -92,9 +95,10 @@ def split_times(names: list[str]) -> Split:
     ]
     zeros = list(zip(*_extract(_BARE_ZERO, names), strict=True))
     for pattern in (_TIME, _ATTACHED_TIME):
-        # Of two, as in 6h_vs_0h, the time is the one that varies more.
+        # Of two, the time is one that varies, as in 6h_vs_0h, and is more than a donor's D1.
         readings = [_extract(pattern, names, which) for which in (-1, 0)]
-        parts = zip(*max(readings, key=lambda each: len(set(each[1]))), strict=True)
+        best = max(readings, key=lambda r: (len(set(r[1])) > 1, not _DONOR.fullmatch(r[1][0])))
+        parts = zip(*best, strict=True)
         timed = [each if each[1] else zero for each, zero in zip(parts, zeros, strict=True)]
         words = {m[0].lower() for _, time in timed if (m := re.match(r"[A-Za-z]+", time))}
         is_mixed = len(words) > 1 and words & {"t", "ct"}  # D1 beside T1 are two conditions

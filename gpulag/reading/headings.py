@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
+from math import gcd
 
 import pandas as pd
 
@@ -15,7 +16,9 @@ _APART = re.compile(r"(.*[\W_])?\d+")
 _MOST_BARE_REPLICATES = 4
 _LATEST_FIRST_TIME = 100
 _FIRST_OF_A_SERIES = re.compile(r"(?<![\d.])0?1(?!\d)|(?<=\D\.)1(?!\d)|(?<![A-Z])[AI](?![A-Za-z])")
-_UNIT_OF_WORK = re.compile(r"(run|batch|exp|set|plate|inj|day|mouse|donor|patient)0?$", re.I)
+_UNIT_OF_WORK = re.compile(r"(run|batch|exp|set|plate|inj|day|mouse|donor|patient|bio|_n)0?$", re.I)
+_LIKE_A_TIME = re.compile(r"(^|[\W_])\d+($|h|min)")
+_BARCODE = re.compile(r"[\W_][ACGT]{6,}$")
 _DOT_IN_DOUBT = "a dot could mark decimals or a replicate"
 
 
@@ -62,8 +65,8 @@ def _doubts(
         yield "all columns would be replicates of one condition"
     if len(set(replicates)) > 1 and len(slots) == len(names):
         yield "the names have replicates, but no two are alike in the rest"
-    if runs := [stem for stem in stems if parts.RUN.match(stem)]:
-        yield f"accessions such as {runs[0]!r} say nothing of the design"
+    if runs := [stem for stem in stems if parts.RUN.match(stem) or _BARCODE.search(stem)]:
+        yield f"accessions or barcodes such as {runs[0]!r} say nothing of the design"
     # A last part that is each column's own, such as a barcode, may hide the replicates.
     heads, tails = parts.split_last(stems)
     unmarked = {*stems, *(heads if len(set(tails)) == len(names) else ())}
@@ -82,6 +85,8 @@ def _doubts(
     if times and all("." in t and f".{t}" in name for name, t in zip(names, times, strict=True)):
         yield _DOT_IN_DOUBT
     if len(set(times)) < 2:
+        if times and len(set(stems)) > 1 and all(map(_LIKE_A_TIME.search, stems)):
+            yield f"all columns would be at {times[0]!r}, but another number could be the time"
         return
     widths = {m[0]: len(m[0]) for time in times if (m := re.search(r"\d+", time))}
     if padded := [n for n, width in widths.items() if n[0] == "0" and width > min(widths.values())]:
@@ -101,14 +106,14 @@ def _series(stems: set[str], *, has_times: bool) -> list[str]:
     """Names that differ as replicates do, by 1 and 2 or A and B. One pair may be gal1 and gal2."""
     found, is_apart = [], False
     for stem in sorted(stems):
-        for m in _FIRST_OF_A_SERIES.finditer(re.sub(r"(?<=[\W_])a$", "A", stem)):
+        for m in _FIRST_OF_A_SERIES.finditer(re.sub(r"(?<=[\W_\d])a$", "A", stem)):
             before, after = stem[: m.end() - 1], stem[m.end() :]
             second = before + {"1": "2", "A": "B", "a": "b", "I": "II"}[stem[m.end() - 1]] + after
             if second in stems and not after[:1].isalnum():
                 found += [stem, second]
                 is_joined = stem[: m.start()][-1:].isalnum()
                 is_apart |= not is_joined and (has_times or m[0].isdigit())
-                is_apart |= bool(_UNIT_OF_WORK.search(before))
+                is_apart |= bool(_UNIT_OF_WORK.search(f"_{before}"))
     return found if is_apart or len(found) > 2 else []
 
 
@@ -147,4 +152,5 @@ def _are_times(names: list[str], *, is_replicated: bool) -> bool:
         return True
     if first == 0:
         return last >= len(longest)
-    return last >= 2 * len(longest) and (len(groups) > 1 or not any(keys))
+    is_sparse = last >= 2 * len(longest) and (last - first >= len(longest) or not any(keys))
+    return is_sparse and (len(groups) > 1 or not any(keys) or gcd(*map(int, longest)) > 1)

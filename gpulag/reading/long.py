@@ -20,7 +20,6 @@ _GENE = re.compile(r"gene_?(id)?", re.I)
 _VALUE = re.compile(r"value|expression|counts?", re.I)
 _SAMPLE = re.compile(r"(sample|library)([\W_]?(id|name))?", re.I)
 _KEYS = _SAMPLE, re.compile(DEFAULT_BY, re.I), TIME_HEADING, REPLICATE_HEADING
-CHOOSE = "if it is a long table, name its columns with `gene_column` and `value_column`"
 
 
 def read_long(grid: Grid, request: Request) -> Source | None:
@@ -37,7 +36,10 @@ def read_long(grid: Grid, request: Request) -> Source | None:
         coded = {at: Labels(codes[lines], names) for at, (codes, names) in coded.items()}
         numbers = numbers[lines]
     rows, genes = pd.factorize(coded[gene].codes, size_hint=len(coded[gene].names))
-    columns = _combinations([coded[at] for at in keys])
+    combined = np.zeros(len(rows), dtype=np.int64)  # it overflows only far beyond the limits
+    for at in keys:
+        combined = combined * len(coded[at].names) + coded[at].codes
+    columns = pd.factorize(combined, size_hint=MOST_COLUMNS)[0]
     require_size(grid.name, len(genes), int(columns.max()) + 1)
     rows, columns, notes = _tell_repeats_apart(grid, lines, rows, columns, spare)
     values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
@@ -113,19 +115,14 @@ def _with_conditions(
     return sheet, headings, titles
 
 
-def has_keys(grid: Grid) -> bool:
-    """Whether a column is headed as a long table's times or replicates are."""
-    headed = (at for at, name in enumerate(grid.header) if any(k.fullmatch(name) for k in _KEYS))
-    return any(at and grid.is_numeric(at) for at in headed)
-
-
 def is_stacked(cube: Cube) -> bool:
-    """Whether most genes repeat, under plain names or once for each level of some column."""
-    copies = len(cube.genes) / len(set(cube.genes))
-    others = [cube.annotations, pd.DataFrame(cube.columns[:, :8])] if copies >= 2 else []
-    levels = [n for each in others if each is not None for n in each.nunique()]
+    """Whether most genes repeat, under plain names or once for each level of some columns."""
+    if (copies := len(cube.genes) / len(set(cube.genes))) < 2:
+        return False
+    others = pd.concat([cube.annotations, pd.DataFrame(cube.columns[:, :8])], axis=1)
+    keys = others.loc[:, others.nunique() <= min(2 * copies, len(cube.genes) / 3)]
     is_plain = copies > 2 and len(cube.samples) == len(cube.slots)
-    return is_plain or any(1 < n <= min(2 * copies, len(cube.genes) / 3) for n in levels)
+    return is_plain or keys.assign(gene=cube.genes).duplicated().mean() < 0.1
 
 
 def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:
@@ -143,17 +140,6 @@ def _filled_lines(grid: Grid, coded: dict[int, Labels], values: Array) -> Array:
     if not filled.any():
         raise InputError(f"{grid.name} has a header but no rows")
     return np.flatnonzero(filled)
-
-
-def _combinations(labels: list[Labels]) -> Array:
-    """A number for each row's combination of labels, in the order in which they first occur."""
-    combined, bound = np.zeros(len(labels[0].codes), dtype=np.int64), 1
-    for codes, names in labels:
-        if (bound := bound * len(names)) > np.iinfo(np.int64).max:
-            combined, bound = pd.factorize(combined)[0], len(codes) * len(names)
-        combined *= len(names)
-        combined += codes
-    return pd.factorize(combined, size_hint=min(bound, MOST_COLUMNS))[0]
 
 
 def _tell_repeats_apart(

@@ -33,8 +33,8 @@ def is_number(cell: str) -> bool:
 
 
 def are_mostly_numbers(cells: list[str]) -> bool:
-    """Whether at least half of the cells that are not missing are numbers."""
-    present = [cell for cell in cells if cell not in MISSING]
+    """Whether at least half of the distinct cells are numbers, so that many an n.d. is one."""
+    present = [cell for cell in dict.fromkeys(cells) if cell not in MISSING]
     half = (len(present) + 1) // 2
     return all(map(_PLAIN.fullmatch, present[:half])) or sum(map(is_number, present)) >= half
 

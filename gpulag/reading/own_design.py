@@ -13,10 +13,12 @@ from gpulag.reading.frame import Frame
 from gpulag.reading.grid import REPLICATE_HEADING, TIME_HEADING, numbered
 from gpulag.reading.heading_parts import split_replicates, split_times
 from gpulag.reading.headings import infer_design
-from gpulag.reading.long import CHOOSE, has_keys, is_stacked
+from gpulag.reading.long import is_stacked
 from gpulag.reading.source import Source
 from gpulag.reading.table import read_table
 from gpulag.wording import listed
+
+_IF_LONG = "if it is a long table, name its columns with `gene_column` and `value_column`"
 
 
 def read_alone(source: Source, request: Request, path: str) -> Cube:
@@ -27,8 +29,6 @@ def read_alone(source: Source, request: Request, path: str) -> Cube:
         option = "`time` names a column" if request.by == [DEFAULT_BY] else "`by` names columns"
         raise ParameterError(f"{option} of a `design` sheet, but {grid.name} has none")
     if columns is None:
-        if has_keys(grid):
-            raise _maybe_long(grid.name, f"has the columns {listed(grid.header, 12)}", path)
         source, columns, doubts = data_columns(source)
     if not columns:
         raise InputError(f"{grid.name} has no column of data among {listed(grid.header, 12)}")
@@ -46,28 +46,26 @@ def read_alone(source: Source, request: Request, path: str) -> Cube:
         cube = read_table(source._replace(notes=(*source.notes, *notes)), design, columns, request)
         if source.columns is not None or not is_stacked(cube):
             return cube
-        raise _maybe_long(grid.name, "has several rows for most genes", path)
-    doubts += [CHOOSE] * (source.columns is None and not any(map(str.isdigit, "".join(titles))))
-    given = [f"--by={each}" for each in request.by if request.by != [DEFAULT_BY]]
-    given += [f"--time={request.time}"] * (request.time != DEFAULT_TIME)
-    given += [f"--gene-column={request.gene_column}"] * bool(request.gene_column)
-    given += [f"--value-column={request.value_column}"] * bool(request.value_column)
+        doubts = ["it has several rows for most genes", _IF_LONG]
+    elif source.columns is None and not any(map(str.isdigit, "".join(titles))):
+        doubts.append(_IF_LONG)
+    command = _inspect_command(path, request)
     stop = UnclearDesignError(
         f"the design of {grid.name} is in doubt: {'; '.join(doubts)}. Give a `design` sheet with "
-        f"each column's name, condition and time. This writes one to correct: {_draft(path, given)}"
+        f"each column's name, condition and time. This writes one to correct: {command}"
     )
     stop.sheet, stop.doubts = sheet, doubts
     raise stop
 
 
-def _maybe_long(name: str, sign: str, path: str) -> InputError:
-    draft = _draft(path, ["--gene-column", "NAME", "--value-column", "NAME"])
-    return InputError(f"{name} {sign}: {CHOOSE}, as in {draft}. If not, give a `design` sheet.")
-
-
-def _draft(path: str, options: list[str]) -> str:
-    command = shlex.join(["gpulag", "inspect", path, "--write-design", "design.tsv", *options])
-    return command if path else "gpulag.inspect(data, write_design='design.tsv')"
+def _inspect_command(path: str, request: Request) -> str:
+    if not path:
+        return "gpulag.inspect(data, write_design='design.tsv')"
+    given = [f"--by={each}" for each in request.by if request.by != [DEFAULT_BY]]
+    for option in ("time", "time_label", "layer", "gene_column", "value_column"):
+        if (value := getattr(request, option)) not in (None, DEFAULT_TIME):
+            given.append(f"--{option.replace('_', '-')}={value}")
+    return shlex.join(["gpulag", "inspect", path, "--write-design", "design.tsv", *given])
 
 
 def _completed(
@@ -75,8 +73,7 @@ def _completed(
 ) -> tuple[pd.DataFrame, list[str], list[str]]:
     """The sheet with what it lacks from the names, a note on that, and the doubts."""
     known = [str(name).casefold() for name in sheet.columns]
-    timing = [name for name in known if name == request.time.casefold()]
-    timing = timing or list(filter(TIME_HEADING.fullmatch, known))
+    timing = [n for n in known if n == request.time.casefold() or TIME_HEADING.fullmatch(n)]
     others = [name for name in known if name not in timing]
     if request.by != [DEFAULT_BY] or DEFAULT_BY in known:
         if timing or not (times := split_times(split_replicates(titles)[0])[1]):

@@ -12,7 +12,7 @@ from gpulag.errors import InputError
 from gpulag.limits import require_size
 from gpulag.reading.columns import gene_column, require_header
 from gpulag.reading.design import Request
-from gpulag.reading.grid import Finder, numbered
+from gpulag.reading.grid import finder, numbered
 from gpulag.reading.heading_parts import short_names
 from gpulag.reading.numbers import TOTAL
 from gpulag.reading.source import Source
@@ -22,12 +22,13 @@ from gpulag_backends import Array
 # The unassigned reads of HTSeq and STAR, the weights of a PCL file, and a search engine's decoys.
 _NOT_GENES = re.compile(
     r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
-    r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_|XXX_|Reverse_|cRAP).*)(?=\n)"
+    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
+    r"|(?:REV__|CON__|XXX_|cRAP).*"
+    r"|(?:sp\|)?(?i:rev|reversed?|con|cont|contam|contaminant|decoy)_.*[\d|].*)(?=\n)"
 )
 _OTHER_NAMES = re.compile(r"entrez.*|(.*[\W_]|gene)?(ids?|names?|symbol)|protein.group|gene", re.I)
-_FLAG = re.compile(
-    r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.IGNORECASE
-)
+_FLAG = re.compile(r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.I)
+_MARKS = ["+", "x", "X", "True", "TRUE", "true", "yes", "Yes"]
 _DATES = re.compile(
     r"\n(?=\d|...-)"  # passes quickly over most names
     r"(\d\d?[-./ ]?(?:jan|feb|m[aä]r|mrz|apr|sept?|o[ck]t|nov|de[cz])(?:[-./ ]\d\d(?:\d\d)?)?"
@@ -52,9 +53,9 @@ def read_rows(
     used = {naming, *positions}
     unused = [at for at, heading in enumerate(header) if heading and at not in used]
     flags = [at for at in unused if _FLAG.fullmatch(header[at])]
-    texts = [at for at in unused if at not in source.own or _OTHER_NAMES.fullmatch(header[at])]
-    texts = [at for at in texts if not table.is_numeric(at) or _OTHER_NAMES.fullmatch(header[at])]
-    texts = [at for at in texts if at not in flags]
+    aliases = [at for at in unused if _OTHER_NAMES.fullmatch(header[at])]
+    plain = [at for at in unused if at not in (*source.own, *flags) and not table.is_numeric(at)]
+    texts = sorted({*aliases, *plain})
     labels, numbers = table.read([naming, *texts, *flags], positions, threads)
     names, *cells = (each.cells() for each in labels)
     if not any(names):
@@ -64,12 +65,11 @@ def read_rows(
     kept[~kept] = ~np.isnan(numbers[~kept]).all(axis=1)
 
     notes = [f"Gene names are from the column {header[naming]!r}."] * (naming > 0)
-    others = np.zeros(len(names), dtype=bool)
-    for ids in (names, *cells[: 0 in texts]):
-        if found := _find_names(_NOT_GENES, ids):
-            others |= pd.Index(ids).isin(found)
-    for flag in cells[len(texts) :]:
-        others |= flag == "+"
+    marks = [np.isin(flag, _MARKS) for flag in cells[len(texts) :]]
+    ids = [names, *(cells[texts.index(at)] for at in texts if at in (0, *aliases))]
+    marks += [pd.Index(each).isin(odd) for each in ids if (odd := _find_names(_NOT_GENES, each))]
+    # What nearly all rows have is the genes' own prefix, such as con_ for a contig.
+    others = np.any([np.zeros_like(kept), *(each for each in marks if each.mean() < 0.9)], axis=0)
     if others.any():
         notes.append(f"Left out rows that are not genes: {listed(names[others])}.")
     if not (kept := kept & ~others).all():
@@ -115,7 +115,7 @@ def find_columns(source: Source, wanted: list[str]) -> list[int | None]:
         (aliases, short_names(wanted)),
         ([re.sub(r"^[xX](?=[\d.])", "", each).replace("_", ".") for each in header], dotted),
     ):
-        found = list(map(Finder(source.grid.name, headings).find, names))
+        found = list(map(finder(source.grid.name, headings), names))
         best = min(best or found, found, key=lambda each: each.count(None))
         if None not in best:
             break

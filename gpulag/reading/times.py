@@ -13,7 +13,7 @@ from gpulag.wording import listed
 
 _SECONDS = {
     "s sec secs second seconds": 1,
-    "m min mins minute minutes": 60,
+    "min m mins minute minutes": 60,
     "h hr hrs hour hours hpi hpf hpt": 3600,
     "d day days dpi dpf dpt": 86_400,
     "w wk wks week weeks": 604_800,
@@ -36,23 +36,31 @@ class TimeAxis(NamedTuple):
     notes: list[str]
 
 
+class RealTimes(NamedTuple):
+    values: list[float]
+    unit: str
+    """Such as "min", or "" if the labels name none."""
+    is_circadian: bool
+    """Whether they count hours of the day, as ZT and CT do."""
+
+
 def order_times(labels: list[str]) -> TimeAxis:
     """Labels of equal value, such as 60min and 1h, are one time point."""
     spellings = list(dict.fromkeys(labels))
-    values = _values(spellings)
-    if values is None:
+    values, _ = _values(spellings)
+    if not values:
         order = listed(spellings, most=100)
         note = f"Times are not all numbers of one kind, so they keep the sheet's order: {order}."
         return TimeAxis(spellings, {label: at for at, label in enumerate(spellings)}, [note])
     axis = sorted(set(values))
     position = {label: axis.index(value) for label, value in zip(spellings, values, strict=True)}
-    notes = []
-    if len({later - earlier for earlier, later in pairwise(axis)}) > 1:
-        notes = ["Times are unevenly spaced: lags count steps, and start_time is the real time."]
+    is_uneven = len({later - earlier for earlier, later in pairwise(axis)}) > 1
+    notes = ["Times are unevenly spaced: `mine` counts its lags in steps."] * is_uneven
     return TimeAxis([spellings[values.index(value)] for value in axis], position, notes)
 
 
-def _values(labels: list[str]) -> list[Fraction] | None:
+def _values(labels: list[str]) -> tuple[list[Fraction], str]:
+    """The numbers, if all are of one kind, and their word. Of several units it is the smallest."""
     shown = listed(labels, most=12)
     plain = [unicodedata.normalize("NFKC", each).casefold().replace("−", "-") for each in labels]
     if any(map(_GROUPED.search, plain)):
@@ -61,18 +69,19 @@ def _values(labels: list[str]) -> list[Fraction] | None:
     if all(map(_HYPHENATED.match, plain)):
         plain = [label.replace("-", " ", 1) for label in plain]
     if len(numbers := list(filter(None, map(_parse, plain)))) < len(labels):
-        return None
+        return [], ""
     # Zero needs no unit.
     words = {word for number, word in numbers if number or word not in ("", *_UNITS)}
     if len(words) <= 1:
-        return [number for number, _ in numbers]
+        return [number for number, _ in numbers], "".join(words)
     if not words <= {"", *_UNITS}:
-        return None
+        return [], ""
     if "" in words:
         raise InputError(f"only some times have a unit: {shown}. Give each one its unit.")
     if "m" in words and min(_UNITS[word] for word in words - {"m"}) >= _UNITS["day"]:
         raise InputError(f"m could be minutes or months in {shown}. Write min or mo.")
-    return [number * _UNITS.get(word, 0) for number, word in numbers]
+    unit = min(words, key=_UNITS.__getitem__)
+    return [number * _UNITS.get(word, 0) / _UNITS[unit] for number, word in numbers], unit
 
 
 def _parse(label: str) -> tuple[Fraction, str] | None:
@@ -80,10 +89,10 @@ def _parse(label: str) -> tuple[Fraction, str] | None:
     if _DATE.fullmatch(label):
         with suppress(ValueError):
             elapsed = datetime.fromisoformat(label.upper()) - datetime.min
-            return Fraction(elapsed.total_seconds()), "s"
+            return Fraction(elapsed.total_seconds()) / _UNITS["d"], "d"
     if clock := _CLOCK.fullmatch(label):
         hours, minutes, seconds = map(int, clock.groups("0"))
-        return Fraction(3600 * hours + 60 * minutes + seconds), "s"
+        return hours + Fraction(minutes, 60) + Fraction(seconds, 3600), "h"
     if interval := _INTERVAL.fullmatch(label):
         return (Fraction(interval[1]) + Fraction(interval[2])) / 2, interval[3]
     if not (match := _LABEL.fullmatch(label)):
@@ -93,36 +102,14 @@ def _parse(label: str) -> tuple[Fraction, str] | None:
     return number, after if after in _UNITS and before in ("", "t") else f"{before} {after}".strip()
 
 
-class RealTimes(NamedTuple):
-    values: list[float]
-    unit: str
-    """Such as "min", or "" if the labels name none."""
-    is_circadian: bool
-    """Whether they count hours of the day, as ZT and CT do."""
-
-
 def real_times(labels: list[str], heading: str = "") -> RealTimes | None:
-    """The labels as numbers, in the smallest of their units or else that of the column's heading.
-
-    None if they are not all numbers of one kind.
-    """
-    if (values := _values(labels)) is None:
+    """If all are numbers of one kind: in the smallest of their units, or else the heading's."""
+    values, word = _values(labels)
+    if not values:
         return None
-    plain = (unicodedata.normalize("NFKC", each).casefold().replace("-", " ") for each in labels)
-    parsed = [each for each in map(_parse, plain) if each]
-    words = {word for number, word in parsed if number}
-    if words and words <= {"zt", "ct", "zt h", "ct h"}:
-        return RealTimes(list(map(float, values)), "h", True)
-    if any(_DATE.fullmatch(each.casefold()) for each in labels):
-        days = [float((each - min(values)) / _UNITS["day"]) for each in values]
-        return RealTimes(days, "d", False)
-    if any(map(_CLOCK.fullmatch, labels)):
-        return RealTimes([float(each / _UNITS["hour"]) for each in values], "h", False)
-    named = words & _UNITS.keys() or {*re.findall("[a-z]+", heading.casefold())} & _UNITS.keys()
-    if not named:
-        return RealTimes(list(map(float, values)), "", heading.casefold() in ("zt", "ct"))
-    seconds = min(_UNITS[word] for word in named)
-    unit = next(names.split()[size == 60] for names, size in _SECONDS.items() if size == seconds)
-    return RealTimes(
-        [float(each / (seconds if len(words) > 1 else 1)) for each in values], unit, False
-    )
+    origin = min(values) if _DATE.fullmatch(labels[0].casefold()) else 0
+    is_circadian = (word or heading.casefold()).removesuffix(" h") in ("zt", "ct")
+    words = ["h" if is_circadian else word, *re.findall("[a-z]+", heading.casefold())]
+    seconds = next((_UNITS[each] for each in words if each in _UNITS), None)
+    unit = next((names.split()[0] for names, size in _SECONDS.items() if size == seconds), "")
+    return RealTimes([float(each - origin) for each in values], unit, is_circadian)

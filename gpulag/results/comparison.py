@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gpulag.errors import InputError
-from gpulag.reading.labels import read_labels
-from gpulag.reading.loading import load_file
+from gpulag.reading.decoding import load_file
+from gpulag.reading.gene_list import read_labels
 from gpulag.results.clustering import Clustering
 from gpulag.results.lagged import Result
 from gpulag.results.loading import load_result

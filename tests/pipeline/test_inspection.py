@@ -8,8 +8,6 @@ import pytest
 from typer.testing import CliRunner
 
 import gpulag
-from gpulag.pipeline.analysis import Analysis
-from gpulag.pipeline.inspection import NEEDS
 from gpulag_cli.main import app
 
 NAMES = [
@@ -49,11 +47,6 @@ def test_the_plan_is_what_a_run_does():
     result = gpulag.mine(logs(), min_genes=5, min_samples=2, min_times=3, **options)
     assert plan.steps == result.run["preparation"]
     assert np.flatnonzero(plan.reasons == "").tolist() == list(range(2, 20))
-
-
-def test_it_knows_what_each_analysis_needs():
-    _ = gpulag.cluster, gpulag.find_modules, gpulag.mine
-    assert {each.command: each.needs for each in Analysis.__subclasses__()} == NEEDS
 
 
 def test_the_command_in_an_error_writes_a_sheet_that_reads_back(write, tmp_path, monkeypatch):

@@ -207,3 +207,48 @@ def test_the_default_gap_between_samples_fits_the_scale():
     found = gpulag.mine(on_logs)
     assert (found.run["parameters"]["gamma"], found.run["parameters"]["min_diff"]) == (0, 0.1375)
     assert gpulag.mine(on_logs, gamma=0.1).clusters.empty
+
+
+def with_zeros(values):
+    return np.where(np.random.default_rng(1).random(values.shape) < 0.1, 0, values)
+
+
+@pytest.mark.parametrize("is_logged", [False, True])
+def test_zeros_are_missing_among_intensities_that_reach_low(is_logged):
+    values = logs(600, np.zeros(6)) + 1
+    assert np.mean(2**values < 50) > 0.02
+    assert "zeros_missing" in prepared(table(with_zeros(values if is_logged else 2**values)))[1]
+
+
+def test_zeros_of_shallow_libraries_are_measured():
+    reads = counts(600, np.full(6, 0.02))
+    per_million = 1e6 * reads / reads.sum(axis=0)
+    assert "zeros_missing" not in prepared(table(per_million))[1]
+    assert "zeros_missing" not in prepared(table(np.log2(per_million + 1)))[1]
+
+
+def test_a_reference_column_of_zeros_is_measured():
+    assert not prepared(table(np.abs(logs(600, np.zeros(6))) * [0, 1, 1, 1, 1, 1]))[1]
+
+
+@pytest.mark.parametrize("code", [-999, 999, -99])
+def test_a_code_for_missing_among_log_ratios_stops(code):
+    values = logs(200, np.zeros(6)) - 8
+    values[3::20, 2] = code
+    with pytest.raises(gpulag.InputError, match=f"'3' has {code}"):
+        prepared(table(values))
+
+
+def test_a_weak_rise_beside_offset_replicates_is_not_centred_away():
+    levels = np.repeat([0, 0.2, 0.4, 0.6, 0.8], 2) + np.tile([-0.1, 0.1], 5)
+    cube = table(logs(300, levels), 2)
+    with pytest.raises(gpulag.InputError, match="a selection"):
+        prepared(cube)
+    assert not prepared(cube, centre=False)[1]
+
+
+def test_fractional_counts_of_unequal_depth_stop_without_replicates():
+    scaled = counts(4000) * np.random.default_rng(1).uniform(0.9, 1.1, (4000, 6))
+    with pytest.raises(gpulag.InputError, match="may be sequencing depth"):
+        prepared(table(scaled))
+    assert prepared(table(scaled / scaled.sum(axis=0) * 1e6))[1] == {"log"}

@@ -538,7 +538,8 @@ def test_thousands_points_are_refused_unless_a_number_shows_them(write, separato
 @pytest.mark.parametrize("separator", "\t;")
 @pytest.mark.parametrize("most_in_others", [999, 99_999])
 def test_one_thousands_point_far_down_is_found(write, separator, most_in_others):
-    table = counts().clip(upper=most_in_others).assign(lung=range(400)).astype(object)
+    table = counts().clip(upper=most_in_others)
+    table = table.assign(lung=table.liver.rank(method="first").astype(int)).astype(object)
     table.iloc[-1, -1] = "1.046"
     text = table.to_csv(sep=separator)
     with pytest.raises(gpulag.InputError, match=r"line 401, column 'lung': '1\.046'.*1\.0460"):
