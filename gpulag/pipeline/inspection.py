@@ -104,6 +104,8 @@ def inspect(
     options = Options.of(preparation)
     if write_design and isinstance(data, str | PathLike) and _is_same(data, write_design):
         raise ParameterError("`write_design` names the data itself. Give it another file.")
+    if write_design and Path(write_design).suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ParameterError("`write_design` writes text. End its name in .tsv or .csv.")
     columns = {"time_label": time_label, "gene_column": gene_column, "value_column": value_column}
     try:
         cube = read_cube(

@@ -60,7 +60,7 @@ def judge_scale(cube: Cube) -> Scale:
         return Scale.UNKNOWN if is_signed else _counts_or(Scale.UNKNOWN, cube, values)
     _require_no_code(cube, values)
     if n_large <= strays:
-        is_high = not is_signed and _lacks_values_below(np.log2(tuning.LARGEST_LOG_VALUE), positive)
+        is_high = not is_signed and _lacks_values_below(np.log2(tuning.LARGEST_LOG_VALUE), values)
         if not is_signed and not is_high:
             is_high = _zeros_stand_alone(values, np.log2(tuning.SMALL + 1))
         return Scale.LOG_INTENSITIES if is_high else Scale.LOGS
@@ -70,7 +70,7 @@ def judge_scale(cube: Cube) -> Scale:
     if is_signed:
         return _judge_signed(values)
 
-    is_high = _lacks_values_below(tuning.LARGEST_LOG_VALUE, positive)
+    is_high = _lacks_values_below(tuning.LARGEST_LOG_VALUE, values)
     with_gaps = ((values > 0).any(axis=1) & ~(values > 0).all(axis=1)).mean()
     if is_high and (
         whole < tuning.SHARES_WHOLE[0]
@@ -109,19 +109,22 @@ def _is_rare(count: int, total: int) -> bool:
     return count <= max(1, tuning.RARE * total)
 
 
-def _lacks_values_below(limit: float, positive: Array) -> bool:
-    return _is_rare(int(np.count_nonzero(positive <= limit)), len(positive))
+def _lacks_values_below(limit: float, values: Array) -> bool:
+    return _is_rare(_count_small(values, limit), int(np.count_nonzero(values > 0)))
+
+
+def _count_small(values: Array, limit: float) -> int:
+    positive = np.where(values > 0, values, np.nan)
+    # In a shallow library one read can be a large value, but many genes share it, and many have 0.
+    n_tied = np.count_nonzero(positive == np.fmin.reduce(positive, axis=0)) - values.shape[1]
+    return int(max(np.count_nonzero(positive <= limit), min(n_tied, np.count_nonzero(values == 0))))
 
 
 def _zeros_stand_alone(values: Array, small: float) -> bool:
     """Whether there are many zeros, but not the small values through which counts reach 0."""
     # A column of zeros is a reference, or a failed library.
     values = values[(values > 0).any(axis=1)][:, (values > 0).any(axis=0)]
-    positive = np.where(values > 0, values, np.inf)
-    # In a shallow library one read is not a small value, but it is the lowest, and many genes'.
-    n_tied = np.count_nonzero(positive == positive.min(axis=0)) - values.shape[1]
-    n_small = max(np.count_nonzero(positive <= small), n_tied)
-    least, most = np.multiply(tuning.ZEROS_PER_SMALL_VALUE, n_small + 1)
+    least, most = np.multiply(tuning.ZEROS_PER_SMALL_VALUE, _count_small(values, small) + 1)
     if least < (n_zeros := np.count_nonzero(values == 0)) <= most:
         raise UnclearScaleError(
             "the table has many zeros, but few small values. If 0 means not quantified, give "

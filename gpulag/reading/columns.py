@@ -161,9 +161,8 @@ def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
     """Those that share a word, whatever it is, and hold another kind of number than the rest."""
     words = _words(grid, columns[:_MOST_JUDGED])
     cells = {at: rough_numbers(grid.top[at][:_MOST_JUDGED]) for at in words if any(words.values())}
-    table = pd.DataFrame(cells)
-    table = table.loc[:, table.nunique() > 1]
-    if not table.nunique().median() >= _FEWEST_TO_JUDGE:
+    cells = {at: each for at, each in cells.items() if pd.Series(each).nunique() > 1}
+    if not (table := pd.DataFrame(cells)).nunique().median() >= _FEWEST_TO_JUDGE:
         return set()
     links, table = table.rank().corr().to_numpy(), table.where(table != 0)
     low, high = table.quantile([0.05, 0.95]).to_numpy()
@@ -172,7 +171,7 @@ def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
     is_replicated = bool(parts.split_replicates([grid.header[at] for at in words])[1])
     odd: set[int] = set()
     for word in set().union(*words.values()):
-        own = np.array([word in words[at] for at in table.columns])
+        own = np.array([word in words[at] for at in cells])
         if not 0 < own.sum() <= (rest := ~own).sum():
             continue
         is_pure = ((shares[own] == 1).all(axis=0) & (np.median(shares[rest], axis=0) < 0.7)).any()
@@ -182,5 +181,5 @@ def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
         is_stranger = own.sum() == 1 and rest.sum() > 2 and links[own][0, rest].max() < 0.4
         is_apart |= is_stranger and low.min() > 0 and np.median(links[rest][:, rest]) > 0.8
         if is_pure or (is_apart and not is_replicated):
-            odd.update(table.columns[own])
+            odd.update(at for at in cells if word in words[at])
     return odd

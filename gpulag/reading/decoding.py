@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
-import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 from isal import igzip, isal_zlib
@@ -24,7 +23,7 @@ from gpulag.limits import MOST_EMPTY_CELLS, require_readable
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BYTES_IN_BLOCK = 4 << 20
-_FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>/]*>""")
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]+)(\d+)["'][^>/]*>""")
 _NOT_TEXT = "{} is not a text file or an .xlsx workbook. Save it as one, or as CSV."
 _GUARD = re.compile(r"^'(?= *[=+@'-])")
 
@@ -97,7 +96,7 @@ def _gunzip(name: str, content: bytes) -> bytes:
     try:
         with igzip.IGzipFile(fileobj=packed) as file:
             while unpacked.write(block := file.read(_BYTES_IN_BLOCK)):
-                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+                lines += block.count(b"\n") or block.count(b"\r")
                 # What has been read so far shows early on where this would end.
                 share = min(1, 1.5 * packed.tell() / len(content))
                 require_readable(name, len(content), unpacked.tell(), lines / share)

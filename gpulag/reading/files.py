@@ -87,11 +87,9 @@ def read_cube(
     else:
         cube = _read_with_sheet(name, data, _read_sheet(design, request, inputs), request)
     timings = {"read": round(perf_counter() - started, 4)}
-    call = as_call(
-        read_cube, {"path": path, "design": design, "layer": layer, "aligned": aligned} | options
-    )
-    about = {"inputs": inputs, "options": options, "timings": timings, "call": call}
-    return replace(cube, source=about)
+    given = {"path": path, "design": design, "layer": layer, "aligned": aligned} | options
+    about = {"inputs": inputs, "options": options, "timings": timings}
+    return replace(cube, source=about | {"call": as_call(read_cube, given)})
 
 
 def as_cube(data: Cube | Array, *, aligned: bool = True) -> Cube:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from gpulag.limits import MOST_COLUMNS, require_at_most
 from gpulag.reading.decoding import cell_text
 from gpulag.reading.grid import NAME_HEADING, Cells, Grid, Labels
 from gpulag.reading.numbers import numbers_from_text
@@ -21,6 +22,7 @@ class Frame(Grid):
     @classmethod
     def of(cls, name: str, table: pd.DataFrame) -> Self:
         """The index becomes the first columns, unless it only counts rows that a column names."""
+        require_at_most("gpulag", table.shape[1], MOST_COLUMNS, "columns")
         levels = (each if isinstance(each, tuple) else [each] for each in table.columns)
         table = table.set_axis(["_".join(map(cell_text, each)).strip() for each in levels], axis=1)
         index, is_text = table.index, not all(map(pd.api.types.is_numeric_dtype, table.dtypes[:1]))

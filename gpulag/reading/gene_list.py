@@ -21,7 +21,7 @@ def read_gene_list(name: str, content: bytes) -> list[str]:
     separator = next((mark for mark in "\t;," if all(mark in line for line in lines)), "\t")
     rows = [next(split_cells([line], separator)) for line in lines]
     headed = [at for at, cell in enumerate(rows[0] if rows else []) if NAME_HEADING.fullmatch(cell)]
-    if rows and rows[0][-1] in ("x", "V1") and not any(rows[0][:-1]):  # as R writes a vector
+    if rows and rows[0][-1] in ("x", "V1", "0") and not any(rows[0][:-1]):  # a vector's heading
         headed = [-1]
     if headed:
         names = [row[headed[0]] for row in rows[1:] if len(row) > headed[0]]

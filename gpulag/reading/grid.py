@@ -162,9 +162,9 @@ def finder(file: str, header: list[str]) -> Callable[[str], int | None]:
     folded = pd.Series(header, dtype=object).groupby(list(map(str.casefold, header))).indices
 
     def find(column: str) -> int | None:
-        alike = folded.get(column.casefold(), ())
+        alike = list(map(int, folded.get(column.casefold(), [])))
         if len(matches := [at for at in alike if header[at] == column] or alike) > 1:
             raise InputError(f"{file} has {len(matches)} columns named {column!r}")
-        return int(matches[0]) if len(matches) else None
+        return matches[0] if matches else None
 
     return find

@@ -8,6 +8,7 @@ from statistics import mode
 from typing import NamedTuple
 
 from gpulag.errors import InputError
+from gpulag.limits import MOST_COLUMNS, require_at_most
 from gpulag.reading.decoding import Text
 from gpulag.reading.numbers import MISSING, is_number
 from gpulag.wording import counted
@@ -27,6 +28,8 @@ class Header(NamedTuple):
 def find_header(text: Text, expected: Collection[str]) -> Header:
     """The line with most of the `expected` names, or else the first that spans the rows."""
     lines = [line.decode() for line in islice(io.BytesIO(text.content), _LINES_BEFORE_HEADER)]
+    n_columns = max(map("".join(lines[-1:]).count, "\t;,"))  # before any line is split
+    require_at_most("gpulag", n_columns, MOST_COLUMNS, "columns")
     wanted = {each.casefold() for each in expected}
     best, found = (False, 0, False), None
     for separator in _SEPARATORS if wanted else "":

@@ -11,15 +11,14 @@ from gpulag.errors import InputError
 from gpulag.limits import require_memory
 from gpulag.wording import listed
 
-_AXES = "genes", "samples", "times"
-
 
 def read_npz(name: str, content: bytes) -> Cube:
+    axes = "genes", "samples", "times"
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
             unpacked = sum(each.file_size for each in archive.zip.infolist()) if archive.zip else 0
             require_memory(f"reading {name}", unpacked, "genes, samples or times")
-            labels = {key: np.ravel(archive[key]) for key in _AXES if key in archive}
+            labels = {key: np.ravel(archive[key]) for key in axes if key in archive}
             values = archive.get("values")
     except (BadZipFile, zlib.error, EOFError, ValueError) as error:
         advice = "Save labels as text, since Python objects are not safe to load."

@@ -6,7 +6,6 @@ import pandas as pd
 
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError, UnclearDesignError
-from gpulag.limits import MOST_COLUMNS, require_at_most
 from gpulag.reading.columns import data_columns
 from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME, Request, read_design
 from gpulag.reading.frame import Frame
@@ -18,13 +17,12 @@ from gpulag.reading.source import Source
 from gpulag.reading.table import read_table
 from gpulag.wording import listed
 
-_IF_LONG = "if it is a long table, name its columns with `gene_column` and `value_column`"
+_IF_LONG = "has several rows for most genes. A long table needs `gene_column` and `value_column`"
 
 
 def read_alone(source: Source, request: Request, path: str) -> Cube:
     """Any doubt stops it. `path` is empty for data in memory."""
     grid, columns, doubts = source.grid, source.columns, list[str]()
-    require_at_most("gpulag", len(grid.header) - 1, MOST_COLUMNS, "columns")
     if source.annotations is None and request[:2] != ([DEFAULT_BY], DEFAULT_TIME):
         option = "`time` names a column" if request.by == [DEFAULT_BY] else "`by` names columns"
         raise ParameterError(f"{option} of a `design` sheet, but {grid.name} has none")
@@ -46,9 +44,11 @@ def read_alone(source: Source, request: Request, path: str) -> Cube:
         cube = read_table(source._replace(notes=(*source.notes, *notes)), design, columns, request)
         if source.columns is not None or not is_stacked(cube):
             return cube
-        doubts = ["it has several rows for most genes", _IF_LONG]
+        doubts = [f"it {_IF_LONG}"]
     elif source.columns is None and not any(map(str.isdigit, "".join(titles))):
-        doubts.append(_IF_LONG)
+        is_long = grid.text([grid.name_column(())]).duplicated().mean() >= 0.5
+        if is_long:  # a draft would mislead
+            raise InputError(f"{grid.name} {_IF_LONG}. Any other needs a `design` sheet.")
     command = _inspect_command(path, request)
     stop = UnclearDesignError(
         f"the design of {grid.name} is in doubt: {'; '.join(doubts)}. Give a `design` sheet with "

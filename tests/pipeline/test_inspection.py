@@ -104,3 +104,13 @@ def test_an_array_has_no_sheet(tmp_path):
     assert "Samples: 2" in gpulag.inspect(tmp_path / "c.npz").summary()
     with pytest.raises(gpulag.ParameterError, match="own labels"):
         gpulag.inspect(tmp_path / "c.npz", write_design=tmp_path / "d")
+
+
+def test_no_sheet_is_written_that_would_mislead(tmp_path):
+    with pytest.raises(gpulag.ParameterError, match=r"\.tsv or \.csv"):
+        gpulag.inspect(logs(), write_design=tmp_path / "design.xlsx")
+    rows = logs().iloc[:, :3].set_axis([0, 2, 6], axis=1).rename_axis("gene")
+    long = rows.melt(ignore_index=False, var_name="hour", value_name="y")
+    with pytest.raises(gpulag.InputError, match="`value_column`"):
+        gpulag.inspect(long, write_design=tmp_path / "design.tsv")
+    assert not list(tmp_path.iterdir())

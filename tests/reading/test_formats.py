@@ -268,7 +268,7 @@ LONG = "gene,sample,time,value\n" + "".join(f"{g},s,{t},1\n" for g in "abc" for 
         ("gene;a_0h;a_2h\nx;1.046;12\ny;980;2.311\n", "line 2, column 'a_0h': '1.046' could"),
         ("gene\ta\tb\nx\t1.046\t12\ny\t980\t2.311\n", "line 2, column 'a': '1.046' could"),
         ("gene\tsample\tvalue\nx\ts\t12\ny\ts\t1.046\n", "line 3, column 'value': '1.046' could"),
-        ("sample,time,value\ns,0,1\ns,4,2\n", "long table, name its columns with"),
+        ("sample,time,value\ns,0,1\ns,4,2\n", "long table needs `gene_column`"),
         ("gene,symbol\na,b\n", "no column of data"),
         (
             "sample," + ",".join(f"g{n}x" for n in range(200)) + "\ns" + ",1" * 200,

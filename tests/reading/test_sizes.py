@@ -9,7 +9,7 @@ import pytest
 
 import gpulag
 from gpulag import limits
-from gpulag.reading import delimited
+from gpulag.reading import delimited, layout
 from gpulag_backends import NumpyBackend
 
 
@@ -63,3 +63,15 @@ def test_reading_takes_the_threads_it_is_given(write, monkeypatch, threads):
     cube = gpulag.read_cube(write("table.csv", text), threads=threads)
     assert used == [threads]
     np.testing.assert_array_equal(cube.columns[:, 0], range(50))
+
+
+def test_packed_rows_are_counted_with_any_line_end(write, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_PACKED_ROWS", 10)
+    with pytest.raises(gpulag.TooLargeError, match="more than 10 rows"):
+        gpulag.read_cube(write("many.gz", gzip.compress(b"gene,0h,2h\r" + b"g,1,2\r" * 10)))
+
+
+def test_a_very_wide_table_is_refused_before_it_is_split(write, monkeypatch):
+    monkeypatch.delattr(layout, "split_cells")
+    with pytest.raises(gpulag.TooLargeError, match="30,000 columns"):
+        gpulag.read_cube(write("wide.csv", "gene" + ",0h" * 30_000 + "\ng" + ",1" * 30_000))

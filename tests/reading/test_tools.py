@@ -135,7 +135,7 @@ def test_a_last_line_that_is_no_row_is_no_gene(write):
 
 def test_a_long_table_of_only_two_times():
     rows = LOGS.iloc[:, :2].set_axis([0, 6], axis=1).rename_axis("gene")
-    with pytest.raises(gpulag.InputError, match="long table.*`gene_column` and `value_column`"):
+    with pytest.raises(gpulag.InputError, match=r"long table.*`gene_column` and `value_column`"):
         gpulag.read_cube(rows.melt(ignore_index=False, var_name="hpi", value_name="y"))
 
 
