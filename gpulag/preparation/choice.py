@@ -89,7 +89,7 @@ def _on_levels(columns: Array, cube: Cube, scale: Scale) -> tuple[bool, bool, li
     if levels.conditions_may_differ and len(columns) < tuning.FEWEST_GENES_FOR_DEPTH:
         raise UnclearScaleError(
             "replicates differ in level, and conditions somewhat more. If most of these genes do "
-            "not change, give `centre`. If they are a selection, turn `centre` off."
+            "not change, give `centre`. If they are a selection, turn it off (--no-centre)."
         )
     return False, True, []
 

@@ -55,13 +55,6 @@ def read_design(sheet: Grid, request: Request, naming: int) -> Cube:
     cells = _filled_rows(sheet, whole[list({naming, *factors, *timing, *labelling})], timing)
     cells = cells.drop_duplicates()  # a library may have a row for each of its lanes
     columns = cells[naming].tolist()
-    if repeated := [column for column, count in Counter(columns).items() if count > 1]:
-        if not timing or cells.groupby(naming)[timing[0]].nunique().max() > 1:
-            raise InputError(
-                f"{name} has {listed(repeated)} more than once. "
-                "Samples may share a column only at one time, such as 0."
-            )
-        notes.append(f"Several samples share {listed(repeated)}.")
     levels = [tuple(row) or ("all",) for row in cells[factors].to_numpy()]
     number = {level: at for at, level in enumerate(dict.fromkeys(levels))}
     if len(set(samples := ["_".join(level) for level in number])) < len(number):
@@ -72,7 +65,14 @@ def read_design(sheet: Grid, request: Request, naming: int) -> Cube:
     fullest_first = np.argsort([-measured[each] for each in levels], kind="stable")
     axis = order_times([times[at] for at in fullest_first])
     slots = np.array([number[level] * len(axis.labels) for level in levels])
-    slots += [axis.position[each] for each in times]
+    slots += (steps := np.array([axis.position[each] for each in times]))
+    if (is_shared := cells[naming].duplicated(keep=False).to_numpy()).any():
+        shared, early = listed(cells[naming][is_shared].unique()), set(steps[is_shared])
+        is_baseline = early == set(range(len(early))) and len(early) < len(axis.labels)
+        if not is_baseline or len(set(zip(columns, steps, strict=True))) > len(set(columns)):
+            rule = "Samples may share a column only at the start, such as time 0."
+            raise InputError(f"{name} has {shared} more than once. {rule}")
+        notes.append(f"Several samples share {shared}.")
 
     replicates = np.bincount(slots, minlength=len(samples) * len(axis.labels))
     if (replicates > 1).any():

@@ -1,10 +1,11 @@
 """The design that column names spell out, such as liver_ZT4_rep2 or 2X_1, and what is in doubt."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from math import gcd
+from operator import itemgetter
 
 import pandas as pd
 
@@ -119,10 +120,8 @@ def _series(stems: set[str], *, has_times: bool) -> list[str]:
 
 def _grouped(keys: list[str], numbers: list[str]) -> list[list[float]]:
     """The distinct numbers of each key, in their order."""
-    groups = defaultdict(list)
-    for key, number in dict.fromkeys(zip(keys, numbers, strict=True)):
-        groups[key].append(float(number))
-    return list(groups.values())
+    pairs = sorted(dict.fromkeys(zip(keys, numbers, strict=True)), key=itemgetter(0))
+    return [[float(number) for _, number in own] for _, own in groupby(pairs, itemgetter(0))]
 
 
 def _are_replicates(keys: list[str], numbers: list[str], are_libraries: bool) -> bool:

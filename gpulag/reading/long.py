@@ -19,7 +19,6 @@ from gpulag_backends import Array
 _GENE = re.compile(r"gene_?(id)?", re.I)
 _VALUE = re.compile(r"value|expression|counts?", re.I)
 _SAMPLE = re.compile(r"(sample|library)([\W_]?(id|name))?", re.I)
-_KEYS = _SAMPLE, re.compile(DEFAULT_BY, re.I), TIME_HEADING, REPLICATE_HEADING
 
 
 def read_long(grid: Grid, request: Request) -> Source | None:
@@ -76,8 +75,8 @@ def _roles(grid: Grid, request: Request) -> tuple[int, int, list[int]] | None:
         return [] if (at := grid.find(option) if option else next(fitting, None)) is None else [at]
 
     genes, values = headed(_GENE, request.gene_column), headed(_VALUE, request.value_column)
-    keys = {at for pattern in _KEYS for at in headed(pattern)}
-    keys |= {at for name in (*request.by, request.time) for at in headed(_SAMPLE, name)}
+    keys = {at for pattern in (_SAMPLE, TIME_HEADING, REPLICATE_HEADING) for at in headed(pattern)}
+    keys |= {at for name in (DEFAULT_BY, *request.by, request.time) for at in headed(_SAMPLE, name)}
     keys -= {*genes, *values}
     free = [at for at, name in enumerate(header) if name and at not in {*keys, *genes, *values}]
     # Only the usual headings, all together, let one column of numbers be chosen among several.

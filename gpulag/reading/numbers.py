@@ -11,7 +11,7 @@ from gpulag_backends import Array
 
 _NO_VALUE = " NA N/A NaN null None <NA> #N/A #NV #NUM! #DIV/0! - ."
 MISSING = {case for word in _NO_VALUE.split(" ") for case in (word, word.lower(), word.upper())}
-TOTAL = re.compile(r"(grand )?totals?:?", re.I)
+TOTAL = re.compile(r"(grand )?totals?:?|mean|average", re.I)
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACES = " \u00a0\u202f'\u2019"

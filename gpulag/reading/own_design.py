@@ -46,8 +46,8 @@ def read_alone(source: Source, request: Request, path: str) -> Cube:
             return cube
         doubts = [f"it {_IF_LONG}"]
     elif source.columns is None and not any(map(str.isdigit, "".join(titles))):
-        is_long = grid.text([grid.name_column(())]).duplicated().mean() >= 0.5
-        if is_long:  # a draft would mislead
+        names = grid.text([grid.name_column(())])
+        if names.duplicated().mean() >= 0.5:  # a draft would mislead
             raise InputError(f"{grid.name} {_IF_LONG}. Any other needs a `design` sheet.")
     command = _inspect_command(path, request)
     stop = UnclearDesignError(

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,7 @@ def read_rows(
     if not (kept := kept & ~others).all():
         names, numbers = names[kept], numbers[kept]
     while len(names) > 1 and _ends_with_summary(names, numbers):
-        notes.append(f"Left out the closing row {names[-1]!r}, which is a total and not a gene.")
+        notes.append(f"Left out the closing row {names[-1]!r}, which is a summary, not a gene.")
         names, numbers = names[:-1], numbers[:-1]
     about = zip(numbered([header[at] for at in texts]), cells, strict=False)
     annotations = pd.DataFrame({heading: each[kept][: len(names)] for heading, each in about})
@@ -96,7 +97,7 @@ def _find_names(pattern: re.Pattern[str], names: Array) -> list[str]:
 
 
 def _ends_with_summary(names: Array, numbers: Array) -> bool:
-    if not re.search(r"\b(totals?|sum)\b", names[-1], re.IGNORECASE):
+    if not re.search(r"\b(totals?|sum|mean|average)\b", names[-1], re.IGNORECASE):
         return False
     adds_up = np.isclose(numbers[-1], np.nansum(numbers[:-1], axis=0), rtol=1e-3)
     return bool(TOTAL.fullmatch(names[-1]) or (adds_up | np.isnan(numbers[-1])).all())
@@ -107,13 +108,13 @@ def find_columns(source: Source, wanted: list[str]) -> list[int | None]:
     header, data = source.grid.header, source.columns or range(1, len(source.grid.header))
     short = dict(zip(data, short_names(source.titles or [header[at] for at in data]), strict=True))
     aliases = [short.get(at, "") for at in range(len(header))]
-    dotted = [re.sub(r"[\W_]", ".", each) for each in wanted]
+    dotted = partial(re.sub, r"^[xX]?[\W_]|^[xX](?=\d)|^(?=\d)|[\W_]", ".")
     best: list[int | None] = []
     for headings, names in (
         (header, wanted),
         (numbered(header), wanted),
         (aliases, short_names(wanted)),
-        ([re.sub(r"^[xX](?=[\d.])", "", each).replace("_", ".") for each in header], dotted),
+        ([*map(dotted, header)], [*map(dotted, wanted)]),
     ):
         found = list(map(finder(source.grid.name, headings), names))
         best = min(best or found, found, key=lambda each: each.count(None))

@@ -116,3 +116,25 @@ def test_repeated_genes_are_stacked_only_if_a_column_tells_them_apart():
 )
 def test_times_as_numbers(labels, heading, expected):
     assert real_times(labels.split(), heading) == expected
+
+
+def sheet(columns, conditions, times):
+    return pd.DataFrame({"column": columns, "condition": list(conditions), "time": times})
+
+
+def test_a_column_named_twice_after_the_start_is_a_slip():
+    with pytest.raises(gpulag.InputError, match="'gut' more than once"):
+        gpulag.read_cube(
+            table(ORGANS), sheet(["liver", "lung", "gut", "gut"], "abab", [0, 0, 4, 4])
+        )
+
+
+def test_r_may_have_respelled_the_table_or_the_sheet():
+    typed, respelled = ["X1-a", "2 b", "-Fe", "_c"], ["X1.a", "X2.b", "X.Fe", "X_c"]
+    for headings, named in ((typed, respelled), (respelled, typed)):
+        cube = gpulag.read_cube(table(headings), sheet(named, "aaaa", range(4)))
+        np.testing.assert_array_equal(cube.columns, table(headings))
+
+
+def test_a_closing_row_of_means_is_no_gene():
+    assert len(gpulag.read_cube(table(TIMES, [*GENES[1:], "Average"])).genes) == N - 1
