@@ -161,13 +161,14 @@ def _unlike_in_values(grid: Grid, columns: list[int]) -> set[int]:
     """Those that share a word, whatever it is, and hold another kind of number than the rest."""
     words = _words(grid, columns[:_MOST_JUDGED])
     cells = {at: rough_numbers(grid.top[at][:_MOST_JUDGED]) for at in words if any(words.values())}
-    cells = {at: each for at, each in cells.items() if pd.Series(each).nunique() > 1}
-    if not (table := pd.DataFrame(cells)).nunique().median() >= _FEWEST_TO_JUDGE:
+    n_distinct = {at: len(set(each[np.isfinite(each)])) for at, each in cells.items()}
+    if not cells or np.median([*n_distinct.values()]) < _FEWEST_TO_JUDGE:
         return set()
-    links, table = table.rank().corr().to_numpy(), table.where(table != 0)
-    low, high = table.quantile([0.05, 0.95]).to_numpy()
-    tests = (table >= 0) & (table <= 1), table % 1 == 0, table > 0
-    shares = np.transpose([each.sum() / table.count() for each in tests])
+    cells = {at: each for at, each in cells.items() if n_distinct[at] > 1}
+    links = pd.DataFrame(np.transpose([*cells.values()])).rank().corr().to_numpy()
+    values = [np.sort(each[np.isfinite(each) & (each != 0)]) for each in cells.values()]
+    low, high = np.transpose([(v[len(v) // 20], v[-1 - len(v) // 20]) for v in values])
+    shares = np.array([np.mean([(v > 0) & (v <= 1), v % 1 == 0, v > 0], axis=1) for v in values])
     is_replicated = bool(parts.split_replicates([grid.header[at] for at in words])[1])
     odd: set[int] = set()
     for word in set().union(*words.values()):

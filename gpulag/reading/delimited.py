@@ -91,7 +91,7 @@ class Delimited(Grid):
             return [Labels.of(texts[at]) for at in labels], spelled
         values, top = values[:filled], set().union(*(self.top[at] for at in numbers))
         may_be_counts = not self.is_from_cells and all(map(could_be_count, top))
-        may_be_counts &= not all("." in cell for cell in top - MISSING - {"0"})
+        may_be_counts = may_be_counts and not all("." in cell for cell in top - MISSING - {"0"})
         if may_be_counts and ("." in "".join(top - MISSING) or (np.floor(values) < values).any()):
             require_no_thousands(self.name, self.header, self.text(numbers))
         return list(map(Labels.join, zip(*names, strict=True))), values

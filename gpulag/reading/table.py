@@ -22,7 +22,7 @@ from gpulag_backends import Array
 
 # The unassigned reads of HTSeq and STAR, the weights of a PCL file, and a search engine's decoys.
 _NOT_GENES = re.compile(
-    r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
+    r"\n(?=[_NnatXsRrCcDd]|EW)(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
     r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
     r"|(?:REV__|CON__|XXX_|cRAP).*"
     r"|(?:sp\|)?(?i:rev|reversed?|con|cont|contam|contaminant|decoy)_.*[\d|].*)(?=\n)"
