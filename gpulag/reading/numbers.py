@@ -11,7 +11,7 @@ from gpulag_backends import Array
 
 _NO_VALUE = " NA N/A NaN null None <NA> #N/A #NV #NUM! #DIV/0! - ."
 MISSING = {case for word in _NO_VALUE.split(" ") for case in (word, word.lower(), word.upper())}
-TOTAL = re.compile(r"(grand )?totals?:?", re.I)
+TOTAL = re.compile(r"(grand )?totals?:?|mean|average", re.I)
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACES = " \u00a0\u202f'\u2019"
@@ -33,8 +33,8 @@ def is_number(cell: str) -> bool:
 
 
 def are_mostly_numbers(cells: list[str]) -> bool:
-    """Whether at least half of the cells that are not missing are numbers."""
-    present = [cell for cell in cells if cell not in MISSING]
+    """Whether at least half of the distinct cells are numbers, so that many an n.d. is one."""
+    present = [cell for cell in dict.fromkeys(cells) if cell not in MISSING]
     half = (len(present) + 1) // 2
     return all(map(_PLAIN.fullmatch, present[:half])) or sum(map(is_number, present)) >= half
 
