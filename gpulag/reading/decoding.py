@@ -1,17 +1,19 @@
-"""A file's bytes as UTF-8 text with plain line ends. A workbook gives one text for each sheet."""
+"""From a file to UTF-8 text with plain line ends. A workbook gives one text for each sheet."""
 
 import io
+import os
 import re
 import unicodedata
 import zlib
 from collections.abc import Iterable
 from csv import writer
 from datetime import datetime
+from hashlib import sha256
 from math import inf
+from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
-import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 from isal import igzip, isal_zlib
@@ -21,7 +23,7 @@ from gpulag.limits import MOST_EMPTY_CELLS, require_readable
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BYTES_IN_BLOCK = 4 << 20
-_FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>/]*>""")
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]+)(\d+)["'][^>/]*>""")
 _NOT_TEXT = "{} is not a text file or an .xlsx workbook. Save it as one, or as CSV."
 _GUARD = re.compile(r"^'(?= *[=+@'-])")
 
@@ -31,6 +33,18 @@ class Text(NamedTuple):
     content: bytes
     is_from_cells: bool = False
     """Whether it was written here, from a workbook or DataFrame, with plain decimal points."""
+
+
+def load_file(path: str | os.PathLike[str], inputs: list[dict[str, str]]) -> tuple[str, bytes]:
+    """A file's name and content. Its checksum is added to `inputs`."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            require_readable(str(path), os.fstat(file.fileno()).st_size)
+            content = file.read()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    inputs.append({"name": Path(path).name, "sha256": sha256(content).hexdigest()})
+    return str(path), content
 
 
 def decode(name: str, content: bytes) -> list[Text]:
@@ -82,7 +96,7 @@ def _gunzip(name: str, content: bytes) -> bytes:
     try:
         with igzip.IGzipFile(fileobj=packed) as file:
             while unpacked.write(block := file.read(_BYTES_IN_BLOCK)):
-                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+                lines += block.count(b"\n") or block.count(b"\r")
                 # What has been read so far shows early on where this would end.
                 share = min(1, 1.5 * packed.tell() / len(content))
                 require_readable(name, len(content), unpacked.tell(), lines / share)
