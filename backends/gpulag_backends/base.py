@@ -67,6 +67,11 @@ class Backend(ABC):
     def arange(self, stop: int) -> Array:
         return self.xp.arange(stop, dtype=self.xp.int64, device=self.device)
 
+    def take(self, values: Array, positions: Array) -> Array:
+        """A flat array's values at `positions`, which have any shape and are all in range."""
+        flat = self.xp.take(values, self.xp.reshape(positions, (-1,)))
+        return self.xp.reshape(flat, positions.shape)
+
     def bincount(self, keys: Array, size: int) -> Array:
         """Count how often each of `0 ... size - 1` occurs in `keys`."""
         # CuPy's `bincount` would wait twice, to check the range of the keys.
@@ -106,6 +111,10 @@ class Backend(ABC):
         """Split `count` items into tiles. There is always one, so results can be joined."""
         step = max(1, self.tile_bytes // max(1, bytes_each))
         return [slice(at, min(at + step, count)) for at in range(0, max(count, 1), step)]
+
+    def ahead(self, items: Iterator[Item]) -> Iterator[Item]:
+        """On a device, work on the next few items while the host deals with the last."""
+        return items
 
     def map_tiles(self, task: Callable[[slice], Outcome], tiles: list[slice]) -> Iterator[Outcome]:
         """`map` for one quick pass, in which a few tiles would not repay starting threads."""

@@ -2,16 +2,21 @@
 
 import os
 import re
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import Self, cast
 
 from array_api_compat import is_cupy_array
 
-from gpulag_backends.base import Array, Backend, Formula
+from gpulag_backends.base import Array, Backend, Formula, Item
 
 # A formula holds a few dozen temporaries at once, beside the cube and the memory pool's slack.
 _TILES_IN_MEMORY = 128
 _KERNEL_CACHE = "~/.cupy/kernel_cache"
+_ITEMS_AHEAD = 3
 # CuPy's pool has its own error. Thrust, cuBLAS, the driver and the runtime each have a message.
 _OUT_OF_MEMORY = ("bad_alloc", "ALLOC_FAILED", "OUT_OF_MEMORY", "cudaErrorMemoryAllocation")
 
@@ -53,6 +58,17 @@ class CupyBackend(Backend):
         # CUDA takes no name such as "<lambda>", and a `partial` has none.
         name = re.sub(r"\W", "", getattr(formula, "func", formula).__name__)
         return cast(Formula, cupy.fuse(kernel_name=f"gpulag_{name.lstrip('_')}")(formula))
+
+    def ahead(self, items: Iterator[Item]) -> Iterator[Item]:
+        # The current device is each thread's own.
+        pool = ThreadPoolExecutor(1, initializer=self.device.use)
+        try:
+            coming = deque(pool.submit(list, islice(items, 1)) for _ in range(_ITEMS_AHEAD))
+            while following := coming.popleft().result():
+                coming.append(pool.submit(list, islice(items, 1)))
+                yield from following
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def is_own_memory_error(self, error: Exception) -> bool:
         is_from_pool = type(error).__name__ == "OutOfMemoryError"

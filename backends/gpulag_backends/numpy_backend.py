@@ -35,6 +35,9 @@ class NumpyBackend(Backend):
     def to_host(self, array: Array) -> Array:
         return array
 
+    def take(self, values: Array, positions: Array) -> Array:
+        return values.take(positions, mode="wrap")  # the quickest mode
+
     def lowest_row(self, values: Array) -> Array:
         # NumPy's argmin would transpose the array, and then take one short row at a time.
         countdown = np.arange(len(values), 0, -1, dtype=np.min_scalar_type(len(values)))
