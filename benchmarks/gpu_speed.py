@@ -41,15 +41,15 @@ class Work(NamedTuple):
     cells: int = 0
 
 
-def array_stage(by_sample, backend):
-    stage = ArrayStage(Windows(backend, by_sample, Thresholds(**LIMITS)))
+def array_stage(values, backend):
+    stage = ArrayStage(Windows(backend, values, Thresholds(**LIMITS)))
     return [np.concatenate([level.window for level in stage])]
 
 
 def works(seed):
     """Made one at a time, since each input is large."""
     cube = mine_cube(seed)
-    stage = partial(array_stage, cube.values.swapaxes(0, 1).copy())
+    stage = partial(array_stage, cube.values)
     yield Work(
         "`mine`'s array stage, 20,000 × 48 × 24", stage, (50, 0.15), cells=triplet_cells(cube.shape)
     )

@@ -24,7 +24,7 @@ def noisy_cube(rng):
         noise=rng.uniform(0.08, 0.2) / width,
         seed=int(rng.integers(1 << 30)),
     ).cube
-    return np.ascontiguousarray(cube.values.transpose(1, 0, 2))
+    return cube.values
 
 
 def genes_of(clusters, n_times):
@@ -39,15 +39,15 @@ def main():
     rng, backend = np.random.default_rng(options.seed), NumpyBackend.open()
     exhaustive, unlistable, scores = 0, 0, []
     for _ in range(options.cubes):
-        by_sample = noisy_cube(rng)
+        values = noisy_cube(rng)
         limits = Thresholds(min_genes=20, min_samples=int(rng.integers(4, 6)), epsilon=0.12)
-        search = Search(backend, by_sample, limits, WorkLimits.for_default_list())
+        search = Search(backend, values, limits, WorkLimits.for_default_list())
         found = search.default_list()
         if search.work_limits.exhaustive:
             exhaustive += 1
             continue
         try:
-            complete = Search(backend, by_sample, limits, WorkLimits.for_all(MAX_CLUSTERS))
+            complete = Search(backend, values, limits, WorkLimits.for_all(MAX_CLUSTERS))
             exact = without_near_copies(search.data, complete.all_optimal(MAX_CLUSTERS))
         except gpulag.SearchLimitError:
             unlistable += 1

@@ -27,7 +27,7 @@ from gpulag.preparation.scale import Scale, evenly_spaced_genes
 from gpulag.reading.files import as_cube
 from gpulag.results.exact import ExactClusters
 from gpulag.results.lagged import Placement, tabulate
-from gpulag_backends import Array
+from gpulag_backends import Array, NumpyBackend
 
 
 def mine(
@@ -105,11 +105,12 @@ class Mine(Analysis[ExactClusters]):
     def search(self, run: Run) -> tuple[ExactClusters, dict[str, Any]]:
         cube, rows, stage = run.prepared.cube, run.prepared.rows, run.timings.stage
         limits = self._for_the_scale(run.prepared, run.notes)
-        with stage("search"):
-            by_sample = cube.values[rows, np.arange(cube.shape[1])[:, None]]
+        host = NumpyBackend.open(threads=1)  # much of the search is on the host, on any back end
+        with stage("search"), host.own_threads_only():
+            values = cube.values if len(rows) == len(cube.values) else cube.values[rows]
             most = self.max_clusters
             work = WorkLimits.for_all(most) if self.all else WorkLimits.for_default_list()
-            search = Search(run.backend, by_sample, limits, work, progress=run.progress)
+            search = Search(run.backend, values, limits, work, progress=run.progress)
             found = search.all_optimal(most) if self.all else search.default_list()
         with stage("describe"):
             result = _tabulate(cube, rows, search.data, found)
@@ -121,7 +122,7 @@ class Mine(Analysis[ExactClusters]):
                 null = null_sizes(
                     run.workers,
                     run.backend,
-                    by_sample,
+                    values,
                     limits,
                     count,
                     run.seed,
@@ -130,7 +131,7 @@ class Mine(Analysis[ExactClusters]):
                 result.clusters["p_value"] = p_values([each.size for each in found], null)
         run.notes.extend(run.workers.notes("permutations"))
         if not found:
-            with stage("diagnosis"):
+            with stage("diagnosis"), host.own_threads_only():
                 result.run["diagnosis"] = diagnose(search, n_set_aside=cube.shape[0] - len(rows))
         own = {"all": self.all, "max_clusters": most, "permutations": self.permutations}
         return result, asdict(limits) | own

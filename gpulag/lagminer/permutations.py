@@ -12,20 +12,20 @@ from gpulag.pipeline.workers import Workers
 from gpulag_backends import Array, Backend
 
 
-def shuffle(by_sample: Array, rng: np.random.Generator) -> Array:
+def shuffle(values: Array, rng: np.random.Generator) -> Array:
     """Permute each gene's samples, and reverse its time axis at random."""
-    n_samples, n_genes, _ = by_sample.shape
+    n_genes, n_samples, _ = values.shape
     samples = np.broadcast_to(np.arange(n_samples)[:, None], (n_samples, n_genes))
-    shuffled = by_sample[rng.permuted(samples, axis=0), np.arange(n_genes)]
+    shuffled = values[np.arange(n_genes)[:, None], rng.permuted(samples, axis=0).T]
     backwards = rng.random(n_genes) < 0.5
-    shuffled[:, backwards] = shuffled[:, backwards, ::-1]
+    shuffled[backwards] = shuffled[backwards, :, ::-1]
     return shuffled
 
 
 def null_sizes(
     workers: Workers,
     backend: Backend,
-    by_sample: Array,
+    values: Array,
     limits: Thresholds,
     count: int,
     seed: int,
@@ -33,17 +33,17 @@ def null_sizes(
     progress: bool,
 ) -> Array:
     """The size of the largest cluster in each shuffled cube; 0 where there is none."""
-    task = partial(_largest_after_shuffling, by_sample, limits, seed)
-    work = count * triplet_cells(by_sample.swapaxes(0, 1).shape)
+    task = partial(_largest_after_shuffling, values, limits, seed)
+    work = count * triplet_cells(values.shape)
     sizes = workers.map(backend, task, range(count), work=work)
     return np.array(list(progress_bar(sizes, "Permutations", "cube", total=count, show=progress)))
 
 
 def _largest_after_shuffling(
-    by_sample: Array, limits: Thresholds, seed: int, backend: Backend, number: int
+    values: Array, limits: Thresholds, seed: int, backend: Backend, number: int
 ) -> int:
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
-    search = Search(backend, shuffle(by_sample, rng), limits, WorkLimits.for_default_list())
+    search = Search(backend, shuffle(values, rng), limits, WorkLimits.for_default_list())
     found = search.default_list()
     return found[0].size if found else 0
 

@@ -9,17 +9,18 @@ from gpulag.lagminer.extend.sample_extension import SampleExtension
 from gpulag.lagminer.extend.time_extension import at_every_length
 from gpulag.lagminer.rules.thresholds import Thresholds
 from gpulag.lagminer.rules.windows import Windows
-from gpulag.lagminer.scan.funnel import Stage
+from gpulag.lagminer.scan.funnel import Funnel, Stage
 from gpulag.lagminer.scan.groups import Group, Level, measuring_steps
 from gpulag.lagminer.scan.triplets import ArrayStage
-from gpulag.lagminer.select.cluster import Cluster
+from gpulag.lagminer.select.cluster import Cluster, ranks_of
 from gpulag.lagminer.select.coverage import Coverage
 from gpulag.lagminer.select.distinct import GreedyList, without_near_copies
+from gpulag.lagminer.select.growth import holds
 from gpulag.lagminer.select.msgtp import search_group, sweep_level
 from gpulag.lagminer.select.recovery import Recovery
 from gpulag.lagminer.work_limits import ADVICE, WorkLimits
 from gpulag.pipeline.progress import progress_bar
-from gpulag_backends import Array, Backend, NumpyBackend
+from gpulag_backends import Array, Backend, BackendError, NumpyBackend
 
 
 def triplet_cells(shape: tuple[int, ...]) -> int:
@@ -32,18 +33,18 @@ class Search:
     def __init__(
         self,
         backend: Backend,
-        by_sample: Array,
+        values: Array,
         limits: Thresholds,
         work_limits: WorkLimits,
         *,
         progress: bool = False,
     ) -> None:
         self.work_limits, self.progress = work_limits, progress
-        on_device = Windows(backend, by_sample, limits)
+        on_device = Windows(backend, values, limits)
         self.array_stage = ArrayStage(on_device)
         self.data = on_device
         if not isinstance(backend, NumpyBackend):
-            self.data = Windows(NumpyBackend.open(backend.cpu_threads), by_sample, limits)
+            self.data = Windows(NumpyBackend.open(backend.cpu_threads), values, limits)
 
     def all_optimal(self, max_clusters: int) -> list[Cluster]:
         recovery, _ = self._candidates()
@@ -55,15 +56,38 @@ class Search:
                 raise SearchLimitError(
                     f"The optimal clusters exceed `max_clusters` ({max_clusters:,}). {ADVICE}"
                 )
-        return sorted(optimal, key=lambda each: each.rank(self.data.n_times))
+        ranks = ranks_of(optimal, self.data.n_times)
+        order = sorted(range(len(ranks)), key=ranks.__getitem__)
+        return self._verified([optimal[at] for at in order])
 
     def default_list(self) -> list[Cluster]:
         recovery, crowded = self._candidates()
         if self.work_limits.exhaustive:
-            return without_near_copies(self.data, recovery.candidates, recovery.is_optimal)
+            return self._verified(
+                without_near_copies(self.data, recovery.candidates, recovery.is_optimal)
+            )
         steps = self.work_limits.greedy_steps
         climbing_steps = 0 if self.work_limits.extension.exhaustive else steps / 5
-        return GreedyList(self.data, steps, climbing_steps).build(recovery, crowded)
+        return self._verified(GreedyList(self.data, steps, climbing_steps).build(recovery, crowded))
+
+    def funnel(self) -> Funnel:
+        """How far each window got in the search, which must have run."""
+        if self.array_stage.is_narrowed:
+            self.array_stage = ArrayStage(self.array_stage.data, may_narrow=False)
+            self.work_limits = WorkLimits.for_default_list()
+            for _ in self._levels():
+                pass
+        return self.array_stage.funnel
+
+    def _verified(self, found: list[Cluster]) -> list[Cluster]:
+        """What rests on a device's arithmetic is tested again on the host, by all four rules."""
+        on_device = self.array_stage.data
+        if on_device is not self.data and not all(holds(self.data, each) for each in found):
+            raise BackendError(
+                f"A cluster found on {on_device.backend.hardware} fails its check on the CPU, "
+                "so that device cannot be trusted. Use `backend` numpy."
+            )
+        return found
 
     def _candidates(self) -> tuple[Recovery, list[Group]]:
         """The maximal sets of every group that can be listed, and the groups that cannot."""
@@ -95,7 +119,7 @@ class Search:
             queue.insert(0, queue.pop(weights.index(max(weights))))
         hopeless = Coverage(self.data)
         for group in progress_bar(queue, "Searching groups", "group", show=self.progress):
-            if budget.failures and hopeless.shares(group).mean() > 0.5:
+            if budget.failures and hopeless.is_near_copy(group):
                 crowded.append(group)
             elif (found := search_group(self.data, group, budget)) is None:
                 crowded.append(group)
@@ -109,6 +133,8 @@ class Search:
         funnel = self.array_stage.funnel
         extension = SampleExtension(self.data, self.work_limits.extension)
         for seeds in progress_bar(self.array_stage, "Scanning samples", "pair", show=self.progress):
+            if not seeds:
+                continue
             funnel.record(Stage.COMPACT, seeds.window)
             for level in at_every_length(extension, seeds):
                 funnel.record(Stage.EXTENDED, level.window)

@@ -7,7 +7,7 @@ A step takes about a microsecond. Budgets count steps, so results do not depend 
 MOST_SAMPLES = 300
 """Work grows with the cube of the samples."""
 BYTES_PER_VALUE = 16
-"""The values, and their copy by sample."""
+"""The values, and the screen's layout of them with their least gaps."""
 EXTENSION_STEPS = (1e7, 1e6)
 """For the default list: in all, and for one root. With the next three, under a minute."""
 CLIQUE_STEPS = (1.2e7, 2e6)
@@ -24,6 +24,22 @@ ROWS_PER_GROUP = 40
 # The scan
 ROWS_IN_BATCH = 30_000
 """The same on every back end, since a batch's make-up can change how much pruning leaves."""
+TRIPLET_CELLS_IN_BATCH = 1.3e8
+"""Even if all of them pass the screen, their rows take about a gigabyte."""
+SCREEN_BYTES_PER_VALUE = 4
+"""Its largest temporaries are float32."""
+TILE_BYTES_PER_WASTED_CELL = 40
+"""Screening that many cells in vain costs about as much as the calls for one more block."""
+FEWEST_SAMPLES_TO_NARROW = 20
+"""With fewer, the scan is a small part of the work, and a first look would seldom repay itself."""
+ROWS_IN_FIRST_LOOK = 500_000
+"""Its batches can be large, as it does not prune."""
+MOST_ROWS_IN_FIRST_LOOK = 2e7
+"""They are all held at once. If more pass, few windows would be ruled out."""
+MOST_BYTES_OF_CROSSINGS = 1e8
+"""The screen holds a byte for each cell and each two samples, if that takes no more."""
+WINDOWS_PER_LOOKUP = 60
+"""A batch that asks for the TORD of one window in so many repays a table of them all."""
 WORTH_ANOTHER_ROUND = 0.9
 """A round of pruning that keeps more than this share of the rows is the last."""
 TABLE_ENTRIES_PER_ROW = 16
@@ -56,6 +72,12 @@ MOST_SWAPS = 40
 """Each swap costs a pass over the group, so their number is bounded."""
 THOROUGH_SHARE = 0.1
 """The greedy search is thorough for this share of its steps, which go to the largest groups."""
+QUOTIENTS_AT_ONCE = 30_000
+"""Their arrays then stay in a core's own cache."""
+FEWEST_SAMPLES_FOR_HULL_FIRST = 9
+"""With so many triplets, it pays to find the contested ones before measuring each window."""
+WINDOWS_REMEMBERED = 5e6
+"""For adding genes. They take 24 bytes each."""
 STEPS_PER_ADDED_SAMPLE = 250
 """The price of testing a new sample against the whole cube."""
 VALUES_DESCRIBED_AT_ONCE = 500_000
@@ -89,10 +111,22 @@ SUGGESTIONS_SHOWN = 3
 """More would hide the nearest."""
 STEPS_FOR_ALL_TRIALS = 2.5e6
 """Advice may take a few seconds."""
+STEPS_FOR_FURTHER_ADVICE = 6e4
+"""Once a change of one threshold is known to work, a user should not wait long for others."""
+TRIALS_IN_A_TURN = 2
+"""Each success rules out the farther settings, so few are tried side by side."""
 STEPS_PER_TRIAL = 4.5e5
 """So that one crowded setting cannot use up the whole."""
 MOST_TRIPLET_CELLS_IN_TRIAL = 5e7
 """A trial scans only as many of the likeliest genes as fit in this."""
+TRIPLET_CELLS_IN_PILOT = 3e6
+"""With fewer, the fixed cost of each pair of samples would dominate."""
+SHORTEST_PILOT_STRIDE = 3
+"""A pilot on more of the genes saves too little."""
+MEMBERS_IN_PILOT = 10
+"""A pilot that should hold so many of a cluster's genes is trusted to show its samples."""
+PILOT_LENIENCE = 0.5
+"""Where ten members are expected, fewer than five are drawn 3% of the time."""
 GROUPS_TRIED = 3
 """A trial needs any one cluster, and the largest groups are the likeliest to hold it."""
 MOST_TRIALS_AT_ONCE = 3

@@ -1,7 +1,6 @@
 """How much crosses between host and device, and how often the host waits for it."""
 
 from dataclasses import replace
-from math import comb
 
 import array_api_strict
 import pytest
@@ -35,16 +34,16 @@ def like_a_gpu():
 def test_mine_uploads_the_cube_once_and_fetches_only_surviving_groups():
     cube, backend = gpulag.simulate(genes=3000, clusters=1, cluster_samples=3).cube, like_a_gpu()
     assert len(gpulag.mine(cube, min_genes=30, epsilon=0.3, backend=backend).clusters) == 1
-    assert 0 <= sum(backend.uploaded) - cube.values.size < 100
+    assert 0 <= sum(backend.uploaded) - cube.values.size < 200  # tables of samples and pairs
     # Six columns for each row. The planted genes have two windows each; chance adds a few.
     assert 6 * 80 <= sum(backend.transferred) < 6 * 120
 
 
-@pytest.mark.parametrize("samples", [8, 16, 32])
-def test_mine_waits_about_once_for_each_pair_of_samples(samples):
+@pytest.mark.parametrize("samples", [8, 16, 48])
+def test_mine_waits_no_more_often_for_more_samples(samples):
     cube, backend = gpulag.simulate(genes=500, samples=samples).cube, like_a_gpu()
     assert len(gpulag.mine(cube, min_samples=5, epsilon=0.05, backend=backend).clusters) == 3
-    assert backend.waits <= comb(samples, 2) + 20
+    assert backend.waits <= 50
 
 
 @pytest.mark.parametrize("genes", [5000, 20_000])

@@ -6,7 +6,11 @@ import pytest
 import gpulag
 from gpulag.lagminer import tuning
 from gpulag.lagminer.permutations import p_values, shuffle
+from gpulag.lagminer.rules.keys import Key
+from gpulag.lagminer.rules.windows import Windows
+from gpulag_backends import BackendError
 from support.checks import assert_same_tables
+from support.strict_backend import StrictBackend
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +85,7 @@ def test_one_time_point_is_fitted_across_the_samples():
 
 def test_shuffle_only_permutes_samples_and_reverses_time():
     by_sample = np.arange(4 * 200 * 5.0).reshape(4, 200, 5)
-    shuffled = shuffle(by_sample, np.random.default_rng(0))
+    shuffled = shuffle(by_sample.swapaxes(0, 1), np.random.default_rng(0)).swapaxes(0, 1)
     steps = np.diff(shuffled)
     assert (np.abs(steps) == 1).all()
     assert (steps == steps[:1, :, :1]).all()
@@ -164,7 +168,7 @@ def test_threads_do_not_change_suggestions_when_the_work_runs_out(planted, monke
         return result.run["diagnosis"]["suggestions"]
 
     with_enough_work = suggested(1)
-    monkeypatch.setattr(tuning, "STEPS_FOR_ALL_TRIALS", 20_000)
+    monkeypatch.setattr(tuning, "STEPS_FOR_ALL_TRIALS", 10_000)
     assert suggested(1) == suggested(3) != with_enough_work
 
 
@@ -175,3 +179,37 @@ def test_the_papers_thresholds_on_the_papers_data(real_data):
     result = gpulag.mine(cube, **asked)
     assert sum(removed_by(result)) == 7744 * 11
     assert len(gpulag.mine(cube, **asked | result.run["diagnosis"]["suggestions"][0]).clusters) > 0
+
+
+@pytest.mark.parametrize("members", [12, 60])
+def test_pilots_lead_to_the_nearest_setting(members, monkeypatch):
+    """A pilot shows where a large cluster is. It misses a small one, so the whole is searched."""
+    monkeypatch.setattr(tuning, "TRIPLET_CELLS_IN_PILOT", 1e4)
+    cube = gpulag.simulate(genes=600, samples=7, clusters=1, cluster_genes=members).cube
+    result = gpulag.mine(cube, min_genes=members, min_samples=6)
+    assert result.run["diagnosis"]["suggestions"][0] == {"min_samples": 5}
+
+
+def test_a_pilots_cluster_is_no_proof(monkeypatch):
+    monkeypatch.setattr(tuning, "TRIPLET_CELLS_IN_PILOT", 1e4)
+    cube = gpulag.simulate(genes=600, samples=7, clusters=1, cluster_genes=59).cube
+    suggestions = gpulag.mine(cube, min_genes=60).run["diagnosis"]["suggestions"]
+    assert suggestions
+    for changes in suggestions:
+        assert len(gpulag.mine(cube, **{"min_genes": 60} | changes).clusters) > 0
+
+
+@pytest.mark.parametrize("all", [False, True])
+def test_a_devices_wrong_cluster_is_an_error(all, monkeypatch):
+    """Here the device takes every window to have the same time order."""
+    values = np.outer([1.0, 2, 4], [1, 2, 3, 4]) * np.arange(1, 13)[:, None, None]
+    values[0] = values[0][:, [1, 0, 2, 3]]
+    device = StrictBackend.open()
+    assert gpulag.mine(values, all=all, backend=device).clusters.n_genes.tolist() == [11]
+
+    def all_alike(self, samples, windows):
+        return [Key(windows * 0, 1) for _ in samples]
+
+    monkeypatch.setattr(Windows, "tords_of", all_alike)
+    with pytest.raises(BackendError, match="fails its check on the CPU"):
+        gpulag.mine(values, all=all, backend=device)

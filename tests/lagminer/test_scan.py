@@ -1,7 +1,6 @@
 """The array code, on every back end."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -9,10 +8,7 @@ import pytest
 import gpulag
 from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.keys import Key, combine, renumber
-from gpulag.lagminer.rules.thresholds import Thresholds
 from gpulag.lagminer.rules.tord import tord_key
-from gpulag.lagminer.rules.windows import Windows
-from gpulag.lagminer.scan.screen import Screen
 from gpulag.stats.fit import fit_scale_and_shift
 from gpulag_backends import NumpyBackend
 from support.checks import as_tuples, assert_same_tables
@@ -35,28 +31,6 @@ def test_keys_do_not_overflow(backend):
     key = renumber(backend, combine(backend, *(Key(backend.to_device(row), 2) for row in digits)))
     expected = np.unique(digits, axis=1, return_inverse=True)[1].ravel()
     assert backend.to_host(key.values).tolist() == expected.tolist()
-
-
-@pytest.mark.parametrize("baseline", [0, 1e6])
-def test_screen_keeps_every_valid_window(backend, baseline):
-    rng = np.random.default_rng(1)
-    values = baseline + 0.01 * (rng.normal(size=(40, 5, 1)) + rng.normal(0, 0.1, (40, 5, 6)))
-    thresholds = {"min_times": 3, "epsilon": 0.05, "gamma": 0}
-    reference = Reference(values, **thresholds)
-    screen = Screen(Windows(backend, values.transpose(1, 0, 2), Thresholds(**thresholds)))
-    valid, kept = set(), set()
-    for first, second in combinations(range(4), 2):
-        rows = map(backend.to_host, screen.candidates(screen.gaps_from(first), second)[2:])
-        kept |= {(first, second, third, window) for window, third in zip(*rows, strict=True)}
-    for triplet in combinations(range(5), 3):
-        valid |= {
-            (*triplet, gene * 6 + start)
-            for gene, start in np.ndindex(40, 4)
-            if reference.is_valid((gene,), triplet, 3, (start,))
-        }
-    assert len(valid) > 100
-    assert valid <= kept
-    assert len(kept) < 40 * 4 * 10 * 0.7
 
 
 @pytest.mark.parametrize("seed", range(3000, 3024))

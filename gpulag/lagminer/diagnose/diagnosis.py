@@ -12,10 +12,9 @@ from gpulag.results.exact import Diagnosis
 def diagnose(search: Search, n_set_aside: int) -> Diagnosis:
     """Count the windows that each rule removed, and look for settings that find something."""
     data = search.data
-    passed = search.array_stage.funnel.stages_passed(data)
+    passed = search.funnel().stages_passed(data)
     counts = [n_set_aside * passed.shape[1], *np.bincount(passed.ravel(), minlength=len(RULES))]
-    by_sample = data.series.reshape(data.n_samples, data.n_genes, data.n_times)
-    trials = Trials(by_sample, passed.max(axis=1), data.limits.min_genes, data.backend.threads)
+    trials = Trials(data.values, passed.max(axis=1), data.limits, data.backend.threads)
     return {
         "windows": int(sum(counts)),
         "removed": [

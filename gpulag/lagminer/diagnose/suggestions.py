@@ -1,7 +1,7 @@
 """After an empty result: the nearest looser thresholds under which a cluster was really found."""
 
 from dataclasses import asdict, dataclass, replace
-from math import log
+from math import inf, log
 from typing import Any
 
 from gpulag.lagminer import tuning
@@ -17,23 +17,30 @@ class _Ladder:
     failed: int = -1
     confirmed: int | None = None
 
-    def next_rung(self) -> int | None:
-        if self.confirmed is None:
-            return len(self.rungs) - 1 if self.failed < len(self.rungs) - 1 else None
+    def next_rung(self, reach: int) -> int | None:
+        """The next to try among the first `reach` rungs."""
+        if self.confirmed is None or self.confirmed > reach:
+            return reach - 1 if self.failed < reach - 1 else None
         return (self.failed + self.confirmed) // 2 if self.confirmed - self.failed > 1 else None
+
+
+Turn = tuple[_Ladder, int]
 
 
 def suggest(limits: Thresholds, trials: Trials) -> list[Thresholds]:
     """A few confirmed settings, nearest first."""
     ladders = _ladders(limits)
+    together, alone = ladders[:1], ladders[1:]
+    _take(_turns(limits, together), trials)
+    # The nearest change of one threshold is sought first, and in full.
+    while turns := _turns(limits, alone, nearer_than=_nearest(limits, alone)):
+        turns.sort(key=lambda turn: _distance(limits, turn[0].rungs[turn[1]]))
+        _take(turns[: tuning.TRIALS_IN_A_TURN], trials)
+    if _nearest(limits, alone) < inf:
+        trials.steps_left = min(trials.steps_left, tuning.STEPS_FOR_FURTHER_ADVICE)
     # In turns, so that no ladder uses up the others' share of the work.
-    while turns := [(each, rung) for each in ladders if (rung := each.next_rung()) is not None]:
-        outcomes = trials.find([ladder.rungs[rung] for ladder, rung in turns])
-        for (ladder, rung), found in zip(turns, outcomes, strict=True):
-            if found:
-                ladder.confirmed = rung
-            else:
-                ladder.failed = rung
+    while turns := _turns(limits, [*alone, *together]):
+        _take(turns, trials)
 
     confirmed = [
         _without_needless_changes(limits, each.rungs[each.confirmed], trials)
@@ -45,6 +52,30 @@ def suggest(limits: Thresholds, trials: Trials) -> list[Thresholds]:
         if not any(_is_looser(setting, than=nearer) for nearer in nearest):
             nearest.append(setting)
     return nearest[: tuning.SUGGESTIONS_SHOWN]
+
+
+def _turns(limits: Thresholds, ladders: list[_Ladder], nearer_than: float = inf) -> list[Turn]:
+    """The next rung of each ladder that has one."""
+    turns = []
+    for ladder in ladders:
+        reach = sum(_distance(limits, each) < nearer_than for each in ladder.rungs)
+        if (rung := ladder.next_rung(reach)) is not None:
+            turns.append((ladder, rung))
+    return turns
+
+
+def _take(turns: list[Turn], trials: Trials) -> None:
+    outcomes = trials.find([ladder.rungs[rung] for ladder, rung in turns])
+    for (ladder, rung), found in zip(turns, outcomes, strict=True):
+        if found:
+            ladder.confirmed = rung
+        else:
+            ladder.failed = rung
+
+
+def _nearest(limits: Thresholds, ladders: list[_Ladder]) -> float:
+    confirmed = (each.rungs[each.confirmed] for each in ladders if each.confirmed is not None)
+    return min((_distance(limits, each) for each in confirmed), default=inf)
 
 
 def changes(start: Thresholds, end: Thresholds) -> dict[str, Any]:

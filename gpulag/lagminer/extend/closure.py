@@ -6,7 +6,8 @@ holds the same cluster on fewer samples. One test then replaces exponentially ma
 
 from collections import Counter, defaultdict
 
-from gpulag.lagminer.rules.boxes import Boxes, triplets_of
+from gpulag.lagminer.rules.boxes import Boxes
+from gpulag.lagminer.rules.triplet_ratios import triplets_of
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.groups import measuring_steps
 from gpulag.lagminer.work_limits import Budget
@@ -26,8 +27,8 @@ class Closure:
         tested = self._tested[length, windows.tobytes()]
         failures = next((found for known, found in tested if wanted <= known), None)
         if failures is None:
-            boxes = Boxes.measure(self.data, samples, windows, length)
-            failed = triplets_of(len(samples))[boxes.tight_triplets(self.data.limits)]
+            boxes = Boxes.measure_hull(self.data, samples, windows, length)
+            failed = triplets_of(len(samples)).members[boxes.tight_triplets(self.data.limits)]
             failures = [{samples[at] for at in triplet} for triplet in failed.tolist()]
             tested.append((wanted, failures))
             self.budget.spend(measuring_steps(len(windows), len(samples), length))

@@ -7,6 +7,7 @@ diving instead: always add the sample that keeps the most genes.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -102,15 +103,20 @@ class SampleExtension:
         if not (seeds and self._dived[seeds.length]):
             return seeds
         first, second = seeds.samples[0, :2].tolist()
-        inside = np.zeros((self.data.n_samples, self.data.n_cells), dtype=bool)
-        for group in self._dived[seeds.length]:
-            if first in group.samples and second in group.samples:
-                inside[np.ix_(group.samples, group.windows)] = True
-        return seeds.with_rows(~inside[seeds.samples[seeds.group, 2], seeds.window], self.data)
+        dived = [g for g in self._dived[seeds.length] if first in g.samples and second in g.samples]
+        if not dived:
+            return seeds
+        n_cells = self.data.n_cells
+        outside = np.ones((self.data.n_samples, n_cells), dtype=bool)
+        for group in dived:
+            for sample in group.samples:
+                outside[sample][group.windows] = False
+        cells = np.repeat(seeds.samples[:, 2] * n_cells, seeds.sizes) + seeds.window
+        return seeds.with_rows(outside.take(cells), self.data)
 
 
 def _join_in_batches(data: Windows, siblings: Siblings, joins: Array) -> Iterator[Level]:
     batch = np.cumsum(joins) // tuning.JOINS_AT_ONCE
-    for number in np.unique(batch[joins > 0]):
-        if level := siblings.join(data, (batch == number) & (joins > 0)):
-            yield level
+    chosen = [(batch == number) & (joins > 0) for number in np.unique(batch[joins > 0])]
+    each = data.backend.map if len(chosen) > 1 else map
+    return filter(None, each(partial(siblings.join, data), chosen))

@@ -15,7 +15,8 @@ from gpulag.lagminer.rules.s2score import is_coherent
 from gpulag.lagminer.rules.tord import rank_steps
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.compactness import prune
-from gpulag.lagminer.scan.groups import Level
+from gpulag.lagminer.scan.groups import Level, examples
+from gpulag_backends import Array
 
 
 def at_every_length(extension: SampleExtension, seeds: Level) -> Iterator[Level]:
@@ -42,46 +43,35 @@ def _lengthen(data: Windows, seeds: Level, found: list[Level]) -> Level:
     reached = np.zeros(data.n_cells + 1, dtype=bool)
     for level in found:
         reached[level.window] = True
-    window, old = select(
-        backend, (reached[:-1] & reached[1:])[seeds.window], seeds.window, seeds.group
-    )
+    is_reached = reached.take(seeds.window) & reached[1:].take(seeds.window)
+    window, old = select(backend, is_reached, seeds.window, seeds.group)
     window, old = select(backend, data.fits(window, length), window, old)
 
-    samples = tuple(seeds.samples[old].T)
-    if seeds.depth < 3:
-        window, old = select(backend, data.is_usable(samples, window, length), window, old)
-    else:
-        low, high = data.ratio_range(samples, window, length)
-        window, old, low, high = select(
-            backend, is_coherent(low, high, limits), window, old, low, high
-        )
+    def samples() -> tuple[Array, ...]:
+        return tuple(column.take(old) for column in seeds.samples.T)
 
-    steps = [
-        next(rank_steps(np, data.gather(column, window, length), since=length - 1))
-        for column in seeds.samples[old].T
-    ]
-    families, numbers = np.unique(seeds.family, return_inverse=True)
-    family = combine(backend, Key(numbers[old], len(families)), *steps[:2]).values
-    group = renumber(backend, combine(backend, Key(old, len(seeds.family)), *steps))
-    bound = seeds.bound[old]
+    if seeds.depth < 3:
+        window, old = select(backend, data.is_usable(samples(), window, length), window, old)
+    else:
+        low, high = data.ratio_range(samples(), window, length)
+        coherent = is_coherent(low, high, limits)
+        window, old, low, high = select(backend, coherent, window, old, low, high)
+
+    values = (data.gather(column, window, length) for column in samples())
+    steps = [next(rank_steps(np, each, since=length - 1)) for each in values]
+    group, peaks = combine(backend, Key(old, len(seeds.family)), *steps), None
+    rows = np.arange(len(window))
     if seeds.depth == 3:
-        owner = Key(window, data.n_cells)
-        rows, group, peak = prune(
-            backend, group, owner, limits.min_samples - 2, (low, high), limits
-        )
-        window, old, family, bound = (
-            window[rows],
-            old[rows],
-            family[rows],
-            np.minimum(bound[rows], peak),
-        )
-    return Level.collect(
-        data,
-        length,
-        window,
-        group.values,
-        samples=list(seeds.samples[old].T),
-        family=family,
-        root=family,
-        bound=bound,
-    )
+        owner, missing = Key(window, data.n_cells), limits.min_samples - 2
+        rows, group, peaks = prune(backend, group, owner, missing, (low, high), limits)
+    else:
+        group = renumber(backend, group)
+
+    one = rows[examples(group.values)]
+    old = old[one]
+    families, numbers = np.unique(seeds.family, return_inverse=True)
+    leading = (Key(step.values[one], step.size) for step in steps[:2])
+    family = combine(backend, Key(numbers[old], len(families)), *leading).values
+    bound = seeds.bound[old] if peaks is None else np.minimum(seeds.bound[old], peaks[: len(old)])
+    described = seeds.samples[old], family, family, bound
+    return Level.collect(data, length, window.take(rows), group.values, *described)

@@ -4,22 +4,17 @@ A set of windows with equal TORDs is a cluster when, on every triplet, their int
 span at most epsilon.
 """
 
-from functools import lru_cache
-from itertools import combinations
+from math import comb, inf
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpulag.lagminer.rules.s2score import is_coherent, ratio_range
+from gpulag.lagminer import tuning
+from gpulag.lagminer.rules.s2score import is_coherent
 from gpulag.lagminer.rules.thresholds import Thresholds
+from gpulag.lagminer.rules.triplet_ratios import Triplets, ranges, triplets_of
 from gpulag.lagminer.rules.windows import Windows
 from gpulag_backends import Array
-
-
-@lru_cache(maxsize=32)
-def triplets_of(count: int) -> Array:
-    """Positions of all triplets among `count` samples, one triplet in each row."""
-    return np.array(list(combinations(range(count), 3)), dtype=np.intp).reshape(-1, 3)
 
 
 class Boxes(NamedTuple):
@@ -29,23 +24,57 @@ class Boxes(NamedTuple):
 
     @classmethod
     def measure(cls, data: Windows, samples: Array, windows: Array, length: int) -> Self:
-        """`samples` is one sample set, or one for each window in the columns of a matrix."""
-        samples = np.reshape(samples, (len(samples), -1))
-        return cls.of_values(data, data.gather(samples, windows, length), triplets_of(len(samples)))
+        if len(samples) == 3:
+            low, high = data.ratio_range(tuple(map(int, samples)), windows, length)
+            return cls(low[None], high[None])
+        return cls._on(data, samples, windows, length, triplets_of(len(samples)))
 
     @classmethod
-    def of_values(cls, data: Windows, values: Array, triplets: Array) -> Self:
-        """Measure `values[time, sample, window]` on the given triplets of its samples."""
-        length, _, count = values.shape
-        low, high = np.empty((2, len(triplets), count))
-        for some in data.backend.tiles(count, bytes_each=32 * length):
-            for tile in data.backend.tiles(len(triplets), 32 * length * (some.stop - some.start)):
-                one, two, three = (values[:, samples, some] for samples in triplets[tile].T)
-                low[tile, some], high[tile, some] = ratio_range(np, one, two, three, data.limits)
-        return cls(low, high)
+    def measure_hull(cls, data: Windows, samples: Array, windows: Array, length: int) -> "Boxes":
+        """The hull of the boxes, if they agree, at less cost. Otherwise it is too wide as well."""
+        values = data.gather(np.array(samples)[:, None], windows, length)
+        return cls.hull_of_values(data, values, triplets_of(len(samples)))
+
+    @classmethod
+    def measure_contested(
+        cls, data: Windows, samples: Array, windows: Array, length: int, most: float = inf
+    ) -> "Boxes | None":
+        """The boxes on the triplets on which the windows do not all agree.
+
+        It may give up, with None, once more than `most` such triplets have turned up.
+        """
+        if len(samples) < tuning.FEWEST_SAMPLES_FOR_HULL_FIRST:
+            return cls.measure(data, samples, windows, length).contested(data.limits)
+        half = samples[::2]
+        for some in [half, samples] if comb(len(half), 3) > most else [samples]:
+            tight = cls.measure_hull(data, some, windows, length).tight_triplets(data.limits)
+            if np.count_nonzero(tight) > most:
+                return None
+        triplets = Triplets.of(triplets_of(len(samples)).members[tight])
+        return cls._on(data, samples, windows, length, triplets)
+
+    @classmethod
+    def hull_of_values(cls, data: Windows, values: Array, triplets: Triplets) -> "Boxes":
+        """For `values[time, sample, window]`."""
+        tiles = data.backend.tiles(values.shape[2], bytes_each=4 * len(values) * values.shape[1])
+        hulls = [
+            Boxes(*ranges(values[:, :, some], triplets, data.limits, of_all=True)) for some in tiles
+        ]
+        return hulls[0] if len(hulls) == 1 else Boxes(*np.concatenate(hulls, axis=2)).hull()
+
+    @classmethod
+    def _on(
+        cls, data: Windows, samples: Array, windows: Array, length: int, triplets: Triplets
+    ) -> Self:
+        column = np.array(samples)[:, None]
+        tiles = data.backend.tiles(len(windows), bytes_each=4 * length * len(samples) ** 2)
+        parts = [
+            ranges(data.gather(column, windows[at], length), triplets, data.limits) for at in tiles
+        ]
+        return cls(*(parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)))
 
     def take(self, windows: Array) -> "Boxes":
-        return Boxes(self.low[:, windows], self.high[:, windows])
+        return Boxes(self.low.take(windows, axis=1), self.high.take(windows, axis=1))
 
     def hull(self) -> "Boxes":
         """The one box that holds them all."""

@@ -1,12 +1,13 @@
 """How far each window got, so that an empty result can be explained."""
 
+from collections import defaultdict
 from enum import IntEnum
-from itertools import combinations
 from threading import Lock
 
 import numpy as np
 
-from gpulag.lagminer.rules.regulation import is_regulated
+from gpulag.lagminer.rules.keys import distinct, joined
+from gpulag.lagminer.rules.regulation import is_regulated, least_gap, margins
 from gpulag.lagminer.rules.windows import Windows
 from gpulag_backends import Array
 
@@ -36,16 +37,17 @@ class Funnel:
     """Flags for the windows that passed a stage on at least one set of samples."""
 
     def __init__(self, on_device: Windows) -> None:
-        self._backend, self._n_starts = on_device.backend, on_device.n_starts
-        self._on_device: dict[Stage, Array] = {}
-        self._on_host = np.zeros((len(Stage), self._n_starts), dtype=bool)
+        self._backend, self._n_cells = on_device.backend, on_device.n_cells
+        self._on_device: dict[Stage, list[Array]] = defaultdict(list)
+        self._on_host = np.zeros((len(Stage), self._n_cells), dtype=bool)
         self._lock = Lock()
 
     def record_on_device(self, stage: Stage, windows: Array) -> None:
-        if windows.shape[0]:
-            flags = self._backend.flag(windows, self._n_starts)
-            with self._lock:
-                self._on_device[stage] = flags | self._on_device.get(stage, flags)
+        with self._lock:
+            parts = self._on_device[stage]
+            parts.append(windows)
+            if sum(each.shape[0] for each in parts) > 2 * self._n_cells:
+                parts[:] = [distinct(self._backend, parts, self._n_cells)]
 
     def record(self, stage: Stage, windows: Array) -> None:
         self._on_host[stage, windows] = True
@@ -53,28 +55,31 @@ class Funnel:
     def stages_passed(self, data: Windows) -> Array:
         """For each gene and start, how many stages its window passed. `data` is on the host."""
         passed = self._on_host.copy()
-        for stage, flags in self._on_device.items():
-            passed[stage] = self._backend.to_host(flags)
-        tiles = data.backend.tiles(data.n_starts, bytes_each=32)
-        early = data.backend.map(lambda starts: _present_and_regulated(data, starts), tiles)
-        passed[: Stage.COHERENT] = np.concatenate(list(early), axis=1)
-        counts = np.logical_and.accumulate(passed).sum(axis=0)
-        return counts[data.in_gene].reshape(data.n_genes, data.n_times - data.limits.min_times + 1)
+        for stage, parts in self._on_device.items():
+            passed[stage, self._backend.to_host(joined(self._backend, parts))] = True
+        counts = np.logical_and.accumulate(passed[Stage.COHERENT :]).sum(axis=0)
+        counts = counts.reshape(data.n_genes, data.n_times)[:, : data.n_starts]
+        tiles = data.backend.tiles(data.n_genes, bytes_each=32 * data.n_samples * data.n_times)
+        early = data.backend.map(lambda genes: _present_and_regulated(data, genes), tiles)
+        present, regulated = np.concatenate(list(early), axis=1)
+        return present * (1 + regulated * (1 + counts))
 
 
-def _present_and_regulated(data: Windows, starts: slice) -> Array:
+def _present_and_regulated(data: Windows, genes: slice) -> Array:
     """Test what the scan decides only in passing: do enough samples pass the first two rules?"""
-    limits, count = data.limits, starts.stop - starts.start
-    series = data.series[:, starts.start : starts.stop + limits.min_times - 1]
+    limits, values = data.limits, data.values[genes].transpose(1, 2, 0).copy()
+    least = least_gap(np, values, *margins(limits))
 
     def throughout(flags: Array) -> Array:
-        return np.all([flags[..., at : at + count] for at in range(limits.min_times)], axis=0)
+        return np.all([flags[:, at : at + data.n_starts] for at in range(limits.min_times)], axis=0)
 
-    present = throughout(np.isfinite(series))
-    partners = present.astype(np.int32)
-    for pair in combinations(range(data.n_samples), 2):
-        first, second = (series[sample] for sample in pair)
-        regulated = throughout(is_regulated(np, first, second, np.abs(first - second), limits))
-        for sample in pair:
-            partners[sample] += regulated
-    return np.sum([present, partners >= limits.min_samples], axis=1) >= limits.min_samples
+    present = throughout(np.isfinite(values))
+    partners = present.astype(np.int16)
+    for first in range(data.n_samples - 1):
+        later = slice(first + 1, None)
+        gaps = np.abs(values[later] - values[first])
+        regulated = throughout(is_regulated(np, gaps, least[first], least[later]))
+        partners[first] += regulated.sum(axis=0, dtype=np.int16)
+        partners[later] += regulated
+    enough = np.sum([present, partners >= limits.min_samples], axis=1) >= limits.min_samples
+    return enough.swapaxes(1, 2)

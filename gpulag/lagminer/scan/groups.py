@@ -6,11 +6,13 @@ Every cluster lies inside one group, so only the S²Score is left to decide ther
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from math import comb
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from gpulag.lagminer.rules.keys import run_starts, select, sort_rows
 from gpulag.lagminer.rules.windows import Windows
 from gpulag_backends import Array
 
@@ -31,6 +33,13 @@ class Group(NamedTuple):
 def measuring_steps(n_windows: Array, n_samples: int, length: int) -> Array:
     """The work of computing all the ratios of a group."""
     return 150 + n_windows * comb(n_samples, 3) * length / 100
+
+
+def examples(group: Array) -> Array:
+    """One row of each group. A group without rows gets the first of all."""
+    example = np.zeros(group.max(initial=-1) + 1, dtype=np.int64)
+    example[group] = np.arange(len(group))
+    return example
 
 
 @dataclass(frozen=True)
@@ -60,19 +69,12 @@ class Level:
         length: int,
         window: Array,
         group: Array,
-        *,
-        samples: list[Array | int],
-        family: Array,
-        root: Array,
-        bound: Array,
+        *described: Array,
     ) -> Self:
-        """Build a level from unsorted rows, each of which carries its group's description."""
-        example = np.zeros(group.max(initial=-1) + 1, dtype=np.int64)
-        example[group] = np.arange(len(group))
-        columns = [np.broadcast_to(column, group.shape)[example] for column in samples]
-        group, window = np.divmod(np.sort(group * data.n_cells + window), data.n_cells)
-        described = np.stack(columns, axis=1), family[example], root[example], bound[example]
-        return cls(length, window, group, *described).with_enough_genes(data)
+        """Build a level from unsorted rows, and each group's samples, family, root and bound."""
+        group, window = sort_rows(group, window, len(described[0]), data.n_cells)
+        samples, family, root, bound = described
+        return cls(length, window, group, samples, family, root, bound).with_enough_genes(data)
 
     @classmethod
     def empty(cls, length: int) -> Self:
@@ -97,19 +99,24 @@ class Level:
 
     def with_enough_genes(self, data: Windows) -> Self:
         """Drop the groups that are too small once each gene counts only once."""
-        gene = self.group * data.n_genes + self.window // data.n_times
-        genes = np.bincount(self.group[np.diff(gene, prepend=-1) > 0], minlength=len(self.family))
+        if not self:
+            return self.with_groups(np.zeros(len(self.family), dtype=bool))
+        is_new = run_starts(self.window // data.n_times)
+        (filled,) = np.nonzero(self.sizes)
+        is_new[self.edges[filled]] = True
+        genes = np.zeros_like(self.bound)
+        genes[filled] = np.add.reduceat(is_new, self.edges[filled], dtype=np.int32)
         bound = np.minimum(self.bound, genes)
         return replace(self, bound=bound).with_groups(bound >= data.limits.min_genes)
 
     def with_groups(self, keep: Array) -> Self:
         if keep.all():
             return self
-        rows = keep[self.group]
+        sizes = self.sizes
         return replace(
             self,
-            window=self.window[rows],
-            group=(np.cumsum(keep) - 1)[self.group[rows]],
+            window=self.window[np.repeat(keep, sizes)],
+            group=np.repeat(np.arange(np.count_nonzero(keep)), sizes[keep]),
             samples=self.samples[keep],
             family=self.family[keep],
             root=self.root[keep],
@@ -117,7 +124,8 @@ class Level:
         )
 
     def with_rows(self, keep: Array, data: Windows) -> Self:
-        kept = replace(self, window=self.window[keep], group=self.group[keep])
+        window, group = select(data.backend, keep, self.window, self.group)
+        kept = replace(self, window=window, group=group)
         return kept.with_enough_genes(data)
 
     def uniform_families(self, fewest_groups: int) -> Iterator[tuple[Array, Array]]:
@@ -147,7 +155,8 @@ class Level:
         return list(map(tuple, np.sort(self.samples, axis=1).tolist()))
 
     def groups(self) -> Iterator[Group]:
-        for at, (samples, bound) in enumerate(
-            zip(self.sample_sets(), self.bound.tolist(), strict=True)
-        ):
-            yield Group(samples, self.length, self.windows_of(at), bound)
+        distinct: dict[tuple[int, ...], tuple[int, ...]] = {}
+        described = self.sample_sets(), pairwise(self.edges.tolist()), self.bound.tolist()
+        for samples, (begin, end), bound in zip(*described, strict=True):
+            shared = distinct.setdefault(samples, samples)
+            yield Group(shared, self.length, self.window[begin:end], bound)

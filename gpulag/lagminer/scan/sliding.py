@@ -5,8 +5,10 @@ A window with ratios from `low` to `high` fits every interval of width epsilon t
 on the size of any cluster that holds the window.
 """
 
-from gpulag.lagminer.rules.keys import Key
-from gpulag.lagminer.rules.s2score import LANE, middle_of
+from typing import Any
+
+from gpulag.lagminer.rules.keys import Key, at_least
+from gpulag.lagminer.rules.s2score import LANE
 from gpulag.lagminer.rules.thresholds import Thresholds
 from gpulag_backends import Array, Backend
 
@@ -18,14 +20,21 @@ def slide(
     xp = backend.xp
     # Groups have at least min_genes rows, so the table stays within a few entries per row.
     bins = min(4 * limits.min_genes, 128)
-    origin = xp.astype(middle_of(xp, low) * LANE + 1, xp.float64)
-    earliest = (high - origin - limits.max_span) * bins - 1e-6
-    offset = group.values * (bins + 2)
-    enter = offset + xp.astype(xp.maximum(earliest, xp.zeros_like(earliest)), xp.int64)
-    leave = offset + xp.astype((low - origin) * bins, xp.int64) + 1
+    enter, leave = backend.fused(_bins, group.values, low, high, limits.max_span, bins)
 
     size = group.size * (bins + 2)
     depth = xp.cumulative_sum(backend.bincount(enter, size) - backend.bincount(leave, size))
-    full = xp.cumulative_sum(xp.astype(depth >= limits.min_genes, xp.int64), include_initial=True)
+    full = xp.cumulative_sum(backend.fused(at_least, depth, limits.min_genes), include_initial=True)
     peaks = xp.max(xp.reshape(depth, (group.size, bins + 2)), axis=1)
-    return xp.take(full, leave) > xp.take(full, enter), peaks
+    return backend.take(full, leave) - backend.take(full, enter) >= 1, peaks
+
+
+def _bins(
+    xp: Any, group: Array, low: Array, high: Array, max_span: float, bins: int
+) -> tuple[Array, Array]:
+    """The run of bins in which an interval that holds the row can begin."""
+    origin = xp.floor(low * (1 / LANE)) * LANE + 1
+    earliest = (high - origin - max_span) * bins - 1e-6
+    offset = group * (bins + 2)
+    enter = offset + xp.astype(xp.maximum(earliest, 0.0), xp.int64)
+    return enter, offset + xp.astype((low - origin) * bins, xp.int64) + 1

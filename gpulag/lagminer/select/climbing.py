@@ -10,16 +10,15 @@ import numpy as np
 from gpulag.lagminer.rules.boxes import Boxes
 from gpulag.lagminer.rules.s2score import is_coherent
 from gpulag.lagminer.rules.tord import like_first
-from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.groups import measuring_steps
 from gpulag.lagminer.select.cluster import Cluster
 from gpulag.lagminer.select.greedy import fill
-from gpulag.lagminer.select.growth import add_genes
+from gpulag.lagminer.select.more_genes import GeneFinder
 
 
 class Climber:
-    def __init__(self, data: Windows, steps: float) -> None:
-        self.data, self.steps_left = data, steps
+    def __init__(self, finder: GeneFinder, steps: float) -> None:
+        self.data, self.finder, self.steps_left = finder.data, finder, steps
         self._tried: set[tuple[tuple[int, ...], int]] = set()
 
     def improve(self, start: Cluster) -> Cluster | None:
@@ -67,5 +66,5 @@ class Climber:
         alike = valid[tords == np.bincount(tords).argmax()]
         alike = alike[like_first(data.gather(np.c_[[newest]], windows[alike], length))[0]]
         kept = fill(boxes, windows // data.n_times, limits, offered=alike)
-        moved = add_genes(data, Cluster(samples, length, windows[kept]))
+        moved = self.finder.add_genes(Cluster(samples, length, windows[kept]))
         return moved if len(moved.windows) >= limits.min_genes else None

@@ -17,13 +17,15 @@ class Coverage:
     def add(self, part: Cluster | Group) -> None:
         self._covered[self._cells(part)] = True
 
-    def is_near_copy(self, cluster: Cluster) -> bool:
+    def is_near_copy(self, part: Cluster | Group) -> bool:
         """Whether more than half of its cells are covered."""
-        return 2 * int(np.count_nonzero(self._covered[self._cells(cluster)])) > cluster.size
+        covered = self._covered.take(self._cells(part))
+        return bool(2 * np.count_nonzero(covered) > covered.size)
 
     def shares(self, group: Group) -> Array:
         """The covered share of each window."""
-        return self._covered[self._cells(group)].mean(axis=0)
+        covered = self._covered.take(self._cells(group))
+        return np.add.reduce(covered, axis=0, dtype=np.int32) / len(covered)
 
     def _cells(self, part: Cluster | Group) -> Array:
         shape = part.samples, part.length

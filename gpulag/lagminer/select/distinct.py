@@ -8,13 +8,15 @@ import numpy as np
 
 from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.boxes import Boxes
+from gpulag.lagminer.rules.keys import run_starts
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.groups import Group, measuring_steps
 from gpulag.lagminer.select.climbing import Climber
-from gpulag.lagminer.select.cluster import Cluster, Rank
+from gpulag.lagminer.select.cluster import Cluster, Rank, ranks_of, size_rank
 from gpulag.lagminer.select.coverage import Coverage
 from gpulag.lagminer.select.greedy import fill
 from gpulag.lagminer.select.growth import grow, trade_time_for_genes
+from gpulag.lagminer.select.more_genes import GeneFinder
 from gpulag.lagminer.select.recovery import Recovery
 
 
@@ -26,7 +28,7 @@ def without_near_copies(
     `eligible` takes a position in `clusters`. It may be costly, so it is asked last.
     """
     coverage, kept = Coverage(data), []
-    ranks = [each.rank(data.n_times) for each in clusters]
+    ranks = ranks_of(clusters, data.n_times)
     for index in sorted(range(len(ranks)), key=ranks.__getitem__):
         if not coverage.is_near_copy(clusters[index]) and eligible(index):
             coverage.add(clusters[index])
@@ -39,7 +41,8 @@ class GreedyList:
 
     def __init__(self, data: Windows, steps: float, climbing_steps: float) -> None:
         self.data, self.steps, self.spent = data, steps, 0.0
-        self.climber = Climber(data, climbing_steps)
+        self.finder = GeneFinder(data)
+        self.climber = Climber(self.finder, climbing_steps)
         self.kept: list[Cluster] = []
         self.coverage = Coverage(data)
         self.explored = Coverage(data)
@@ -48,8 +51,11 @@ class GreedyList:
     def build(self, recovery: Recovery, crowded: Iterable[Group]) -> list[Cluster]:
         n_times, arrival = self.data.n_times, count()
         queue: list[tuple[Rank, int, int | Cluster | Group]]
-        queue = [(c.rank(n_times), next(arrival), at) for at, c in enumerate(recovery.candidates)]
-        queue += [((-group.size_bound, b"", ()), next(arrival), group) for group in crowded]
+        queue = [
+            (rank, next(arrival), at)
+            for at, rank in enumerate(ranks_of(recovery.candidates, n_times))
+        ]
+        queue += [(size_rank(group.size_bound), next(arrival), group) for group in crowded]
         heapq.heapify(queue)
         while queue and self.spent <= 2 * self.steps:
             _, _, entry = heapq.heappop(queue)
@@ -70,9 +76,9 @@ class GreedyList:
     def _consider(self, cluster: Cluster) -> list[Cluster]:
         """Keep the cluster once it is grown, or return a better one to queue in its place."""
         data = self.data
-        shorter = trade_time_for_genes(data, cluster) if self.spent <= self.steps else None
+        shorter = trade_time_for_genes(self.finder, cluster) if self.spent <= self.steps else None
         if shorter is None:
-            grown = grow(data, cluster)
+            grown = grow(self.finder, cluster)
             if not self.kept and (larger := self.climber.improve(grown)):
                 return [larger, grown]
             self.explored.add(grown)
@@ -96,11 +102,12 @@ class GreedyList:
         genes = windows // data.n_times
         fresh = self.explored.shares(group) <= 0.5
         boxes = None
-        while self.spent <= self.steps and 2 * len(np.unique(genes[fresh])) >= limits.min_genes:
+        while self.spent <= self.steps and 2 * run_starts(genes[fresh]).sum() >= limits.min_genes:
             if boxes is None:
                 self.spent += measuring_steps(len(windows), len(samples), length)
-                boxes = Boxes.measure(data, samples, windows, length).contested(limits)
+                boxes = Boxes.measure_contested(data, samples, windows, length)
                 covered = self.coverage.shares(group)
+                assert boxes is not None  # it was given no limit
             self.spent += 300 + 3 * len(windows)
             core = fill(boxes, genes, limits, offered=np.flatnonzero(fresh))
             members = fill(boxes, genes, limits, chosen=core)

@@ -25,8 +25,11 @@ def fill(
     offered = np.arange(len(genes)) if offered is None else offered
     while True:
         if len(chosen):
-            offered = offered[~np.isin(genes[offered], genes[chosen])]
-            offered = offered[boxes.take(offered).agree_with(boxes.take(chosen).hull(), limits)]
+            taken, own = np.sort(genes[chosen]), genes[offered]
+            offered = offered[taken.take(taken.searchsorted(own), mode="clip") != own]
+            if len(offered):
+                hull = boxes.take(chosen).hull()
+                offered = offered[boxes.take(offered).agree_with(hull, limits)]
         if len(offered) == 0:
             return np.sort(chosen)
         trial = _narrow(boxes, offered, limits)
@@ -56,10 +59,10 @@ def _least_conflicting(conflicts: Array) -> Array:
     """Take the window with the fewest conflicts, drop those, and repeat. The diagonal is true."""
     picked = np.zeros(len(conflicts), dtype=bool)
     left = ~picked
-    degree = conflicts.sum(axis=0, dtype=np.int16)
-    while left.any():
+    degree = _counts(conflicts)
+    while np.count_nonzero(left):
         free = left & (degree == 1)
-        if free.any():
+        if np.count_nonzero(free):
             picked |= free
             left &= ~free
             continue
@@ -67,7 +70,7 @@ def _least_conflicting(conflicts: Array) -> Array:
         picked[best] = True
         dropped = left & conflicts[best]
         left &= ~dropped
-        degree -= conflicts[dropped].sum(axis=0, dtype=np.int16)
+        degree -= _counts(conflicts[dropped])
     return np.flatnonzero(picked)
 
 
@@ -75,22 +78,28 @@ def _improve(conflicts: Array, start: Array) -> Array:
     """Force in an outsider, refill the room that this opens, and keep the outcome unless worse."""
     picked = np.zeros(len(conflicts), dtype=bool)
     picked[start] = True
-    blockers = conflicts[picked].sum(axis=0, dtype=np.int16)
+    blockers = _counts(conflicts[picked])
     untried = ~picked
     for _ in range(min(tuning.MOST_SWAPS, len(start) + 4)):
-        (outsiders,) = np.nonzero(untried & ~picked)
+        (outsiders,) = (untried & ~picked).nonzero()
         if len(outsiders) == 0:
             break
         forced = outsiders[blockers[outsiders].argmin()]
         untried[forced] = False
         evicted = picked & conflicts[forced]
-        left = blockers - conflicts[evicted].sum(axis=0, dtype=np.int16)
-        (room,) = np.nonzero((left == 0) & ~conflicts[forced])
+        left = blockers - _counts(conflicts[evicted])
+        (room,) = ((left == 0) & ~conflicts[forced]).nonzero()
         if len(room) + 1 < blockers[forced]:
             continue
-        added = np.append(room[_least_conflicting(conflicts[room][:, room])], forced)
+        if len(room) > 1:
+            room = room[_least_conflicting(conflicts[room][:, room])]
+        added = np.append(room, forced)
         if len(added) >= blockers[forced]:
             picked &= ~evicted
             picked[added] = True
-            blockers = left + conflicts[added].sum(axis=0, dtype=np.int16)
+            blockers = left + _counts(conflicts[added])
     return np.flatnonzero(picked)
+
+
+def _counts(rows: Array) -> Array:
+    return np.add.reduce(rows, axis=0, dtype=np.int16)

@@ -4,55 +4,31 @@ from itertools import combinations
 
 import numpy as np
 
-from gpulag.lagminer.rules.boxes import Boxes, triplets_of
+from gpulag.lagminer import tuning
+from gpulag.lagminer.rules.boxes import Boxes
 from gpulag.lagminer.rules.tord import like_first
+from gpulag.lagminer.rules.triplet_ratios import Triplets, triplets_of
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.select.cluster import Cluster
-from gpulag.lagminer.select.greedy import fill
+from gpulag.lagminer.select.more_genes import GeneFinder
 from gpulag_backends import Array
 
 
-def grow(data: Windows, cluster: Cluster) -> Cluster:
+def grow(finder: GeneFinder, cluster: Cluster) -> Cluster:
+    data = finder.data
     # Each addition only adds conditions, so nothing refused earlier can fit later.
-    return _add_times(data, _add_samples(data, add_genes(data, cluster)))
+    return _add_times(data, _add_samples(data, finder.add_genes(cluster)))
 
 
-def trade_time_for_genes(data: Windows, cluster: Cluster) -> Cluster | None:
+def trade_time_for_genes(finder: GeneFinder, cluster: Cluster) -> Cluster | None:
     """A shorter cluster with more genes, if one is found. The model weighs genes above time."""
-    shortest = data.limits.min_times
+    data, shortest = finder.data, finder.data.limits.min_times
     spare = cluster.length - shortest
     for skipped in sorted({0, spare // 2, spare}) if spare else ():
-        shorter = add_genes(data, Cluster(cluster.samples, shortest, cluster.windows + skipped))
+        shorter = finder.add_genes(Cluster(cluster.samples, shortest, cluster.windows + skipped))
         if len(shorter.windows) > len(cluster.windows):
             return _add_times(data, shorter)
     return None
-
-
-def add_genes(data: Windows, cluster: Cluster) -> Cluster:
-    samples, length, windows = cluster
-    tords = data.tords.values.reshape(data.n_samples, data.n_cells)
-    alike = tords[samples[0]] == tords[samples[0], windows[0]]
-    for sample in samples[1:4]:
-        alike &= tords[sample] == tords[sample, windows[0]]
-    others = np.flatnonzero(alike)
-    others = others[
-        data.fits(others, length) & ~np.isin(others // data.n_times, windows // data.n_times)
-    ]
-
-    # A few triplets rule out most windows, which spares measuring them on all the others.
-    for few in dict.fromkeys([samples[:3], samples[:5], samples]):
-        if len(few) < 3:
-            others = others[data.is_usable(few, others, length)]
-        hull = Boxes.measure(data, few, windows, length).hull()
-        others = others[Boxes.measure(data, few, others, length).agree_with(hull, data.limits)]
-        if len(others) == 0:
-            return cluster
-
-    everyone = np.concatenate([windows, others])
-    everyone = everyone[like_first(data.gather(np.c_[list(samples)], everyone, length)).all(axis=0)]
-    boxes = Boxes.measure(data, samples, everyone, length)
-    chosen = fill(boxes, everyone // data.n_times, data.limits, chosen=np.arange(len(windows)))
-    return cluster._replace(windows=np.sort(everyone[chosen]))
 
 
 def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
@@ -62,7 +38,7 @@ def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
     offered = [sample for sample in alike if sample not in samples]
     while offered and len(samples) < 3:
         wider = Cluster((*samples, offered.pop(0)), length, windows)
-        if _holds(data, wider):
+        if holds(data, wider):
             samples = wider.samples
     if not offered:
         return cluster._replace(samples=tuple(sorted(samples)))
@@ -71,10 +47,10 @@ def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
     everyone = np.array([*samples, *offered])
     values = data.gather(everyone[:, None], windows, length)
     kept = list(range(len(samples)))
-    left = len(kept) + np.flatnonzero(like_first(values[:, len(kept) :]).all(axis=1))
+    left = np.arange(len(kept), len(everyone))
+    if length > data.limits.min_times:
+        left = left[like_first(values[:, len(kept) :]).all(axis=1)]
     pairs = list(combinations(kept, 2))
-    # One triplet rules out most samples.
-    left = _agreeing(data, values, pairs[:1], left)
     while len(left := _agreeing(data, values, pairs, left)):
         pairs = [(each, left[0]) for each in kept]
         kept.append(left[0])
@@ -84,36 +60,38 @@ def _add_samples(data: Windows, cluster: Cluster) -> Cluster:
 
 def _agreeing(data: Windows, values: Array, pairs: list[tuple[int, int]], thirds: Array) -> Array:
     """Those of `thirds` on which, with each of the `pairs`, all windows agree."""
-    if len(thirds) == 0:
-        return thirds
-    triplets = np.c_[np.tile(pairs, (len(thirds), 1)), np.repeat(thirds, len(pairs))]
-    tight = Boxes.of_values(data, values, triplets).tight_triplets(data.limits)
-    return thirds[~tight.reshape(len(thirds), -1).any(axis=1)]
+    # A few triplets rule out most samples.
+    begin, count = 0, max(3, tuning.QUOTIENTS_AT_ONCE // max(1, values[:, 0].size * len(thirds)))
+    while len(thirds) and (some := pairs[begin : begin + count]):
+        members = np.array([(*pair, third) for third in thirds.tolist() for pair in some])
+        tight = Boxes.hull_of_values(data, values, Triplets.of(members)).tight_triplets(data.limits)
+        thirds = thirds[~tight.reshape(len(thirds), -1).any(axis=1)]
+        begin, count = begin + count, 3 * count
+    return thirds
 
 
 def _add_times(data: Windows, cluster: Cluster) -> Cluster:
     for backwards in (False, True):
         # The stride doubles while it succeeds, so a long run takes few tests.
-        stride = 1
+        stride, starts = 1, cluster.windows % data.n_times
+        room = int(starts.min() if backwards else data.n_times - cluster.length - starts.max())
         while stride:
-            starts = cluster.windows % data.n_times
-            room = starts.min() if backwards else data.n_times - cluster.length - starts.max()
             windows = cluster.windows - stride * backwards
             longer = Cluster(cluster.samples, cluster.length + stride, windows)
-            if stride <= room and _holds(data, longer):
-                cluster, stride = longer, 2 * stride
+            if stride <= room and holds(data, longer):
+                cluster, room, stride = longer, room - stride, 2 * stride
             else:
                 stride //= 2
     return cluster
 
 
-def _holds(data: Windows, cluster: Cluster) -> bool:
+def holds(data: Windows, cluster: Cluster) -> bool:
     """Whether a cluster is valid."""
     samples, length, windows = cluster
-    values = data.gather(np.c_[list(samples)], windows, length)
-    if not like_first(values).all():
+    values = data.gather(np.array(samples)[:, None], windows, length)
+    if not (data.fits(windows, length).all() and like_first(values).all()):
         return False
     if len(samples) < 3:
         return bool(data.is_usable(samples, windows, length).all())
-    boxes = Boxes.of_values(data, values, triplets_of(len(samples)))
+    boxes = Boxes.hull_of_values(data, values, triplets_of(len(samples)))
     return not boxes.tight_triplets(data.limits).any()

@@ -4,6 +4,7 @@ import numpy as np
 
 from gpulag.lagminer import tuning
 from gpulag.lagminer.rules.boxes import Boxes
+from gpulag.lagminer.rules.keys import sort_rows
 from gpulag.lagminer.rules.windows import Windows
 from gpulag.lagminer.scan.groups import Group, Level, measuring_steps
 from gpulag.lagminer.select.cliques import maximal_cliques
@@ -25,15 +26,15 @@ def sweep_level(data: Windows, level: Level, budget: Budget) -> tuple[list[Clust
 def _sweep(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], Array]:
     n_rows, n_groups = len(level.window), len(level.family)
     if level.depth == 3:
-        triplet = tuple(level.samples[level.group].T)
+        triplet = tuple(np.repeat(column, level.sizes) for column in level.samples.T)
         low, high = data.ratio_range(triplet, level.window, level.length, known_pairs=3)
     else:
         low = high = np.zeros(n_rows)
 
     # Windows agree when their intervals [high, low + epsilon] meet. A maximal set is complete
-    # where an interval opens and the next event closes one. The stable sort puts openings first.
+    # where an interval opens and the next event closes one.
     owner = np.tile(level.group, 2)
-    events = np.lexsort((np.concatenate([high, low + data.limits.max_span]), owner))
+    events = _in_order(owner, high, low + data.limits.max_span)
     opens = events < n_rows
     depth = np.cumsum(2 * opens - 1)
     peak = opens & ~np.roll(opens, -1) & (depth >= data.limits.min_genes)
@@ -50,7 +51,7 @@ def _sweep(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], 
     first, counts = peaks_before[:n_rows], peaks_before[n_rows:] - peaks_before[:n_rows]
     row = np.repeat(np.arange(n_rows), counts)
     clique = (first - np.cumsum(counts) + counts)[row] + np.arange(len(row))
-    clique, window = np.divmod(np.sort(clique * data.n_cells + level.window[row]), data.n_cells)
+    clique, window = sort_rows(clique, level.window[row], int(peak.sum()), data.n_cells)
 
     sample_sets, group_of = level.sample_sets(), owner[events[peak]].tolist()
     clusters = [
@@ -60,17 +61,25 @@ def _sweep(data: Windows, level: Level, budget: Budget) -> tuple[list[Cluster], 
     return clusters, crowded
 
 
+def _in_order(owner: Array, opens: Array, closes: Array) -> Array:
+    """Events by owner and then by place, with openings ahead of closings at the same place."""
+    # Floats that are not negative sort as their bits do. Doubling frees the lowest bit.
+    order = np.concatenate([2 * opens.view(np.uint64), 2 * closes.view(np.uint64) + 1]).argsort()
+    narrow = owner.astype(np.min_scalar_type(owner.max(initial=0)))
+    return order.take(narrow.take(order).argsort(kind="stable"))
+
+
 def search_group(data: Windows, group: Group, budget: Budget) -> list[Cluster] | None:
     """List the sets of a group with many triplets, or return None if it is too crowded."""
     allowance, count = budget.allowance, len(group.windows)
     steps = measuring_steps(count, len(group.samples), group.length)
     cliques = None
     if steps <= allowance:
-        boxes = Boxes.measure(data, group.samples, group.windows, group.length)
-        boxes = boxes.contested(data.limits)
-        if len(boxes.low) == 0:
+        most = int(max(0, allowance - steps) / _comparing_steps(count, 1))
+        boxes = Boxes.measure_contested(data, group.samples, group.windows, group.length, most)
+        if boxes is not None and len(boxes.low) == 0:
             cliques = np.ones((1, count), dtype=bool)
-        elif (needed := steps + count**2 * (len(boxes.low) + 4) / 2000) <= allowance:
+        elif boxes and (needed := steps + _comparing_steps(count, len(boxes.low) + 4)) <= allowance:
             cliques, searching = maximal_cliques(
                 ~boxes.conflicts(data.limits),
                 data.limits.min_genes,
@@ -85,6 +94,10 @@ def search_group(data: Windows, group: Group, budget: Budget) -> list[Cluster] |
     clique, position = np.nonzero(cliques)
     found = one_window_per_gene(data, clique, group.windows[position])
     return [Cluster(group.samples, group.length, windows) for _, windows in found]
+
+
+def _comparing_steps(n_windows: int, n_triplets: int) -> float:
+    return n_windows**2 * n_triplets / 2000
 
 
 def _listing_steps(members: Array) -> Array:

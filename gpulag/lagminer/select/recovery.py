@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from gpulag.lagminer.rules.keys import sort_rows
 from gpulag.lagminer.rules.windows import Windows
-from gpulag.lagminer.select.cluster import Cluster, sortable
+from gpulag.lagminer.select.cluster import Cluster, size_rank, sortable
 
 
 class Recovery:
@@ -14,10 +15,12 @@ class Recovery:
     """
 
     def __init__(self, data: Windows, candidates: list[Cluster]) -> None:
-        self.candidates = sorted(
-            candidates,
-            key=lambda c: (-len(c.windows), -c.length, -len(c.samples), sortable(c.windows)),
-        )
+        starts = sortable(candidates, lambda windows: windows)
+        keys = [
+            size_rank(len(c.windows)) + size_rank((c.length << 16) + len(c.samples)) + own
+            for c, own in zip(candidates, starts, strict=True)
+        ]
+        self.candidates = [candidates[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
         self._n_times = data.n_times
         count = max(1, len(candidates))
         sizes = [len(each.windows) for each in self.candidates]
@@ -25,7 +28,8 @@ class Recovery:
         genes = windows // data.n_times
         self._frequency = np.bincount(genes, minlength=data.n_genes)
         self._edges = np.cumulative_sum(self._frequency, include_initial=True)
-        self._holders = np.sort(genes * count + np.repeat(np.arange(len(sizes)), sizes)) % count
+        holders = np.repeat(np.arange(len(sizes)), sizes)
+        _, self._holders = sort_rows(genes, holders, data.n_genes, count)
         self._with_gene: dict[int, int] = {}
 
         sample_sets = dict.fromkeys(each.samples for each in self.candidates)
