@@ -26,8 +26,10 @@ ROWS_IN_BATCH = 30_000
 """The same on every back end, since a batch's make-up can change how much pruning leaves."""
 TRIPLET_CELLS_IN_BATCH = 1.3e8
 """Even if all of them pass the screen, their rows take about a gigabyte."""
-SCREEN_BYTES_PER_VALUE = 4
-"""Its largest temporaries are float32."""
+SCREEN_BYTES_PER_VALUE = 2
+"""Most of its temporaries are bytes. Smaller tiles would leave the threads queueing for the GIL."""
+FEWEST_CELLS_FOR_A_THREAD = 5000
+"""In shorter rows, each call costs more than its arithmetic."""
 TILE_BYTES_PER_WASTED_CELL = 40
 """Screening that many cells in vain costs about as much as the calls for one more block."""
 FEWEST_SAMPLES_TO_NARROW = 20

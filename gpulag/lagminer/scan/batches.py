@@ -26,6 +26,9 @@ def leading_pairs(samples: range, least_samples: int) -> list[Pair]:
 def screen_tiles(backend: Backend, n_columns: int, n_times: int, n_samples: int) -> list[slice]:
     """Runs of genes, or of windows, of nearly equal size."""
     count = len(backend.tiles(n_columns, n_times * n_samples * tuning.SCREEN_BYTES_PER_VALUE))
+    count = max(
+        count, min(backend.threads, n_columns * n_times // tuning.FEWEST_CELLS_FOR_A_THREAD)
+    )
     edges = [n_columns * at // count for at in range(count + 1)]
     return [slice(begin, end) for begin, end in pairwise(edges) if begin < end]
 
