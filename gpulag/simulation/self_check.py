@@ -55,9 +55,12 @@ def _try_mine(device: Backend, host: Backend) -> str | None:
         zip(planted.truth.members.row, planted.truth.members.start, strict=True)
     ):
         return "it does not recover the planted clusters"
-    ours, expected = (mine(noisy.cube, min_samples=2, backend=each) for each in (device, host))
-    if not (ours.clusters.equals(expected.clusters) and ours.members.equals(expected.members)):
-        return "its clusters in noisy data differ from NumPy's"
+    # With many samples the scan takes another path, which is the one for large jobs.
+    many = simulate(genes=300, samples=24, cluster_samples=6, noise=0.005, seed=2)
+    for cube, least in ((noisy.cube, 2), (many.cube, 5)):
+        ours, expected = (mine(cube, min_samples=least, backend=each) for each in (device, host))
+        if not (ours.clusters.equals(expected.clusters) and ours.members.equals(expected.members)):
+            return "its clusters in noisy data differ from NumPy's"
     return None
 
 

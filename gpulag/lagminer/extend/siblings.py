@@ -45,9 +45,8 @@ class Siblings:
         return cls(level, order, window, position, partners)
 
     def joins_per_group(self) -> Array:
-        return np.bincount(self.position, self.partners, minlength=len(self.order))[
-            np.argsort(self.order)
-        ]
+        joins = np.bincount(self.position, self.partners, minlength=len(self.order))
+        return joins[np.argsort(self.order)]
 
     def join(self, data: Windows, chosen: Array) -> Level:
         """The next level, grown from the flagged groups."""
