@@ -28,7 +28,9 @@ def either_screen(request, monkeypatch):
 def screened(backend, values, thresholds):
     kept = set()
     for found in WholeScan(Windows(backend, values, Thresholds(**thresholds)), None):
-        _, windows, thirds = unpack(np, backend.to_host(found.rows)[found.span], 0)
+        _, windows, thirds = unpack(
+            NumpyBackend.open(1), backend.to_host(found.rows)[found.span], 0
+        )
         kept |= {(*found.pair, *row) for row in zip(thirds.tolist(), windows.tolist(), strict=True)}
     return kept
 

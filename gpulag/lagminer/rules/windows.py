@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpulag.lagminer import tuning
-from gpulag.lagminer.rules.keys import Key, joined, renumber
+from gpulag.lagminer.rules.keys import Key, append_digit, joined, renumber
 from gpulag.lagminer.rules.regulation import are_regulated, margins
 from gpulag.lagminer.rules.s2score import ratio_range
 from gpulag.lagminer.rules.thresholds import Thresholds
@@ -51,7 +51,7 @@ class Windows:
         if isinstance(samples, int):
             return self.backend.take(self._flat[samples * self.n_times :], cells)
         return self.backend.take(
-            self._flat, self.backend.fused(_shifted, cells, samples, self.n_times)
+            self._flat, self.backend.fused(append_digit, samples, self.n_times, cells)
         )
 
     def ratio_range(
@@ -120,10 +120,6 @@ class Windows:
 
 def _positions(_: Any, windows: Array, times: Array, n_samples: int, n_times: int) -> Array:
     return windows // n_times * ((n_samples - 1) * n_times) + windows + times
-
-
-def _shifted(_: Any, cells: Array, samples: Array, n_times: int) -> Array:
-    return samples * n_times + cells
 
 
 def _fits(_: Any, windows: Array, n_times: int, length: int) -> Array:

@@ -23,10 +23,11 @@ class Candidates(NamedTuple):
     span: range
 
 
-def unpack(xp: Any, rows: Array, first_number: int) -> tuple[Array, Array, Array]:
+def unpack(backend: Backend, rows: Array, first_number: int) -> tuple[Array, Array, Array]:
     """Each row's pair, counted from `first_number`, its window and its third sample."""
-    window = (rows & (_PAIR_UNIT - 1)) // _WINDOW_UNIT
-    return rows // _PAIR_UNIT - first_number, window, rows & (_WINDOW_UNIT - 1)
+    pair, rest = backend.fused(split_digit, rows, _PAIR_UNIT, -first_number)
+    window, third = backend.fused(split_digit, rest, _WINDOW_UNIT, 0)
+    return pair, window, third
 
 
 def compact(

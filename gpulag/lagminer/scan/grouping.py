@@ -90,7 +90,7 @@ class Grouping:
         packed = joined(
             backend, [run[0].rows[run[0].span.start : run[-1].span.stop] for run in runs]
         )
-        pair, window, third = backend.fused(unpack, packed, self.batch[0].number)
+        pair, window, third = unpack(backend, packed, self.batch[0].number)
         triplet = *self._samples(pair), third
         low, high = data.ratio_range(triplet, window, data.limits.min_times, self._known_pairs)
         with np.errstate(invalid="ignore"):  # ties have no middle
