@@ -11,7 +11,7 @@ from gpulag.preparation.prepare import Prepared
 from gpulag.stats.change import ChangeTests, chi_squared_test, f_tests
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.fit import FEWEST_CONDITIONS
-from gpulag.stats.flat_line import beats_flat_line
+from gpulag.stats.flat_line import beats_flat_line, follows_profile
 from gpulag.wording import counted
 from gpulag_backends import Array
 
@@ -33,13 +33,14 @@ def with_q_values(prepared: Prepared, factors: Sequence[str]) -> Prepared:
     return replace(prepared, q_values=q_values)
 
 
-def without_unchanged(prepared: Prepared, fewest: int, seed: int) -> Prepared:
+def without_unchanged(prepared: Prepared, fewest: int) -> Prepared:
     """If fewer than `fewest` genes change, they are set aside too."""
-    means = prepared.conditions.means
-    # Adjusting can leave a gene too few means. That reason is given later.
-    testable = np.count_nonzero(np.isfinite(means), axis=1) >= FEWEST_CONDITIONS
+    means, errors = prepared.conditions.means, prepared.conditions.errors
+    # Adjusting, or infinite errors, can leave a gene too few means. That reason is given later.
+    known = np.isfinite(means) & (errors is None or np.isfinite(errors))
+    testable = np.count_nonzero(known, axis=1) >= FEWEST_CONDITIONS
     unchanged = testable.copy()
-    changes, note = _changes(prepared, testable, np.random.default_rng(seed))
+    changes, note = _changes(prepared, testable)
     unchanged[testable] = ~changes
     kept = replace(prepared, notes=[*prepared.notes, note]).without(unchanged, UNCHANGED)
     if unchanged.any() and changes.sum() < fewest:
@@ -47,15 +48,26 @@ def without_unchanged(prepared: Prepared, fewest: int, seed: int) -> Prepared:
     return kept
 
 
-def _changes(prepared: Prepared, some: Array, rng: np.random.Generator) -> tuple[Array, str]:
+def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
     """Flags for `some` of the genes, and how they were judged."""
-    means, errors = prepared.conditions.take(some)[2:4]
-    level = tuning.FALSE_DISCOVERY_RATE
+    conditions = prepared.conditions.take(some)
+    means, errors = conditions.means, conditions.errors
+    # Not the user's seed: which genes are analysed is to depend on the data alone.
+    level, rng = tuning.FALSE_DISCOVERY_RATE, np.random.default_rng(0)
     if prepared.q_values:
         q_values = np.array([each[prepared.rows[some]] for each in prepared.q_values.values()])
-        how = f"a moderated F-test of its replicates has a q-value below {level}"
+        how = (
+            f"its replicates give a q-value below {level}, in a moderated F-test or in a test of "
+            "the profiles that other genes share"
+        )
         changes = (q_values < level).any(axis=0)
-    elif len(means) < tuning.FEWEST_GENES_TO_LEARN_PROFILES:
+        if conditions.are_estimated and changes.sum() >= tuning.FEWEST_GENES_TO_LEARN:
+            df = len(prepared.cube.slots) - len(prepared.cube.conditions)
+            p_values = follows_profile(means, errors, df, changes, rng)
+            changes |= benjamini_hochberg(p_values) < level
+    elif len(means) < max(
+        tuning.FEWEST_GENES_TO_LEARN, tuning.FEWEST_DF_TO_LEARN / (means.shape[1] - 2)
+    ):
         return _all_kept(len(means), counted(len(means), "gene"))
     else:
         how = "a profile that other genes share fits it better than a flat line"

@@ -20,17 +20,18 @@ from gpulag.icore.misfit import estimate_misfit
 from gpulag.icore.observations import Observations, require_conditions
 from gpulag.icore.partition import Partition, partition, work_of
 from gpulag.icore.search import FitSettings, require_genes
-from gpulag.icore.tight.find import TightClusters, find_tight_clusters, tight_work
+from gpulag.icore.tight.coherence import TightClusters
+from gpulag.icore.tight.find import find_tight_clusters, tight_work
 from gpulag.parameters import names_once, one_of, optional_count, whole_number
 from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler
 from gpulag.pipeline.options import Options, SharedOptions
 from gpulag.pipeline.run import run_analysis
-from gpulag.preparation.prepare import Needs, Prepared
+from gpulag.preparation.prepare import Prepared
 from gpulag.reading.anndata_input import is_anndata
+from gpulag.reading.decoding import load_file
 from gpulag.reading.files import as_cube
 from gpulag.reading.given_errors import match_errors, read_errors
-from gpulag.reading.loading import load_file
 from gpulag.results.clustering import NOTHING_TO_CHOOSE, Clustering, ClusterRecord
 from gpulag.stats.replicates import widen
 from gpulag.wording import counted
@@ -89,7 +90,6 @@ def cluster(
         BackendError: "cupy" was asked for and no GPU works.
         SchedulerError: The scheduler cannot be reached, or its workers cannot run the jobs.
     """
-    shared = Options.of(options)
     analysis = Cluster(
         optional_count("k", k),
         one_of("method", method, ("icore", "core")),
@@ -101,10 +101,10 @@ def cluster(
         names_once(adjust),
         bool(keep_unchanged),
         bool(tight),
-        shared.seed,
     )
     if analysis.factors and errors is not None:
         raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
+    shared = Options.of(options)
     return run_analysis(analysis, _as_cube(data, errors is not None), shared, scheduler)
 
 
@@ -121,10 +121,8 @@ class Cluster(Analysis[Clustering]):
     factors: Sequence[str] = ()
     keep_unchanged: bool = False
     tight: bool = True
-    seed: int = 0
 
     command = "cluster"
-    needs = Needs(logs=True, over_time=False)
 
     @property
     def positive(self) -> bool:
@@ -168,7 +166,7 @@ class Cluster(Analysis[Clustering]):
         tested = with_q_values(prepared, self.factors)
         if self.keep_unchanged:
             return tested
-        return without_unchanged(tested, self.k or tuning.FEWEST_GENES_TO_CHOOSE_K, self.seed)
+        return without_unchanged(tested, self.k or tuning.FEWEST_GENES_TO_CHOOSE_K)
 
     def search(self, run: Run) -> tuple[Clustering, dict[str, Any]]:
         prepared, max_k = run.prepared, self.max_k
@@ -199,10 +197,10 @@ class Cluster(Analysis[Clustering]):
 
     def _tight_clusters(self, run: Run, found: Partition | None) -> TightClusters:
         """Of the genes that have a broad cluster."""
-        means = run.prepared.conditions.means
+        means, replicated = run.prepared.conditions.means, run.prepared.conditions.kind != "equal"
         with run.timings.stage("tight"):
             placed = means if found is None else means[found.genes.label >= 0]
-            return find_tight_clusters(run.backend, placed, run.seed)
+            return find_tight_clusters(run.backend, placed, run.seed, replicated=replicated)
 
     def _broad_clusters(
         self, run: Run, max_k: int, record: ClusterRecord

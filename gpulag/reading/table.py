@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from gpulag.errors import InputError
 from gpulag.limits import require_size
 from gpulag.reading.columns import gene_column, require_header
 from gpulag.reading.design import Request
-from gpulag.reading.grid import Finder, numbered
+from gpulag.reading.grid import finder, numbered
 from gpulag.reading.heading_parts import short_names
 from gpulag.reading.numbers import TOTAL
 from gpulag.reading.source import Source
@@ -21,13 +22,14 @@ from gpulag_backends import Array
 
 # The unassigned reads of HTSeq and STAR, the weights of a PCL file, and a search engine's decoys.
 _NOT_GENES = re.compile(
-    r"\n(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
-    r"|(?:REV__|CON__|rev_(?:sp|tr)\||contam_|Cont_|DECOY_|XXX_|Reverse_|cRAP).*)(?=\n)"
+    r"\n(?=[_NnatXsRrCcDd]|EW)(__[a-zA-Q_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)|EWEIGHT"
+    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
+    r"|(?:REV__|CON__|XXX_|cRAP).*"
+    r"|(?:sp\|)?(?i:rev|reversed?|con|cont|contam|contaminant|decoy)_.*[\d|].*)(?=\n)"
 )
 _OTHER_NAMES = re.compile(r"entrez.*|(.*[\W_]|gene)?(ids?|names?|symbol)|protein.group|gene", re.I)
-_FLAG = re.compile(
-    r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.IGNORECASE
-)
+_FLAG = re.compile(r"(C: )?(reverse|decoy|(potential.)?contaminant|only.identified.by.site)", re.I)
+_MARKS = ["+", "x", "X", "True", "TRUE", "true", "yes", "Yes"]
 _DATES = re.compile(
     r"\n(?=\d|...-)"  # passes quickly over most names
     r"(\d\d?[-./ ]?(?:jan|feb|m[aä]r|mrz|apr|sept?|o[ck]t|nov|de[cz])(?:[-./ ]\d\d(?:\d\d)?)?"
@@ -52,9 +54,9 @@ def read_rows(
     used = {naming, *positions}
     unused = [at for at, heading in enumerate(header) if heading and at not in used]
     flags = [at for at in unused if _FLAG.fullmatch(header[at])]
-    texts = [at for at in unused if at not in source.own or _OTHER_NAMES.fullmatch(header[at])]
-    texts = [at for at in texts if not table.is_numeric(at) or _OTHER_NAMES.fullmatch(header[at])]
-    texts = [at for at in texts if at not in flags]
+    aliases = [at for at in unused if _OTHER_NAMES.fullmatch(header[at])]
+    plain = [at for at in unused if at not in (*source.own, *flags) and not table.is_numeric(at)]
+    texts = sorted({*aliases, *plain})
     labels, numbers = table.read([naming, *texts, *flags], positions, threads)
     names, *cells = (each.cells() for each in labels)
     if not any(names):
@@ -64,18 +66,17 @@ def read_rows(
     kept[~kept] = ~np.isnan(numbers[~kept]).all(axis=1)
 
     notes = [f"Gene names are from the column {header[naming]!r}."] * (naming > 0)
-    others = np.zeros(len(names), dtype=bool)
-    for ids in (names, *cells[: 0 in texts]):
-        if found := _find_names(_NOT_GENES, ids):
-            others |= pd.Index(ids).isin(found)
-    for flag in cells[len(texts) :]:
-        others |= flag == "+"
+    marks = [np.isin(flag, _MARKS) for flag in cells[len(texts) :]]
+    ids = [names, *(cells[texts.index(at)] for at in texts if at in (0, *aliases))]
+    marks += [pd.Index(each).isin(odd) for each in ids if (odd := _find_names(_NOT_GENES, each))]
+    # What nearly all rows have is the genes' own prefix, such as con_ for a contig.
+    others = np.any([np.zeros_like(kept), *(each for each in marks if each.mean() < 0.9)], axis=0)
     if others.any():
         notes.append(f"Left out rows that are not genes: {listed(names[others])}.")
     if not (kept := kept & ~others).all():
         names, numbers = names[kept], numbers[kept]
     while len(names) > 1 and _ends_with_summary(names, numbers):
-        notes.append(f"Left out the closing row {names[-1]!r}, which is a total and not a gene.")
+        notes.append(f"Left out the closing row {names[-1]!r}, which is a summary, not a gene.")
         names, numbers = names[:-1], numbers[:-1]
     about = zip(numbered([header[at] for at in texts]), cells, strict=False)
     annotations = pd.DataFrame({heading: each[kept][: len(names)] for heading, each in about})
@@ -96,7 +97,7 @@ def _find_names(pattern: re.Pattern[str], names: Array) -> list[str]:
 
 
 def _ends_with_summary(names: Array, numbers: Array) -> bool:
-    if not re.search(r"\b(totals?|sum)\b", names[-1], re.IGNORECASE):
+    if not re.search(r"\b(totals?|sum|mean|average)\b", names[-1], re.IGNORECASE):
         return False
     adds_up = np.isclose(numbers[-1], np.nansum(numbers[:-1], axis=0), rtol=1e-3)
     return bool(TOTAL.fullmatch(names[-1]) or (adds_up | np.isnan(numbers[-1])).all())
@@ -107,15 +108,15 @@ def find_columns(source: Source, wanted: list[str]) -> list[int | None]:
     header, data = source.grid.header, source.columns or range(1, len(source.grid.header))
     short = dict(zip(data, short_names(source.titles or [header[at] for at in data]), strict=True))
     aliases = [short.get(at, "") for at in range(len(header))]
-    dotted = [re.sub(r"[\W_]", ".", each) for each in wanted]
+    dotted = partial(re.sub, r"^[xX]?[\W_]|^[xX](?=\d)|^(?=\d)|[\W_]", ".")
     best: list[int | None] = []
     for headings, names in (
         (header, wanted),
         (numbered(header), wanted),
         (aliases, short_names(wanted)),
-        ([re.sub(r"^[xX](?=[\d.])", "", each).replace("_", ".") for each in header], dotted),
+        ([*map(dotted, header)], [*map(dotted, wanted)]),
     ):
-        found = list(map(Finder(source.grid.name, headings).find, names))
+        found = list(map(finder(source.grid.name, headings), names))
         best = min(best or found, found, key=lambda each: each.count(None))
         if None not in best:
             break

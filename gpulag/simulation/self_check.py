@@ -55,9 +55,12 @@ def _try_mine(device: Backend, host: Backend) -> str | None:
         zip(planted.truth.members.row, planted.truth.members.start, strict=True)
     ):
         return "it does not recover the planted clusters"
-    ours, expected = (mine(noisy.cube, min_samples=2, backend=each) for each in (device, host))
-    if not (ours.clusters.equals(expected.clusters) and ours.members.equals(expected.members)):
-        return "its clusters in noisy data differ from NumPy's"
+    # With many samples the scan takes another path, which is the one for large jobs.
+    many = simulate(genes=300, samples=24, cluster_samples=6, noise=0.005, seed=2)
+    for cube, least in ((noisy.cube, 2), (many.cube, 5)):
+        ours, expected = (mine(cube, min_samples=least, backend=each) for each in (device, host))
+        if not (ours.clusters.equals(expected.clusters) and ours.members.equals(expected.members)):
+            return "its clusters in noisy data differ from NumPy's"
     return None
 
 
@@ -69,8 +72,10 @@ def _try_cluster(device: Backend, host: Backend) -> str | None:
     )
     if compare(ours, planted.truth)[0] < _LEAST_AGREEMENT:
         return "it does not recover the planted profiles"
-    if compare(ours, expected)[0] < _LEAST_AGREEMENT:
-        return "its clusters differ from NumPy's"
+    for kind in ("cluster", "tight_cluster"):
+        labels = (each.genes[kind].to_numpy(int, na_value=-1) for each in (ours, expected))
+        if compare(*labels)[0] < _LEAST_AGREEMENT:
+            return f"its {kind.replace('_', ' ')}s differ from NumPy's"
     if not np.allclose(np.asarray(ours.gap), np.asarray(expected.gap), rtol=0, atol=_GAP_TOLERANCE):
         return "its gap curve differs from NumPy's"
     return None

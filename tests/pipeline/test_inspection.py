@@ -8,8 +8,6 @@ import pytest
 from typer.testing import CliRunner
 
 import gpulag
-from gpulag.pipeline.analysis import Analysis
-from gpulag.pipeline.inspection import NEEDS
 from gpulag_cli.main import app
 
 NAMES = [
@@ -49,11 +47,6 @@ def test_the_plan_is_what_a_run_does():
     result = gpulag.mine(logs(), min_genes=5, min_samples=2, min_times=3, **options)
     assert plan.steps == result.run["preparation"]
     assert np.flatnonzero(plan.reasons == "").tolist() == list(range(2, 20))
-
-
-def test_it_knows_what_each_analysis_needs():
-    _ = gpulag.cluster, gpulag.find_modules, gpulag.mine
-    assert {each.command: each.needs for each in Analysis.__subclasses__()} == NEEDS
 
 
 def test_the_command_in_an_error_writes_a_sheet_that_reads_back(write, tmp_path, monkeypatch):
@@ -111,3 +104,13 @@ def test_an_array_has_no_sheet(tmp_path):
     assert "Samples: 2" in gpulag.inspect(tmp_path / "c.npz").summary()
     with pytest.raises(gpulag.ParameterError, match="own labels"):
         gpulag.inspect(tmp_path / "c.npz", write_design=tmp_path / "d")
+
+
+def test_no_sheet_is_written_that_would_mislead(tmp_path):
+    with pytest.raises(gpulag.ParameterError, match=r"\.tsv or \.csv"):
+        gpulag.inspect(logs(), write_design=tmp_path / "design.xlsx")
+    rows = logs().iloc[:, :3].set_axis([0, 2, 6], axis=1).rename_axis("gene")
+    long = rows.melt(ignore_index=False, var_name="hour", value_name="y")
+    with pytest.raises(gpulag.InputError, match="`value_column`"):
+        gpulag.inspect(long, write_design=tmp_path / "design.tsv")
+    assert not list(tmp_path.iterdir())

@@ -1,57 +1,44 @@
 """From the genes' means to their tight clusters."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gpulag.icore.tight import tuning
+from gpulag.icore.tight.coherence import TightClusters, coherent
 from gpulag.icore.tight.ensemble import cluster_many_times
 from gpulag.icore.tight.graph import link
-from gpulag.icore.tight.homogeneity import has_structure, join_alike
+from gpulag.icore.tight.homogeneity import find_clouds, has_structure
 from gpulag.icore.tight.whitening import whiten
 from gpulag.stats.consensus import Consensus, consensus, refine
 from gpulag.stats.directions import nearest, take_rows
 from gpulag_backends import Array, Backend
 
 
-class TightClusters(NamedTuple):
-    """On the host. The largest comes first."""
+def find_tight_clusters(
+    backend: Backend, means: Array, seed: int = 0, *, replicated: bool = False
+) -> TightClusters:
+    """`means[gene, condition]` are on the host, with NaN for gaps. No gene may be constant.
 
-    label: Array
-    """[gene]: its tight cluster, or -1."""
-    gene_stability: Array
-    """[gene]: the share of that cluster's runs in which it is a member, or NaN."""
-    stability: Array
-    """[cluster]: its mean Jaccard index with its match in each run."""
-
-    @classmethod
-    def none(cls, n_genes: int) -> "TightClusters":
-        return cls(np.full(n_genes, -1), np.full(n_genes, np.nan), np.empty(0))
-
-
-def find_tight_clusters(backend: Backend, means: Array, seed: int = 0) -> TightClusters:
-    """`means[gene, condition]` are on the host, with NaN for gaps. No gene may be constant."""
+    If they are `replicated`, a lone extreme value is believed.
+    """
     n_genes, rng = len(means), np.random.default_rng(seed)
     if n_genes < 2 * tuning.FEWEST_GENES:
         return TightClusters.none(n_genes)
     order = rng.permutation(n_genes)
     size = min(n_genes, tuning.MOST_GENES_IN_GRAPH)
     with backend.own_threads_only():
-        shapes, points = whiten(backend, means[order])
-        shapes = backend.to_host(shapes[:size, :])
-        if not has_structure(shapes, rng):
+        shapes, points = whiten(backend, means[order], replicated=replicated)
+        shapes = backend.to_host(shapes)
+        if not has_structure(shapes[:size], rng):
             return TightClusters.none(n_genes)
-        found = _recurring(backend, link(backend, points[:size, :]), shapes, rng)
+        found = _recurring(backend, link(backend, points[:size, :]), shapes[:size], rng)
         if not len(found.stability):
             return TightClusters.none(n_genes)
         label, stability = found.label, found.gene_stability
         if size < n_genes:
             followers = _follow_neighbours(backend, points, found.membership)
             label, stability = map(np.append, (label, stability), followers)
-    ranking = np.argsort(-np.bincount(label[label >= 0]), kind="stable")
-    back = np.argsort(order)
-    label = np.append(np.argsort(ranking), -1)[label]
-    return TightClusters(label[back], stability[back], found.stability[ranking])
+        back = np.argsort(order)
+        return coherent(shapes[back], label[back], stability[back], found.stability)
 
 
 def _recurring(
@@ -62,16 +49,8 @@ def _recurring(
     label = consensus(
         backend, runs[: tuning.RUNS_TO_FIND_GROUPS], fewest_genes=tuning.FEWEST_GENES
     ).label
-    joined = join_alike(shapes, label, backend.to_host(neighbours), rng)
-    is_joint = np.append(np.bincount(joined, minlength=len(joined)) > 1, False)
-    label = np.append(joined, -1)[label]
-    # In each run too, the clusters that lie mostly in one joint group become one.
-    width, n_groups = runs.max() + 1, len(is_joint)
-    keys = (np.arange(len(runs))[:, None] * width + runs) * n_groups + label % n_groups
-    overlaps = np.bincount(keys.ravel(), minlength=len(runs) * width * n_groups)
-    home = overlaps.reshape(len(runs), width, n_groups).argmax(axis=2)
-    merged = np.where(is_joint[home], width + np.cumsum(is_joint)[home] - 1, np.arange(width))
-    runs = np.take_along_axis(merged, runs, axis=1)
+    cloud = np.append(find_clouds(shapes, label, backend.to_host(neighbours), rng), -1)[label]
+    label, runs = np.where(cloud >= 0, cloud, label), _with_whole_clouds(runs, cloud)
     return refine(
         backend,
         runs,
@@ -79,6 +58,15 @@ def _recurring(
         least_stability=tuning.LEAST_STABILITY,
         fewest_genes=tuning.FEWEST_GENES,
     )
+
+
+def _with_whole_clouds(runs: Array, cloud: Array) -> Array:
+    """In each run, the clusters that lie mostly in one cloud become one."""
+    width, (numbers, cloud) = runs.max() + 1, np.unique(cloud, return_inverse=True)
+    keys = (np.arange(len(runs))[:, None] * width + runs) * len(numbers) + cloud
+    overlaps = np.bincount(keys.ravel(), minlength=len(runs) * width * len(numbers))
+    home = overlaps.reshape(len(runs), width, -1).argmax(axis=2)
+    return np.take_along_axis(np.where(numbers[home] >= 0, width + home, np.arange(width)), runs, 1)
 
 
 def _follow_neighbours(backend: Backend, points: Array, membership: Array) -> tuple[Array, Array]:

@@ -6,8 +6,14 @@ MOST_GENES_IN_GRAPH = 12_000
 """The graph's cost grows with their square. Further genes follow their neighbours in it."""
 
 # Coordinates
-RIDGE = 0.5
+RIDGE = 0.25
 """In mean eigenvalues. Axes weaker than this are mostly noise, which whitening must not inflate."""
+MOST_AXES_OF_SIGNAL = 64
+"""That mean is over no more axes than this, or hundreds of axes of noise would drown the rest."""
+MOST_DEVIATIONS = 2.5
+"""Without replicates, a value is cut back to this many of its gene's standard deviations."""
+OUTLIER_ROUNDS = 2
+"""The first round's standard deviation is itself swollen by the outlier."""
 WEAK_LENGTH = 0.7
 """In median lengths. Shorter genes gather in the middle, since their direction is mostly noise."""
 DONORS = 1500
@@ -30,22 +36,30 @@ AXES = 56
 """Later eigenvectors have almost no weight after such a walk."""
 
 # The ensemble
-RUNS = 48
+RUNS = 64
 """With fewer, the consensus itself changes between seeds."""
-RUNS_TO_FIND_GROUPS = 24
+RUNS_TO_FIND_GROUPS = 32
 """Grouping clusters takes the square of their number. All runs then refine the groups."""
 LEAST_STABILITY = 1 / 3
 """Of a cluster, and of a gene in it. Below this, it rarely comes back with another seed."""
+LEAST_CORRELATION = 0.2
+"""Of a member with the mean profile. A flat gene that was kept by chance is mostly below this."""
+LEAST_MEDIAN_CORRELATION = 0.3
+"""Genes that resemble nothing also stay together, but share under a tenth of their variance."""
+LEAST_AT_HOME = 0.15
+"""The share of members that no other cluster's profile fits better. With fewer, it is a mixture."""
 MOST_PIECES = 80
 """A run cuts n genes into √n pieces, up to this, which is finer than the clusters that recur."""
-LUCK = 0.5
-"""A seed's chance grows with its distance from the others, to the power of two over this."""
-K_MEANS_STEPS = 6
+LUCK = 0.75
+"""k-means++ has 1. Less gives small, distant groups more seeds, and the dense middle too few."""
+K_MEANS_STEPS = 5
 """Pieces need not settle, since they are merged and then put to a vote."""
 LEAST_LINKS = 0.08
 """A piece joins another that takes this share of its links, beyond what its size explains."""
 
 # Groups that share one profile
+GENES_AT_FIRST_LOOK = 2000
+"""These nearly always show that there is structure. Only if they do not are all looked at."""
 GENES_IN_TEST = 500
 """With more, departures from even noise that are too small to matter would count."""
 MOST_SPREAD = 1.3
