@@ -7,6 +7,7 @@ import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.measurements import Measurements
+from gpulag.modules.penalised import normal_equations, smoothed
 from gpulag.modules.scoring import Sums, Template, as_rows, evidence, sums
 from gpulag.modules.series import TINY
 from gpulag.modules.splines import Spline
@@ -118,8 +119,10 @@ def fit_curve(
         if libraries:
             curve = _with_libraries(cells, spline, basis, chances, scales, prior)
         else:
-            fit = _smoothed(
-                *_normal_equations(cells, basis, chances, scales), spline.roughness, noise
+            fit = smoothed(
+                *normal_equations(cells.values, cells.weights, basis, chances, scales),
+                spline.roughness,
+                noise,
             )
             curve = Curve(timeline, cells.samples, spline, *fit, prior)
         if not remaining:
@@ -148,8 +151,10 @@ def fit_curve_at(
     some = cells._replace(values=cells.values[scaled_in], weights=cells.weights[scaled_in])
     scales = signs.astype(np.float32)
     for _ in range(2):
-        coefficients, df = _smoothed(
-            *_normal_equations(cells, basis, chances, scales), spline.roughness, None
+        coefficients, df = smoothed(
+            *normal_equations(cells.values, cells.weights, basis, chances, scales),
+            spline.roughness,
+            None,
         )
         curve, used = (
             Curve(timeline, cells.samples, spline, coefficients, df, DelayPrior(0, np.inf)),
@@ -181,7 +186,7 @@ def _likeliest_prior(
     spreads = np.geomspace(
         tuning.LEAST_SPREAD * timeline.step, 2 * timeline.reach, tuning.SPREADS_TRIED
     )
-    odds = np.exp(DelayPrior(centre, spreads[:, None]).log_odds(timeline, grid))
+    odds = np.exp([DelayPrior(centre, each).log_odds(timeline, grid) for each in spreads])
     totals = np.log(odds / odds.sum(axis=1, keepdims=True) @ likelihoods).sum(axis=1)
     narrowest = np.argmax(totals >= totals.max() - tuning.EVIDENCE_FOR_LAGS)
     prior = DelayPrior(centre, float(spreads[narrowest]))
@@ -194,7 +199,9 @@ def _with_libraries(
     """A stiff curve that moves with the delay, and beside it each library's own jolt."""
     n_times, size = basis.shape[2:]
     own = np.broadcast_to(np.eye(n_times), (*basis.shape[:3], n_times))
-    normal, target = _normal_equations(cells, np.concatenate([basis, own], axis=3), chances, scales)
+    normal, target = normal_equations(
+        cells.values, cells.weights, np.concatenate([basis, own], axis=3), chances, scales
+    )
     weight = np.mean(np.diagonal(normal, axis1=1, axis2=2)[:, size:]) + TINY
     normal[:, :size, :size] += weight * tuning.STIFFNESS * spline.roughness
     normal += weight * np.diag(np.r_[np.full(size, 1e-7), np.full(n_times, tuning.COST_OF_JOLTS)])
@@ -208,41 +215,3 @@ def _with_libraries(
         prior,
         solved[:, size:].mT,
     )
-
-
-def _normal_equations(
-    cells: Cells, basis: Array, chances: Array, scales: Array
-) -> tuple[Array, Array]:
-    """With a free level for each series. `basis` is [clock, delay, time, coefficient]."""
-    n_coefficients, loadings = basis.shape[3], chances * scales
-    totals = loadings @ (cells.weights * cells.values).mT
-    if cells.weights.shape[2] > 1:
-        mass = (loadings * scales) @ cells.weights.mT
-    else:
-        mass = (loadings * scales).sum(axis=1)[None, :, None] * np.ones(basis.shape[2])
-    rows = basis.reshape(len(basis), -1, n_coefficients)
-    weighted = basis * mass[..., None]
-    levels = weighted.sum(axis=2) / np.sqrt(mass.sum(axis=2, keepdims=True) + TINY)
-    normal = weighted.reshape(len(weighted), -1, n_coefficients).mT @ rows - levels.mT @ levels
-    return normal, (totals.reshape(len(totals), 1, -1) @ rows).mT
-
-
-def _smoothed(
-    normal: Array, target: Array, roughness: Array, noise: float | None
-) -> tuple[Array, float]:
-    """Given the `noise` of a value, Mallows's Cp chooses the penalty. Otherwise it is the least."""
-    size = np.mean(np.diagonal(normal, axis1=1, axis2=2)) + TINY
-    least = normal + size * (tuning.PENALTIES[0] * roughness + 1e-7 * np.eye(normal.shape[1]))
-    if noise is None:
-        return np.linalg.solve(least, target)[..., 0], float(normal.shape[1])
-    # In these axes, a stronger penalty only shrinks each coordinate.
-    whitening = np.linalg.inv(np.linalg.cholesky(least))
-    rough, axes = np.linalg.eigh(whitening @ (size * roughness) @ whitening.mT)
-    axes = whitening.mT @ axes
-    coordinates, seen = (axes.mT @ target)[..., 0], (axes * (normal @ axes)).sum(axis=1)
-    more = np.array(tuning.PENALTIES)[:, None, None] - tuning.PENALTIES[0]
-    kept = 1 / (1 + more * np.maximum(rough, 0))
-    dfs = (kept * seen).sum(axis=2).mean(axis=1)
-    misfit = ((kept * seen - 2) * kept * coordinates**2).sum(axis=2).mean(axis=1)
-    best = np.argmin(misfit + tuning.COST_OF_DF * noise * dfs)
-    return (axes @ (kept[best] * coordinates)[..., None])[..., 0], float(dfs[best])

@@ -20,7 +20,7 @@ from gpulag.stats.fit import fit_scale_and_shift, majority_sign
 from gpulag_backends import Array
 
 _SMALLEST_P_VALUE = 1e-300
-_MEMBERS = dict.fromkeys(("scale", "shift", "q_value", "correlation"), float) | {
+_MEMBERS: dict[str, type] = dict.fromkeys(("scale", "shift", "q_value", "correlation"), float) | {
     "sign_unclear": bool
 }
 _MEMBERS |= dict.fromkeys(("delay", "delay_low", "delay_high", "stability"), float) | {

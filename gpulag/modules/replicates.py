@@ -46,8 +46,8 @@ class Replicates:
         if (tests := f_tests(columns, sample, time, factors)) is None:
             return None
         p_change = np.nan_to_num(tests.change, nan=1)
-        levels = [np.array(each)[:, None] == np.unique(each) for each in factors.values()]
-        levels = np.hstack([np.empty((len(sample), 0)), *levels])
+        flags = [np.array(each)[:, None] == np.unique(each) for each in factors.values()]
+        levels = np.hstack([np.empty((len(sample), 0)), *flags])
         return cls(
             columns / data.spread[:, None],
             sample,

@@ -40,10 +40,8 @@ def compare_samples(
     looks_at = timeline.times[reference] - grid[which, None]
     seen = np.quantile(looks_at[weights[reference] > 0], [0.01, 0.99])
     shifts = timeline.grid(0, timeline.reach, tuning.COARSE_DELAYS)
-    fine = np.linspace(
-        *(seen + np.array([-1, 1]) * (2 * timeline.reach + np.ptp(timeline.times))),
-        tuning.CURVE_POINTS,
-    )
+    margin = 2 * timeline.reach + np.ptp(timeline.times)
+    fine = np.linspace(seen[0] - margin, seen[1] + margin, tuning.CURVE_POINTS)
 
     def reference_at(times: Array) -> Array:
         clocks = np.broadcast_to(times, (len(curve.spline.knots), len(times)))
@@ -83,7 +81,7 @@ def compare_samples(
         / (weights.mean(axis=1).sum(axis=1) + TINY)
     )
     for sample in np.flatnonzero((np.arange(n_samples) != reference) & weights.any(axis=(1, 2))):
-        found = fit(sample)
+        found = fit(int(sample))
         is_alike = (
             found.amplitude >= tuning.SAME_SHAPE * sizes[sample] / sizes[reference] * base.amplitude
         )

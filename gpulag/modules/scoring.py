@@ -1,7 +1,6 @@
 """The one score: how well each gene follows each template, at its best delay."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,7 +48,7 @@ class Sums(NamedTuple):
     df: Array
 
     def correlation(self, xp: Any) -> Array:
-        return self.product / xp.sqrt(self.template_squares * self.gene_squares + TINY)
+        return _correlation(xp, *self[:3])
 
 
 def evidence(xp: Any, squared: Array, df: Array, floor: float = tuning.LEAST_UNEXPLAINED) -> Array:
@@ -121,7 +120,7 @@ class Scorer:
 
     def __init__(self, series: Series, templates: Sequence[Template], *, positive: bool) -> None:
         """As many templates share a batch as fit in a tile with genes like those of `series`."""
-        self.backend, self.score = series.backend, _formula(series.backend, positive)
+        self.backend, self.positive = series.backend, positive
         n_samples, _, n_genes = series.values.shape
         widest = max(len(each.delays) for each in templates)
         tiles = self.backend.tiles(len(templates), 4 * n_samples * widest * n_genes)
@@ -156,25 +155,21 @@ class Scorer:
         xp, (n_delays, n_templates, _) = self.backend.xp, batch.log_prior.shape
         found = sums(xp, batch.shown, batch.covered, values, weights)
         df = xp.where(found.cells >= batch.fewest_cells, xp.maximum(found.df, 0.0), 0.0)
-        correlation = found.correlation(xp)
-        scores = xp.reshape(self.score(correlation, df, batch.log_prior), (n_delays, -1))
+        correlation = self.backend.fused(_correlation, *found[:3])
+        usable = xp.maximum(correlation, 0.0) if self.positive else correlation
+        scores = xp.reshape(self.backend.fused(_score, usable, df, batch.log_prior), (n_delays, -1))
         position = self.backend.lowest_row(-scores)
         at = position * scores.shape[1] + self.backend.arange(scores.shape[1])
         best = (xp.take(xp.reshape(each, (-1,)), at) for each in (scores, correlation))
         return Matches(*(xp.reshape(each, (n_templates, -1)) for each in (*best, position)))
 
 
-def _formula(backend: Backend, positive: bool) -> Any:
-    return backend.fuse(_score_in(backend.xp, positive))
+def _correlation(xp: Any, product: Array, template_squares: Array, gene_squares: Array) -> Array:
+    return product / xp.sqrt(template_squares * gene_squares + TINY)
 
 
-@cache
-def _score_in(xp: Any, positive: bool) -> Any:
-    def score(correlation: Array, df: Array, log_prior: Array) -> Array:
-        usable = xp.maximum(correlation, 0.0) if positive else correlation
-        return evidence(xp, usable * usable, df) + log_prior
-
-    return score
+def _score(xp: Any, correlation: Array, df: Array, log_prior: Array) -> Array:
+    return evidence(xp, correlation * correlation, df) + log_prior
 
 
 def _batch(backend: Backend, templates: Sequence[Template], n_samples: int) -> _Batch:

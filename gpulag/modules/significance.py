@@ -30,7 +30,7 @@ def log_p_values(scores: Array, counts: Array) -> Array:
     """The log of the share of the null scores, `counts[bin]`, that are at least as high."""
     above = np.cumsum(counts[::-1])[::-1]
     logs = np.log((above + 1) / (above[0] + 1))
-    last = max(np.count_nonzero(above >= tuning.TAIL) - 1, 0)
+    last = max(int(np.count_nonzero(above >= tuning.TAIL)) - 1, 0)
     # Beyond the last bin with enough scores the tail is exponential, and no lighter than that of
     # independent normal values.
     excess = counts[last:] @ (_EDGES[last:] - _EDGES[last]) / max(above[last], 1)

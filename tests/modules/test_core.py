@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gpulag.modules import tuning
-from gpulag.modules.curves import Cells, _normal_equations
+from gpulag.modules.penalised import normal_equations
 from gpulag.modules.scoring import Scorer, Template
 from gpulag.modules.series import Series, floats
 from gpulag.modules.significance import N_BINS, admit, bin_of, log_likelihood_ratio, log_p_values
@@ -77,8 +77,9 @@ def test_pooling_genes_by_delay_gives_the_least_squares_curve():
         rng.normal(size=30),
     )
     centred = (values - values.mean(axis=1, keepdims=True)).T[None]
-    normal, target = _normal_equations(
-        Cells(timeline, np.arange(1), centred, np.ones((1, 7, 1))),
+    normal, target = normal_equations(
+        centred,
+        np.ones((1, 7, 1)),
         spline.basis(clock[:, None] - grid[:, None]),
         which == np.arange(4)[:, None],
         scales,
