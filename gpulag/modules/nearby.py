@@ -59,15 +59,17 @@ class Nearby:
                 queries[starts, :, group, :]
                 @ columns[starts, :, :, part.start * block : part.stop * block]
             )
-            scores = _sum_of_fifth_powers(xp, products) if depth > 1 else products
+            scores = backend.fused(_sum_of_fifth_powers, products) if depth > 1 else products
             scores = xp.reshape(scores if self.positive else xp.abs(scores), (-1, block))
             best = xp.argmax(scores, axis=1)
             shape = products.shape[0], products.shape[2], -1
             return xp.reshape(best, shape), xp.reshape(xp.max(scores, axis=1), shape)
 
         def joined(pairs: Any, axis: int) -> tuple[Array, Array]:
-            first, second = (xp.concat(each, axis=axis) for each in zip(*pairs, strict=True))
-            return first, second
+            first, second = zip(*pairs, strict=True)
+            if len(first) == 1:
+                return first[0], second[0]
+            return xp.concat(first, axis=axis), xp.concat(second, axis=axis)
 
         def at(starts: slice) -> tuple[Array, Array]:
             return joined(
@@ -77,7 +79,7 @@ class Nearby:
         best, scores = joined(
             backend.map(at, backend.tiles(n_starts, size * n_blocks * n_queries)), 0
         )
-        best += backend.arange(n_starts)[:, None, None] * n_genes + backend.arange(n_blocks) * block
+        best = best + backend.arange(n_starts)[:, None, None] * n_genes + backend.arange(n_blocks) * block
         return joined(
             (
                 [

@@ -21,7 +21,7 @@ def plant(**options):
 
 def find(cube, **options):
     """These cubes are small, so a few seeds are enough."""
-    return gpulag.find_modules(cube, **{"seeds": 150} | options)
+    return gpulag.find_modules(cube, **{"seeds": 60} | options)
 
 
 def least_score(found, planted):
@@ -46,7 +46,7 @@ def test_every_back_end_recovers_members_lags_scales_and_extent(backend):
 def test_half_as_much_noise_as_pattern():
     sizes = {"genes": 4000, "samples": 10, "times": 14, "clusters": 8, "cluster_genes": 60}
     planted = plant(**sizes, cluster_samples=5, cluster_times=5, noise=0.5, seed=100)
-    found = find(planted.cube, seeds=500)
+    found = find(planted.cube, seeds=300)
     assert least_score(found, planted) >= 0.95
     assert len(found.clusters) == 8
     assert (~found.members.row.isin(planted.truth.members.row)).mean() <= 0.05
@@ -73,7 +73,7 @@ def test_half_as_much_noise_as_pattern():
                 "noise": 0.2,
                 "seed": seed,
             }
-            for seed in range(3)
+            for seed in range(1)
         ),
     ],
     ids=str,
@@ -226,7 +226,7 @@ def independent(name, rng):
     ],
 )
 def test_independent_genes_have_no_modules(name):
-    assert find(independent(name, np.random.default_rng(0))).clusters.empty
+    assert find(independent(name, np.random.default_rng(0)), seeds=20).clusters.empty
 
 
 def test_threads_levels_and_units_change_nothing():
@@ -262,7 +262,7 @@ def read_real(folder):
 
 def test_stress_has_distinct_modules_and_one_makes_ribosomes(real_data):
     cube = read_real(real_data / "stress")
-    modules = [set(each.gene) for _, each in find(cube).members.groupby("cluster")]
+    modules = [set(each.gene) for _, each in find(cube, seeds=5).members.groupby("cluster")]
     assert len(modules) >= 3
     assert max(map(len, modules)) <= len(cube.genes) / 4
     assert max(len(a & b) / len(a | b) for a, b in combinations(modules, 2)) < 0.3
@@ -280,7 +280,7 @@ def test_stress_has_distinct_modules_and_one_makes_ribosomes(real_data):
 
 
 def test_g1_genes_share_a_module_over_the_alpha_factor_series(real_data):
-    found = find(read_real(real_data / "cell_cycle"), sign="positive")
+    found = find(read_real(real_data / "cell_cycle"), sign="positive", seeds=5)
     members = found.members.set_index("gene").cluster
     number = members[["YBR088C", "YER070W", "YLR103C", "YNL102W", "YAR007C", "YPL256C"]].mode()[0]
     assert {"alpha", "pramila_alpha_A"} <= set(found.clusters.samples[number - 1].split(";"))

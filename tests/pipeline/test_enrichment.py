@@ -49,7 +49,7 @@ def test_each_analysis_tests_its_clusters_against_the_genes_analysed(
     keys = ["cluster", "sign"] if "sign" in found.enrichment else ["cluster"]
     members = members.assign(sign=np.sign(members.scale))
     for key, group in members.groupby(keys):
-        names, is_own = set(group.gene), (found.enrichment[keys] == key).all(axis=1)
+        names, is_own = set(group.gene), (found.enrichment[keys] == list(key)).all(axis=1)
         overlaps = np.array([len(names & genes) for genes in tested.values()])
         p_values = hypergeom.sf(
             overlaps - 1, len(universe), list(map(len, tested.values())), len(names)
