@@ -174,14 +174,17 @@ class Course:
             np.lib.stride_tricks.sliding_window_view(shape, length, axis=1).var(axis=2).sum(axis=0)
         )
         starts = np.clip(first + self.steps_late, 0, n_times - length)
-        return Aligned(unclaimed, self.genes, starts, self.samples, length, self.signs)
+        some = slice(tuning.MOST_IN_WINDOW)
+        return Aligned(
+            unclaimed, self.genes[some], starts[some], self.samples, length, self.signs[some]
+        )
 
 
 def fit_courses(data: Measurements, groups: list[Group], rules: Rules) -> list[Course]:
     """For the groups whose genes have more in common than chance would give them."""
     courses = []
     for genes, votes in groups:
-        some = genes[: tuning.MOST_TO_FIT]
+        some = genes[: tuning.MOST_IN_CURVE]
         courses.append(
             Course.fit(data, some, np.zeros(len(some)), np.ones(len(some)), votes, rules)
         )

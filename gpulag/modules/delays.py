@@ -45,7 +45,7 @@ def time_members(module: Module, data: Measurements) -> Timing:
         middles = np.convolve(timeline.times[samples].mean(axis=0), np.ones(core.length), "valid")
         delays = (middles[delays] - middles[usual]) / core.length
     best = np.argsort(-matches.score[genes] * (genes < data.n_counted), kind="stable")[
-        : tuning.MOST_TO_TIME
+        : tuning.MOST_IN_CURVE
     ]
     some = Cells.of(data, genes[best], samples, None if kept is None else kept[best])
     curve = _best_curve(some, delays[best], signs[best], knots)

@@ -98,7 +98,7 @@ def describe(
         )
         best = np.argsort(
             -module.scored.matches.score[genes] * (genes < data.n_counted), kind="stable"
-        )[: tuning.MOST_TO_TIME]
+        )[: tuning.MOST_IN_CURVE]
         kept = None if timing.counted_times is None else timing.counted_times[best]
         table = by_sample.compare_samples(
             data, genes[best], timing.delay[best], signs[best], kept, samples, reference

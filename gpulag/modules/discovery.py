@@ -56,9 +56,9 @@ class Discovery:
         if self.data.timeline.period:  # a circle has no windows
             self.modules = list(found.values())
             return
+        # A poor course claims nothing, so that seeds can find the windows that it may stand for.
         poor = [module for course, module in found.items() if course.is_poor]
-        for module in self._narrowed(found):
-            self._accept(module)
+        self._accept_courses({course: each for course, each in found.items() if not course.is_poor})
         # Each early round clears large modules away. Once one finds none, the last takes the rest.
         left = 1.0
         for share in tuning.EARLY_SEEDS:
@@ -68,6 +68,11 @@ class Discovery:
                 break
         yield from self._seed(left * seeds_per_start)
         windows = [each for each in self.modules if not each.course]
+        self.modules = [
+            each
+            for each in self.modules
+            if not (each.course and any(holds_nearly_all(window, each) for window in windows))
+        ]
         self.modules += [each for each in poor if not is_superseded(each, windows)]
 
     def _seed(self, seeds_per_start: float) -> Iterator[None]:
@@ -90,27 +95,17 @@ class Discovery:
         judged = zip(courses, map(self._judge, hearings, courses), strict=True)
         return {course: module for course, module in judged if module}
 
-    def _narrowed(self, found: dict[Course, Module]) -> Iterator[Module]:
-        """The good courses, and the windows that replace them or grow from the poor ones."""
-        doubtful = [
-            each
-            for each in found
-            if each.is_poor or (each.is_mostly_still and self.data.timeline.is_even)
-        ]
-        grown = self._grow([each.liveliest_window(self.unclaimed) for each in doubtful])
-        cores = {
-            course: window.core for course, window in zip(doubtful, grown, strict=True) if window
-        }
-        hearings = dict(
-            zip(cores, self.trial.hear(list(cores.values()), self.unclaimed), strict=True)
-        )
-        for course, whole in sorted(found.items(), key=lambda each: each[0].is_poor):
-            window = self._judge(hearings[course]) if course in hearings else None
-            if not course.is_poor:
-                yield window if window and holds_nearly_all(window, whole) else whole
-                self._claim(whole)
-            elif window:
-                yield window
+    def _accept_courses(self, found: dict[Course, Module]) -> None:
+        """One that lies still for much of the time gives way to a window with the same members."""
+        still = [each for each in found if self.data.timeline.is_even and each.is_mostly_still]
+        grown = self._grow([each.liveliest_window(self.unclaimed) for each in still])
+        cores = {course: window.core for course, window in zip(still, grown, strict=True) if window}
+        hearings = self.trial.hear(list(cores.values()), self.unclaimed)
+        windows = dict(zip(cores, map(self._judge, hearings), strict=True))
+        for course, whole in found.items():
+            window = windows.get(course)
+            self._accept(window if window and holds_nearly_all(window, whole) else whole)
+            self._claim(whole)
 
     def _most_changing(self) -> Array:
         """The genes that the graph holds."""

@@ -74,7 +74,7 @@ def _with_new_members(window: Aligned, scored: Scored, rules: Rules) -> Aligned 
         scored, gene_log_p(scored)[: window.data.n_counted], tuning.WORKING_FDR
     )
     _, correlation, position = scored.matches
-    genes = closest(scored, members.genes)[: tuning.MOST_TO_FIT]
+    genes = closest(scored, members.genes)[: tuning.MOST_IN_WINDOW]
     if len(genes) < min(tuning.FEWEST_TO_FIT, rules.min_genes):
         return None
     starts = scored.core.template.delays[position[genes]]

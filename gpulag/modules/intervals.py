@@ -12,7 +12,7 @@ from gpulag_backends import Array
 def variance_inflation(cells: Cells, shown: Array, positions: Array) -> float:
     """How many times as much a delay varies because the residuals are correlated in time."""
     weights, values = (
-        each[..., : tuning.MOST_TO_TIME].transpose(2, 0, 1)
+        each[..., : tuning.MOST_IN_CURVE].transpose(2, 0, 1)
         for each in (cells.weights, cells.values)
     )
     fitted = centred(shown[:, positions[: len(values)]].transpose(1, 0, 2), weights + 0 * values)

@@ -141,6 +141,8 @@ def closest(scored: Scored, genes: Array, times_as_much: float = tuning.CLOSE_FI
 
 def without_claimed(scored: Scored, unclaimed: Measurements) -> Scored:
     """With no score for a gene whose match lies mostly in cells that a module has claimed."""
+    if not scored.core.length:  # courses come first, when nothing is claimed
+        return scored
     score, _, position = scored.matches
     genes = np.flatnonzero(score > tuning.LEAST_EVIDENCE)
     is_free = (unclaimed.weights[scored.core.cells(genes, position[genes])] > 0).mean(axis=(1, 2))

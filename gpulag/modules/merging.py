@@ -121,7 +121,7 @@ def _joined(courses: list[Course], tree: dict[int, int], likeness: _Likeness) ->
     genes = np.concatenate([each.genes for each in pieces])
     delays = np.concatenate([courses[at].delays - courses[at].middle + offsets[at] for at in tree])
     signs = np.concatenate([courses[at].signs * turns[at] for at in tree])
-    kept = np.linspace(0, len(genes) - 1, min(len(genes), tuning.MOST_TO_FIT)).astype(np.int64)
+    kept = np.linspace(0, len(genes) - 1, min(len(genes), tuning.MOST_IN_CURVE)).astype(np.int64)
     delays = timeline.wrapped(delays[kept] - np.median(delays))
     votes = np.minimum(sum(each.votes for each in pieces), 1)
     first = pieces[0]

@@ -79,7 +79,11 @@ class Nearby:
         best, scores = joined(
             backend.map(at, backend.tiles(n_starts, size * n_blocks * n_queries)), 0
         )
-        best = best + backend.arange(n_starts)[:, None, None] * n_genes + backend.arange(n_blocks) * block
+        best = (
+            best
+            + backend.arange(n_starts)[:, None, None] * n_genes
+            + backend.arange(n_blocks) * block
+        )
         return joined(
             (
                 [

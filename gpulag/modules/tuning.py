@@ -41,8 +41,8 @@ EVIDENCE_FOR_LAGS = 1.0
 """In log likelihood. A wider spread must gain this, so a steady rise gets no lags."""
 CURVE_ROUNDS, FINAL_ROUNDS = 2, 4
 """Of expectation and maximisation. Members settle sooner than delays do."""
-MOST_TO_FIT, MOST_TO_TIME = 150, 300
-"""Genes for a template in the search, and at the end. Its own error is then under 1% of theirs."""
+MOST_IN_WINDOW, MOST_IN_CURVE = 80, 300
+"""The genes that a template is fitted to. Its own error then adds about 1% to theirs, or less."""
 FEWEST_TO_FIT = 5
 """With fewer genes, leaving one out leaves no template."""
 
@@ -67,7 +67,7 @@ WALK_STEPS = 8
 """The power of the eigenvalues. It fades the last eigenvectors, whose order is arbitrary."""
 DRAWS_PER_GROUP = 16
 """Starts are far-apart genes among these. They make runs agree more than random starts do."""
-K_MEANS_STEPS = 6
+K_MEANS_STEPS = 8
 """From such starts, few genes move after this."""
 
 # Joining pieces
@@ -79,7 +79,7 @@ LOSS_IN_MERGING = 0.05
 """The share of its evidence that a gene may lose instead: with many cells, any trifle counts."""
 LOSS_IN_RHYTHM = 0.35
 """Likewise with a period, where genes of one rhythm may differ in the form of their wave."""
-LOSSES_OF_LINKS = 6, 0.4
+LOSSES_OF_LINKS = 6, 0.2
 """In allowed losses: a loose limit for a module that stands alone, then one for near-copies."""
 WORST_PIECE = 2.5
 """In allowed losses, so that large pieces cannot hide a small and different one."""
@@ -123,7 +123,7 @@ LEAST_RELATIVE_AGREEMENT = 0.55
 """Against the best sample. Below it, agreement is what choosing close windows gives anyway."""
 MOST_AGREEMENT = 0.98
 """So that one sample with tied values cannot outweigh the others."""
-FINALISTS, MOST_CANDIDATES = 12, 200
+FINALISTS, MOST_CANDIDATES = 6, 200
 """Averages kept at each start, and looked at over all starts. The rest are copies or chance."""
 COMPARISONS_PER_STEP = 6e8
 """A few seconds of one core, between moves of the progress bar."""
@@ -184,7 +184,7 @@ LOOSE_FIT = 5
 """Likewise for a gene that replicates admit, so that a tight module takes no loose responders."""
 WEIGHT_OF_VOTES = 1
 """All of the graph's votes double a gene's score, which settles near ties and no more."""
-LEAST_VOTES = 0.1
+LEAST_VOTES = 0.25
 """With fewer, and no tight fit, a contested gene's module changes with the seed."""
 MOST_SHARED_CELLS = 0.25
 """A gene's windows may touch, but one response must not count twice."""
