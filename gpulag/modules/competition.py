@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulag.modules import tuning
+from gpulag.modules.aligned import Aligned
 from gpulag.modules.courses import Course
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.membership import Members, Rules, Scored, closest
@@ -20,6 +21,33 @@ class Module(NamedTuple):
     replicate_agreement: float
     course: Course | None
     """If it spans the experiment."""
+
+    @property
+    def samples(self) -> Array:
+        return self.course.samples if self.course else self.scored.core.template.samples
+
+    @property
+    def signs(self) -> Array:
+        return np.where(self.scored.matches.correlation[self.members.genes] < 0, -1, 1)
+
+    @property
+    def delays(self) -> Array:
+        """The members', as the search found them."""
+        return self.scored.core.template.delays[self.scored.matches.position[self.members.genes]]
+
+    @property
+    def starts(self) -> Array:
+        return np.zeros_like(self.members.genes) if self.course else self.delays
+
+    def best_members(self, data: Measurements) -> Array:
+        """The places, among the members, of those to fit a curve to."""
+        genes = self.members.genes
+        scores = self.scored.matches.score[genes] * (genes < data.n_counted)
+        return np.argsort(-scores, kind="stable")[: tuning.MOST_IN_CURVE]
+
+    def aligned(self, data: Measurements) -> Aligned:
+        length = self.scored.core.length or data.timeline.n_times
+        return Aligned(data, self.members.genes, self.starts, self.samples, length, self.signs)
 
     def cells(self, genes: Array) -> tuple[Array, Array, Array]:
         return self.scored.core.cells(genes, self.scored.matches.position[genes])

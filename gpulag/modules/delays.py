@@ -34,19 +34,17 @@ class Timing(NamedTuple):
 
 def time_members(module: Module, data: Measurements) -> Timing:
     """The curve is fitted once more, to the best of the final members."""
-    timeline, genes, (core, matches, _) = data.timeline, module.members.genes, module.scored
-    samples, signs = core.template.samples, np.where(matches.correlation[genes] < 0, -1, 1)
-    delays, kept, knots = core.template.delays[matches.position[genes]], None, slice(None)
+    timeline, genes, core = data.timeline, module.members.genes, module.scored.core
+    samples, signs, delays = core.template.samples, module.signs, module.delays
+    kept, knots = None, slice(None)
     if core.length:
-        window = Aligned(data, genes, delays, samples, core.length, signs)
+        window = module.aligned(data)
         usual = int(np.quantile(delays, 0.5, method="lower"))
         if not _is_quiet_outside(window):
             kept, knots = window.covered, slice(usual, usual + core.length)
         middles = np.convolve(timeline.times[samples].mean(axis=0), np.ones(core.length), "valid")
         delays = (middles[delays] - middles[usual]) / core.length
-    best = np.argsort(-matches.score[genes] * (genes < data.n_counted), kind="stable")[
-        : tuning.MOST_IN_CURVE
-    ]
+    best = module.best_members(data)
     some = Cells.of(data, genes[best], samples, None if kept is None else kept[best])
     curve = _best_curve(some, delays[best], signs[best], knots)
 

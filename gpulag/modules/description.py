@@ -7,7 +7,6 @@ import pandas as pd
 
 from gpulag.modules import samples as by_sample
 from gpulag.modules import tuning
-from gpulag.modules.aligned import Aligned
 from gpulag.modules.competition import Module
 from gpulag.modules.curves import centred
 from gpulag.modules.delays import Timing, time_members
@@ -41,74 +40,27 @@ def describe(
     cube, names = prepared.cube, np.array(prepared.cube.samples, dtype=object)
     means = prepared.conditions.over_time(cube)[0]
     placements, members, profiles, comparisons = [], [], [], []
-    for number, module in enumerate(modules, 1):
-        module = module._replace(
-            members=module.members.only(np.argsort(data.rows[module.members.genes]))
+    for number, found in enumerate(modules, 1):
+        module = found._replace(
+            members=found.members.only(np.argsort(data.rows[found.members.genes]))
         )
         genes, timing = module.members.genes, time_members(module, data)
-        samples = module.course.samples if module.course else timing.curve.samples
-        times = np.broadcast_to(
-            module.cells(genes)[2], (len(genes), 1, module.scored.core.length or cube.shape[2])
+        placement = Placement(
+            prepared.rows[data.rows[genes]],
+            module.starts,
+            tuple(module.samples),
+            module.scored.core.length or cube.shape[2],
         )
-        starts = times[:, 0, 0]
-        placements.append(
-            Placement(prepared.rows[data.rows[genes]], starts, tuple(samples), times.shape[2])
-        )
-        usual = times[np.argmin(np.abs(timing.delay - timing.median)), 0]
-        shown = timing.curve.shown(np.r_[timing.median, timing.delay])[
-            np.isin(timing.curve.samples, samples)
-        ]
-        pattern = centred(shown[:, 0, usual], np.ones(len(usual)))
-        size = np.linalg.norm(pattern) + TINY
-        shown = np.take_along_axis(shown[:, 1:].transpose(1, 0, 2), times, axis=2)
-        shown = (shown - shown.mean(axis=2, keepdims=True)) / size
-        cells = samples[:, None], times
-        columns = _fits(
-            means[data.rows[genes, None, None], *cells],
-            shown,
-            data.weights[genes[:, None, None], *cells],
-        )
-        signs = np.where(module.scored.matches.correlation[genes] < 0, -1, 1)
-        turn = majority_sign(columns["scale"])
-        columns["scale"] *= turn
-        columns["correlation"] *= turn
-        steps = (
-            starts
-            if module.scored.core.length
-            else np.round((timing.delay - timing.median) / data.timeline.step).astype(np.int64)
-        )
-        members.append(
-            columns
-            | _delays(timing, data)
-            | {
-                "q_value": np.maximum(module.members.q_values, _SMALLEST_P_VALUE),
-                "stability": _stability(module, data, starts, signs).astype(float).round(3),
-                "lag": steps - _first_common(steps),
-            }
-        )
+        fits, pattern, times = _fit_members(module, timing, means, data)
+        placements.append(placement)
+        members.append(fits | _delays(module, timing, data) | _certainty(module, data))
         sample, step = np.indices(pattern.shape).reshape(2, -1)
-        profiles.append(
-            {
-                "cluster": number,
-                "sample": names[samples[sample]],
-                "step": step,
-                "value": turn * pattern.ravel() / size,
-                "time": data.timeline.times[samples[sample], usual[step]],
-            }
-        )
-        best = np.argsort(
-            -module.scored.matches.score[genes] * (genes < data.n_counted), kind="stable"
-        )[: tuning.MOST_IN_CURVE]
-        kept = None if timing.counted_times is None else timing.counted_times[best]
-        table = by_sample.compare_samples(
-            data, genes[best], timing.delay[best], signs[best], kept, samples, reference
-        )
+        place = {"cluster": number, "sample": names[module.samples[sample]], "step": step}
+        profiles.append(place | {"value": pattern.ravel(), "time": times.ravel()})
+        table = by_sample.compare_samples(module, timing, data, reference)
         comparisons.append(
-            {
-                "cluster": number,
-                "sample": names,
-                **dict(zip(by_sample.COLUMNS, table.T, strict=True)),
-            }
+            {"cluster": number, "sample": names}
+            | dict(zip(by_sample.COLUMNS, table.T, strict=True))
         )
 
     described = _table(members, _MEMBERS)
@@ -131,43 +83,55 @@ def describe(
     )
 
 
-def _fits(means: Array, shown: Array, weights: Array) -> dict[str, Array]:
-    fit, flat = (
-        fit_scale_and_shift(np, means, each, weights.astype(float)) for each in (shown, 0 * shown)
-    )
-    seen = (weights > 0).any(axis=2)
-    explained = 1 - fit.distance / np.where(flat.distance > 0, flat.distance, 1)
-    return {
-        "scale": fit.scale,
+def _fit_members(
+    module: Module, timing: Timing, means: Array, data: Measurements
+) -> tuple[dict[str, Array], Array, Array]:
+    """The members' columns; and the template at delay 0, of norm 1, with its real times."""
+    genes, samples = module.members.genes, module.samples
+    times = module.starts[:, None, None] + np.arange(module.scored.core.length or means.shape[2])
+    usual = times[np.argmin(np.abs(timing.delay - timing.median)), 0]
+    shown = timing.curve.shown(np.r_[timing.median, timing.delay])[
+        np.isin(timing.curve.samples, samples)
+    ]
+    pattern = centred(shown[:, 0, usual], np.ones(len(usual)))
+    size = np.linalg.norm(pattern) + TINY
+    shown = np.take_along_axis(shown[:, 1:].transpose(1, 0, 2), times, axis=2)
+    shown = (shown - shown.mean(axis=2, keepdims=True)) / size
+    values = means[data.rows[genes, None, None], samples[:, None], times]
+    weights = data.weights[genes[:, None, None], samples[:, None], times].astype(float)
+    fit, flat = (fit_scale_and_shift(np, values, each, weights) for each in (shown, 0 * shown))
+    seen, turn = (weights > 0).any(axis=2), majority_sign(fit.scale)
+    explained = np.clip(1 - fit.distance / np.where(flat.distance > 0, flat.distance, 1), 0, 1)
+    columns = {
+        "scale": turn * fit.scale,
         "shift": (fit.shift * seen).sum(axis=1) / np.maximum(seen.sum(axis=1), 1),
-        "correlation": (np.sign(fit.scale) * np.sqrt(np.clip(explained, 0, 1))).round(4),
+        "correlation": (turn * np.sign(fit.scale) * np.sqrt(explained)).round(4),
     }
+    return columns, turn * pattern / size, data.timeline.times[samples[:, None], usual]
 
 
-def _delays(timing: Timing, data: Measurements) -> dict[str, Array]:
+def _delays(module: Module, timing: Timing, data: Measurements) -> dict[str, Array]:
     """Against the median member, and to a ten-thousandth of a step or finer."""
-    turns = data.timeline.wrapped(timing.delay, timing.median) - timing.delay
-    digits = 4 - int(np.floor(np.log10(data.timeline.step)))
+    timeline = data.timeline
+    moved = timeline.wrapped(timing.delay - timing.median) - timing.delay
+    digits = 4 - int(np.floor(np.log10(timeline.step)))
     named = {"delay": timing.delay, "delay_low": timing.low, "delay_high": timing.high}
-    return {
-        name: (each + turns - timing.median).round(digits) + 0.0 for name, each in named.items()
-    } | {"sign_unclear": timing.sign_unclear}
+    columns = {name: (each + moved).round(digits) + 0.0 for name, each in named.items()}
+    steps = np.round(columns["delay"] / timeline.step) if module.course else module.starts
+    # No stray gene may define lag 0.
+    first = np.sort(steps)[max(int(tuning.STRAY_SHARE * len(steps)), 1)]
+    return columns | {"lag": steps - first, "sign_unclear": timing.sign_unclear}
 
 
-def _first_common(steps: Array) -> int:
-    """The earliest step, leaving aside a few strays."""
-    return int(np.sort(steps)[max(int(tuning.STRAY_SHARE * len(steps)), 1)])
-
-
-def _stability(module: Module, data: Measurements, starts: Array, signs: Array) -> Array:
-    """The share of the clusterings, or of the patterns from half the members, that keep a gene."""
-    genes, core = module.members.genes, module.scored.core
+def _certainty(module: Module, data: Measurements) -> dict[str, Array]:
+    """Stability is the share of the clusterings, or of half the members' patterns, that agree."""
+    genes, q_values, _ = module.members
     if module.course:
-        return module.course.votes[genes]
-    window = Aligned(
-        data, genes, starts, core.template.samples, core.template.covered[0].sum(), signs
-    )
-    return window.share_of_halves_that_keep(np.abs(module.scored.matches.correlation[genes]).min())
+        stability = module.course.votes[genes].astype(float)
+    else:
+        weakest = np.abs(module.scored.matches.correlation[genes]).min()
+        stability = module.aligned(data).share_of_halves_that_keep(weakest)
+    return {"q_value": np.maximum(q_values, _SMALLEST_P_VALUE), "stability": stability.round(3)}
 
 
 def _p_values(logs: list[float]) -> Array:

@@ -161,7 +161,7 @@ class FindModules(Analysis[Modules]):
         result.run.update(
             ModulesRecord(
                 genes_searched=len(data.rows),
-                surrogates="shuffled" if is_shuffled else "autoregressive",
+                surrogates="shuffled" if is_shuffled else "smooth",
                 time_unit=timeline.unit,
                 time_values=timeline.times.tolist(),
             )

@@ -24,7 +24,8 @@ class _Likeness(NamedTuple):
 def merge_pieces(courses: list[Course]) -> list[Course]:
     """Curves that are alike are linked, and a linked set is joined if one curve fits all of it.
 
-    Real responses shade into each other, so their set is too varied, and it stays in pieces.
+    Otherwise closer links may resolve it into a few modules. Real responses shade into each other,
+    so their set does not resolve, and it stays in pieces.
     """
     if len(courses) < 2:
         return courses
@@ -39,7 +40,9 @@ def merge_pieces(courses: list[Course]) -> list[Course]:
             tree = _tree(losses, among, limits[0])
             among = [at for at in among if at not in tree]
             joint = _joined(courses, tree, likeness)
-            found += [joint] if joint else merged(list(tree), limits[1:])
+            parts = [joint] if joint else merged(list(tree), limits[1:])
+            is_resolved = len(parts) <= max(1, tuning.MOST_PARTS * len(tree))
+            found += parts if is_resolved else [courses[at] for at in tree]
         return found
 
     return merged(list(range(len(courses))), tuning.LOSSES_OF_LINKS)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulag.modules import tuning
+from gpulag.modules.competition import Module
 from gpulag.modules.curves import Cells, centred, fit_curve_at
+from gpulag.modules.delays import Timing
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.series import TINY
 from gpulag_backends import Array
@@ -13,24 +15,19 @@ from gpulag_backends import Array
 COLUMNS = ("delay", "delay_low", "delay_high", "amplitude", "amplitude_low", "amplitude_high")
 
 
-def compare_samples(
-    data: Measurements,
-    genes: Array,
-    delays: Array,
-    signs: Array,
-    kept: Array | None,
-    own_samples: Array,
-    reference: int,
-) -> Array:
+def compare_samples(module: Module, timing: Timing, data: Measurements, reference: int) -> Array:
     """[sample, column]: the members in each sample, fitted by the reference's curve moved."""
     timeline, n_samples = data.timeline, data.values.shape[1]
+    best, own_samples = module.best_members(data), module.samples
+    genes, delays, signs = module.members.genes[best], timing.delay[best], module.signs[best]
+    kept = None if timing.counted_times is None else timing.counted_times[best]
     table = np.full((n_samples, len(COLUMNS)), np.nan)
     if reference not in own_samples:
         return table
     table[reference] = 0, 0, 0, 1, 1, 1
     if n_samples == 1:
         return table
-    # Members with much the same delay are pooled, in a few random parts to measure their spread.
+    # Members with much the same delay are pooled.
     cells = Cells.of(data, genes, np.arange(n_samples), kept)
     tick = timeline.step / tuning.TICKS_IN_SAMPLES
     grid, which = np.unique(np.round(delays / tick) * tick, return_inverse=True)

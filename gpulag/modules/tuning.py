@@ -79,8 +79,10 @@ LOSS_IN_MERGING = 0.05
 """The share of its evidence that a gene may lose instead: with many cells, any trifle counts."""
 LOSS_IN_RHYTHM = 0.35
 """Likewise with a period, where genes of one rhythm may differ in the form of their wave."""
-LOSSES_OF_LINKS = 6, 0.2
-"""In allowed losses: a loose limit for a module that stands alone, then one for near-copies."""
+LOSSES_OF_LINKS = 6, 1
+"""In allowed losses: a loose limit for a module that stands alone, then one for similar modules."""
+MOST_PARTS = 0.5
+"""Of a set's pieces. If more remain, it is a continuum, whose joins would change with the seed."""
 WORST_PIECE = 2.5
 """In allowed losses, so that large pieces cannot hide a small and different one."""
 
