@@ -122,8 +122,17 @@ def is_copy(window: Module, earlier: Module) -> bool:
     )
 
 
+def is_outdone(course: Module, window: Module) -> bool:
+    """Whether the window holds a good course's genes, and fits them far better."""
+    genes = course.scored.core.genes
+    ours, theirs = (
+        np.median(1 - each.scored.matches.correlation[genes] ** 2) for each in (window, course)
+    )
+    return bool(ours < tuning.FAR_BETTER * theirs) and holds_nearly_all(window, course)
+
+
 def is_superseded(course: Module, windows: list[Module]) -> bool:
-    """Whether windows hold most of a course's own genes, and about as many genes as it does."""
+    """Whether windows hold most of a poor course's core, and about as many genes as it does."""
     core = course.scored.core.genes
     related = [each.members.genes for each in windows if np.isin(core, each.members.genes).any()]
     held = np.unique(np.concatenate([core[:0], *related]))

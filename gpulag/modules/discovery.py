@@ -7,7 +7,14 @@ import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.aligned import Aligned
-from gpulag.modules.competition import Module, holds_nearly_all, is_copy, is_superseded, settle
+from gpulag.modules.competition import (
+    Module,
+    holds_nearly_all,
+    is_copy,
+    is_outdone,
+    is_superseded,
+    settle,
+)
 from gpulag.modules.courses import Course, fit_courses
 from gpulag.modules.groups import recurring_groups
 from gpulag.modules.growth import grow_all
@@ -71,7 +78,7 @@ class Discovery:
         self.modules = [
             each
             for each in self.modules
-            if not (each.course and any(holds_nearly_all(window, each) for window in windows))
+            if not (each.course and any(is_outdone(each, window) for window in windows))
         ]
         self.modules += [each for each in poor if not is_superseded(each, windows)]
 

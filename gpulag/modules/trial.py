@@ -160,13 +160,18 @@ class Trial:
         return without_clusters(self.series, genes, self._normals)
 
 
-def _excess(score: Array, members: Array, null: NullCounts, most_kept: float) -> float:
-    """The log likelihood ratio against these surrogates, or 0 if they keep many `members`."""
+def _excess(score: Array, members: Array, null: NullCounts, most_kept: dict[float, float]) -> float:
+    """The log likelihood ratio against these surrogates, or 0 if they keep many `members`.
+
+    `most_kept` has, for a share of the members from the best, the share of them that may be kept.
+    """
     log_p = log_p_values(score, null.of_others + null.of_members)
-    # Of the better members: the weakest would also pass on a part of the pattern.
-    better = np.sort(log_p[members])[: max(len(members) // 4, 10)]
-    is_clear = len(log_p) * np.exp(better[-1]) <= most_kept * len(better)
-    return log_likelihood_ratio(log_p) if is_clear else 0
+    false = len(log_p) * np.exp(np.sort(log_p[members]))
+    for share, limit in most_kept.items():
+        better = false[: max(int(share * len(false)), 10)]
+        if better[-1] > limit * len(better):
+            return 0
+    return log_likelihood_ratio(log_p)
 
 
 def _one_way(scored: Scored, members: Array) -> float:

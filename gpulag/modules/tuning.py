@@ -95,6 +95,8 @@ FOREIGN, MOST_FOREIGN = 3, 0.15
 """Cells that leave three times the lower quartile unexplained; and the share that may be such."""
 STILL, MOST_STILL = 0.03, 0.25
 """Cells within this share of the curve's variance of its level; and the share that may be such."""
+FAR_BETTER = 0.5
+"""A window from seeds replaces a good course if it leaves this share of its misfit."""
 NEARLY_ALL = 0.97
 """A window replaces a good course only if it loses hardly a member."""
 SHARE_KEPT_IN_WINDOW = 0.85
@@ -195,10 +197,12 @@ COPY_SCORE = 0.85
 
 # Tests of a module
 LARGEST_P_VALUE = 0.05
-MOST_KEPT = 0.5
-"""Smooth surrogates are only roughly right, so less than a twofold excess means nothing."""
-MOST_KEPT_UNCLUSTERED = 0.02
-"""Broad responses are far from normal, and so beat normal surrogates tenfold with no cluster."""
+MOST_KEPT = {0.25: 0.5}
+"""Of the best quarter of the members, since the weakest would pass on a part of the pattern. Smooth
+surrogates are only roughly right, so less than a twofold excess means nothing."""
+MOST_KEPT_UNCLUSTERED = {0.25: 0.02, 0.9: 0.15}
+"""The strongest genes of a broad response beat normal surrogates tenfold, with no cluster at all.
+The weaker ones shade into them."""
 MOST_SKEW = 0.7
 """Of a template whose members' signs are evidence. A pulse has 1 or more, and a rise 0."""
 MAIN_TIME, MOST_AT_ONE_TIME = 2.5, 0.4
