@@ -58,7 +58,8 @@ def samples_that_belong(after: Array, before: Array, known: Array | None, fewest
     known = np.flatnonzero(unexplained <= np.sqrt(unexplained.min())) if known is None else known
     known = known if len(known) else ranking[:1]
     usual = after[:, known].mean(axis=1, keepdims=True) * (before > 0)
-    is_strong = unexplained < min(np.sqrt(np.median(unexplained[known])), tuning.MOST_UNEXPLAINED)
+    bound = np.sqrt(np.median(unexplained[known]))
+    is_strong = unexplained < np.clip(bound, tuning.CLEARLY_EXPLAINED, tuning.MOST_UNEXPLAINED)
     is_quiet = _ratio(after, usual) < tuning.MOST_RESIDUAL
     belongs = is_strong | is_quiet & (unexplained < tuning.MOST_UNEXPLAINED**0.5)
     belongs[ranking[:fewest]] = True

@@ -149,6 +149,8 @@ UNSEEN_STARTS = 0.05
 """The prior odds of a start that no member has, spread over all that are tried."""
 MOST_UNEXPLAINED = 0.8
 """A sample or time belongs if the pattern leaves less than this share of its variance there."""
+CLEARLY_EXPLAINED = 0.65
+"""A sample that leaves less always belongs. The others look better, for having chosen the genes."""
 MOST_RESIDUAL = 1.3
 """In a sample that the pattern explains much less than the others, residuals must be no larger."""
 FAR_LESS = 0.75
