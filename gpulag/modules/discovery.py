@@ -66,9 +66,10 @@ class Discovery:
         # A poor course claims nothing, so that seeds can find the windows that it may stand for.
         poor = [module for course, module in found.items() if course.is_poor]
         self._accept_courses({course: each for course, each in found.items() if not course.is_poor})
-        # Each early round clears large modules away. Once one finds none, the last takes the rest.
+        # Early rounds clear large modules away, unless the courses have. Once one finds none, the
+        # last round takes all the seeds that are left.
         left = 1.0
-        for share in tuning.EARLY_SEEDS:
+        for share in () if self.modules and not poor else tuning.EARLY_SEEDS:
             left, before = left - share, len(self.modules)
             yield from self._seed(share * seeds_per_start)
             if len(self.modules) == before:
