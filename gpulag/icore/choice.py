@@ -25,12 +25,14 @@ def choose_k(gap: Array, standard_error: Array) -> Choice:
             f"data (largest gap {gap[top]:.2f}). All genes are left in one group. "
             "To partition them anyway, give `k`.",
         )
-    at = int(np.argmax(gap >= gap[top] - standard_error[top]))
-    if at == 0:
-        return Choice(1, "clear", "The gap statistic finds one shared profile, and no more.")
+    # With many genes the standard error is tiny, and halving a large cluster would pass for a gain.
+    at = int(np.argmax(gap >= gap[top] - max(standard_error[top], tuning.LEAST_CHANGE)))
     change = max(tuning.ERRORS_FOR_CHANGE * standard_error[top], tuning.LEAST_CHANGE)
+    if gap[top] - gap[0] <= change:
+        return Choice(1, "clear", "The gap statistic finds one shared profile, and no more.")
     is_corner = gap[at] - gap[at - 1] > max(change, tuning.CORNER_STEP * (gap[at] - gap[0]) / at)
-    if at < max_k - 1 and (is_corner or gap[at] - gap[-1] > change):
+    is_plateau = gap[at] - gap[at - 1] > change and at + 1 <= max_k / 2
+    if at < max_k - 1 and (is_corner or is_plateau or gap[at] - gap[-1] > change):
         return Choice(at + 1, "clear", f"The gap statistic has a clear optimum at k = {at + 1}.")
     # Past the true k, splitting a dominant cluster can leave the curve creeping up.
     steps = np.diff(gap)

@@ -126,6 +126,10 @@ def test_a_reference_is_the_same_in_any_batch(backend, reference):
         ([0.2, 0.6, 0.7, 0.75, 0.78, 0.8], 0.001, (2, "continuum")),
         ([1.88, 2.13, 2.5, 2.54, 2.57, 2.59, 2.6], 0.005, (3, "clear")),
         ([0.2, 0.4, 0.7, 1.5], 0.01, (4, "rising")),
+        # Halving a large cluster adds a little, which is still many standard errors.
+        ([0.9, 1.6, 2.2, 2.6, 2.607, 2.612, 2.6, 2.57], 0.002, (4, "clear")),
+        ([0.9, 1.6, 1.9, 1.96, 1.97, 1.97, 1.97, 1.97, 1.97], 0.002, (4, "clear")),
+        ([2.69, 2.716, 2.72, 2.72, 2.729, 2.735, 2.745], 0.025, (1, "clear")),
     ],
 )
 def test_reading_a_curve(gap, error, expected):
