@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from gpulag.icore import tuning
-from gpulag.preparation.conditions import nuisance_factors
+from gpulag.preparation.conditions import Conditions, nuisance_factors
 from gpulag.preparation.prepare import Prepared
 from gpulag.stats.change import ChangeTests, chi_squared_test, f_tests
+from gpulag.stats.counting import without_depth_effects
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.fit import FEWEST_CONDITIONS
 from gpulag.stats.flat_line import beats_flat_line, follows_profile
@@ -71,7 +72,7 @@ def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
         return _all_kept(len(means), counted(len(means), "gene"))
     else:
         how = "a profile that other genes share fits it better than a flat line"
-        changes = beats_flat_line(means, errors, rng)
+        changes = beats_flat_line(*_allowing_for_depth(prepared, conditions), rng)
         if errors is not None:
             how += f", or it strays beyond its errors with a q-value below {level}"
             changes |= benjamini_hochberg(chi_squared_test(means, errors)) < level
@@ -80,6 +81,14 @@ def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
             return _all_kept(len(means), "three conditions")
     count = f"{changes.sum():,} of {counted(len(means), 'gene')}"
     return changes, f"A gene counts as changing if {how}. That holds for {count}."
+
+
+def _allowing_for_depth(prepared: Prepared, conditions: Conditions) -> tuple[Array, Array | None]:
+    """Means and errors for the test alone. Counts tell their own errors, if none are given."""
+    if conditions.errors is not None or not (prepared.steps["depth"] and prepared.steps["log"]):
+        return conditions.means, conditions.errors
+    depths = (conditions.slots[:, None] == prepared.cube.slots) @ prepared.transformed.divisors
+    return without_depth_effects(conditions.means, depths)
 
 
 def _all_kept(n_genes: int, too_few: str) -> tuple[Array, str]:

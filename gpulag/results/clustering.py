@@ -136,7 +136,8 @@ class Clustering(Tables):
         from gpulag.report.figures.profiles import draw_gap
 
         if self.gap is None:
-            raise ParameterError("there is no gap curve, since `k` was given")
+            why = "there are no clusters" if self.profiles.empty else "`k` was given"
+            raise ParameterError(f"there is no gap curve, since {why}")
         return draw_gap(self.gap, self.run["choice_of_k"]["k"])
 
     def _families(self) -> "list[Family]":

@@ -48,7 +48,7 @@ def relative_weights(means: Array, errors: Array | None, typical: Array | None =
         return present * 1.0
     if typical is None:
         typical = np.median(errors[present & np.isfinite(errors)])
-    return np.where(present, np.minimum(typical / errors, 1 / _TINY) ** 2, 0)
+    return np.minimum(typical / np.where(present, errors, np.inf), 1 / _TINY) ** 2
 
 
 def centre(values: Array, weights: Array) -> Array:

@@ -6,6 +6,7 @@ import pytest
 
 import gpulag
 from gpulag.icore.changing import Q_COLUMNS, TOO_FEW_CHANGE, UNCHANGED
+from gpulag.stats.shared_shapes import relative_weights
 from support.planted import mostly_flat, with_replicates
 
 BROAD = {"k": 4, "tight": False, "n_init": 2}
@@ -151,3 +152,32 @@ def test_the_strains_of_e_coli_differ_in_the_published_genes(real_data):
     genes = gpulag.cluster(cube, **BROAD).genes
     published = (real_data / "truth" / "ecoli_rpos_genes.txt").read_text().split()
     assert np.isin(published, genes.gene[genes.q_differs < 0.05]).mean() >= 0.9
+
+
+@pytest.mark.parametrize("conditions", [6, 12])
+def test_shallow_libraries_make_no_clusters_without_replicates(conditions):
+    rng = np.random.default_rng(0)
+    expected = rng.lognormal(3, 1.8, (4000, 1)) * np.geomspace(0.4, 2.5, conditions)
+
+    def cluster():
+        counts = rng.poisson(expected * rng.gamma(30, 1 / 30, expected.shape))
+        return gpulag.cluster(counts, transform="counts", **BROAD).genes.cluster.notna()
+
+    assert not cluster().any()
+    expected[:300, ::2] *= 8
+    expected[:, 1] = 0  # a library that failed
+    kept = cluster()
+    assert kept[:300].mean() > 0.9
+    assert kept[300:].mean() < 0.02
+
+
+def test_an_empty_result_says_why_it_has_no_gap_curve():
+    found = gpulag.cluster(np.random.default_rng(0).normal(size=(300, 8)))
+    with pytest.raises(gpulag.ParameterError, match="there are no clusters"):
+        found.gap_figure()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_missing_mean_has_no_weight_whatever_its_error():
+    weights = relative_weights(np.array([[1, np.nan, 2]]), np.array([[1.0, 0, 2]]), np.ones(1))
+    assert weights.tolist() == [[1, 0, 0.25]]
