@@ -1,5 +1,6 @@
 """What was done, in words: a paragraph for a paper, the call that repeats it, and the settings."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -47,8 +48,9 @@ def describe(run: Mapping[str, Any], families: list[Family]) -> Methods | None:
     ]
     if families[0].enrichment is not None:
         sentences.append(
-            "Gene sets were tested for enrichment against the expressed genes by a hypergeometric "
-            "test, with q-values by the false discovery rate (Benjamini and Hochberg 1995)."
+            "Gene sets were tested for enrichment against the expressed genes"
+            f"{' of that list' * _has_gene_list(run)} by a hypergeometric test, with q-values by "
+            "the false discovery rate (Benjamini and Hochberg 1995)."
         )
     paragraph = " ".join(sentences)
     return Methods(
@@ -58,6 +60,10 @@ def describe(run: Mapping[str, Any], families: list[Family]) -> Methods | None:
         _steps(run),
         {name.replace("_", " "): _in_words(value) for name, value in options.items()},
     )
+
+
+def _has_gene_list(run: Mapping[str, Any]) -> bool:
+    return any(note.startswith("The list of genes names") for note in run["notes"])
 
 
 def _design(run: Mapping[str, Any]) -> str:
@@ -78,6 +84,8 @@ def _preparation(run: Mapping[str, Any]) -> list[str]:
     sentences = [f"Values were {_joined(done) or 'used as given'}."]
     if least := options.get("min_expression"):
         sentences.append(f"Genes below {least:g} in every condition were set aside.")
+    if _has_gene_list(run):
+        sentences.append("The analysis was then limited to a list of genes.")
     if factors := options.get("adjust"):
         sentences.append(f"The effects of {_joined(factors)} were removed by least squares.")
     if "empirical Bayes" in notes:
@@ -92,8 +100,14 @@ def _cluster(run: Mapping[str, Any], families: list[Family]) -> list[str]:
     broad, sentences = families[0], []
     if count := int(broad.members.note.str.startswith("no change").sum()):
         is_tested = broad.members.q_change.notna().any()
-        how = "moderated F-tests of the replicates" if is_tested else "comparison with a flat line"
-        sentences.append(f"By {how}, {counted(count, 'gene')} showed no change and were set aside.")
+        how = "fitted no profile that other genes share clearly better than a flat line"
+        if is_tested:
+            how = (
+                "were significant neither in moderated F-tests of the replicates nor along the "
+                "profiles that other genes share, at a false discovery rate of 0.05 "
+                "(Benjamini and Hochberg 1995)"
+            )
+        sentences.append(f"Genes were set aside as unchanged if they {how}: {count:,} in all.")
     if not broad.numbers:
         return [*sentences, "No clusters were found."]
     method = "CORE, which joins" if broad.is_signed else "iCORE, which separates"
@@ -162,7 +176,7 @@ def _steps(run: Mapping[str, Any]) -> list[str]:
         f"Read {counted(run['shape'][0], 'gene')} in {_design(run)}, from {sources}.",
         f"{'Samples' if has_time else 'Conditions'}: {_joined(run['samples'])}.",
         *[f"Times: {_joined(run['times'])}."] * has_time,
-        *run["notes"],
+        *map(with_flags, run["notes"]),
         f"It ran with {run['backend']} on {run['hardware']}, in {seconds:.1f} s.",
     ]
 
@@ -179,3 +193,9 @@ def _in_words(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_in_words, value)) or "none"
     return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def with_flags(text: str) -> str:
+    return re.sub(
+        r"`(\w+)`", lambda name: "-k" if name[1] == "k" else "--" + name[1].replace("_", "-"), text
+    ).replace("`", "")

@@ -1,6 +1,5 @@
 """report.html: one file that needs no network."""
 
-import re
 from collections.abc import Mapping
 from importlib.resources import files
 from importlib.util import find_spec
@@ -75,7 +74,7 @@ def write_report(page: Page, path: Path) -> None:
             )
 
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["with_flags"] = _with_flags
+    environment.filters["with_flags"] = methods.with_flags
     text = environment.from_string(_asset("page.html")).render(
         page=page,
         run=run,
@@ -116,9 +115,3 @@ def _plotly() -> str:
 
 def _asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text("utf-8")
-
-
-def _with_flags(text: str) -> str:
-    return re.sub(
-        r"`(\w+)`", lambda name: "-k" if name[1] == "k" else "--" + name[1].replace("_", "-"), text
-    ).replace("`", "")

@@ -1,6 +1,7 @@
 """The call in the methods repeats the run, and names no folder."""
 
 import shlex
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -54,3 +55,13 @@ def test_the_command_line_is_recorded_without_folders(files, tmp_path):
     assert "gpulag mine expression.tsv --design design.tsv" in page
     assert "private folder" not in page
     assert CliRunner().invoke(app, shlex.split(line)[1:]).exit_code == 0
+
+
+def test_the_paragraph_tells_of_a_list_of_genes_and_leaves_names_as_they_are(experiment, tmp_path):
+    genes, sets = experiment.genes[::3], {"some": experiment.genes[:99]}
+    cube = replace(experiment, samples=("wt", "`no_rpos`"))
+    gpulag.cluster(cube, 2, genes=genes, gene_sets=sets, tight=False).save(tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "limited to a list of genes" in page
+    assert "against the expressed genes of that list" in page
+    assert "Samples: wt and `no_rpos`." in page

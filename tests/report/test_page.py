@@ -261,3 +261,9 @@ def test_the_truth_of_a_simulation_has_a_page_without_methods(simulate, tmp_path
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert truth.findings()[0] in page
     assert '<section id="methods">' not in page
+
+
+def test_a_list_is_found_with_the_quotes_that_other_programs_put_on_it(open_report, clustering):
+    page, (a, b) = open_report(clustering), clustering.genes.gene[:2]
+    for text in (f'c("{a}", "{b}")', f"['{a}', '{b}']", f'"{a}" "{b}"', f'"{a}"\n\'{b}'):
+        assert page.evaluate("text => lookUp(text).found", text) == [[a, [0]], [b, [1]]]

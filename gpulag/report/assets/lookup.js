@@ -60,11 +60,18 @@ function answer(gene, member) {
   return isWhole ? `in no ${noun}` : `in no ${noun} of this page`;
 }
 
+/** A name as it was before this page's own copy, a CSV file, R or Python put quotes around it. */
+function unquoted(name) {
+  const cell = name.replace(/^"(.*)"$/s, (_, text) => text.replaceAll('""', '"'));
+  const bare = name.replace(/^(?:c?[([{])?["']?|["']?[)\]}]?$/g, "");
+  return [name, cell, cell.replace(/^'/, ""), bare].find(each => genesNamed(each).length) ?? name;
+}
+
 /** `[name, genes]` for each name in the text. One name that matches no gene may be part of some. */
 function lookUp(text) {
   const split = (piece, [mark, ...finer]) =>
-    !mark || genesNamed(piece).length
-      ? [piece]
+    !mark || genesNamed(unquoted(piece)).length
+      ? [unquoted(piece)]
       : piece
           .split(mark)
           .map(each => each.trim())
