@@ -9,7 +9,7 @@ from gpulag.icore import tuning
 from gpulag.preparation.conditions import Conditions, nuisance_factors
 from gpulag.preparation.prepare import Prepared
 from gpulag.stats.change import ChangeTests, chi_squared_test, f_tests
-from gpulag.stats.counting import without_depth_effects
+from gpulag.stats.counting import depths_of_scaled_counts, without_depth_effects
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.fit import FEWEST_CONDITIONS
 from gpulag.stats.flat_line import beats_flat_line, follows_profile
@@ -85,10 +85,14 @@ def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
 
 def _allowing_for_depth(prepared: Prepared, conditions: Conditions) -> tuple[Array, Array | None]:
     """Means and errors for the test alone. Counts tell their own errors, if none are given."""
-    if conditions.errors is not None or not (prepared.steps["depth"] and prepared.steps["log"]):
-        return conditions.means, conditions.errors
-    depths = (conditions.slots[:, None] == prepared.cube.slots) @ prepared.transformed.divisors
-    return without_depth_effects(conditions.means, depths)
+    means, errors, cube = conditions.means, conditions.errors, prepared.cube
+    if errors is not None:
+        return means, errors
+    in_condition = conditions.slots[:, None] == cube.slots
+    if prepared.steps["depth"] and prepared.steps["log"]:
+        return without_depth_effects(means, in_condition @ prepared.transformed.divisors)
+    depths = depths_of_scaled_counts(cube.columns[:, in_condition.argmax(axis=1)])
+    return (means, None) if depths is None else without_depth_effects(means, depths)
 
 
 def _all_kept(n_genes: int, too_few: str) -> tuple[Array, str]:

@@ -10,6 +10,25 @@ _READS = np.geomspace(0.001, 100, 60)
 _MOST_READS = 200
 # Counting adds the least to the variances of the genes above this quantile.
 _HIGHLY_EXPRESSED = 0.75
+# Rounded tables show whole reads only in their low values. By chance, a fifth would lie so close.
+_LOW_READS, _OFF_WHOLE, _SHARE_WHOLE, _FEWEST_LOW = 10, 0.1, 0.95, 20
+_LARGEST_LOG = 40  # of any count
+
+
+def depths_of_scaled_counts(logs: Array) -> Array | None:
+    """If `logs[gene, library]` are log2(count / depth + 1), as for CPM, the depths; or else None.
+
+    A library's low values are then whole multiples of its smallest, which stands for one read.
+    """
+    if ((logs < 0) | (logs > _LARGEST_LOG)).any():
+        return None
+    linear = np.exp2(logs) - 1
+    depths = 1 / np.min(linear, axis=0, initial=np.inf, where=linear > 0)
+    reads = linear * depths
+    is_low = (reads > 1 + _OFF_WHOLE) & (reads < _LOW_READS)
+    is_whole = is_low & (np.abs(reads - np.rint(reads)) < _OFF_WHOLE)
+    enough = np.maximum(_SHARE_WHOLE * is_low.sum(axis=0), _FEWEST_LOW)
+    return depths if (is_whole.sum(axis=0) >= enough).all() else None
 
 
 def without_depth_effects(logs: Array, depths: Array) -> tuple[Array, Array]:

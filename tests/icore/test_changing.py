@@ -6,6 +6,7 @@ import pytest
 
 import gpulag
 from gpulag.icore.changing import Q_COLUMNS, TOO_FEW_CHANGE, UNCHANGED
+from gpulag.stats.counting import depths_of_scaled_counts
 from gpulag.stats.shared_shapes import relative_weights
 from support.planted import mostly_flat, with_replicates
 
@@ -169,6 +170,17 @@ def test_shallow_libraries_make_no_clusters_without_replicates(conditions):
     kept = cluster()
     assert kept[:300].mean() > 0.9
     assert kept[300:].mean() < 0.02
+
+
+def test_scaled_counts_show_their_depths():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.lognormal(3, 1.8, (4000, 1)) * np.geomspace(0.4, 2.5, 12))
+    depths = counts.sum(axis=0) / 1e6
+    cpm = np.round(counts / depths, 2)
+    np.testing.assert_allclose(depths_of_scaled_counts(np.log2(cpm + 1)), depths, rtol=0.01)
+    assert depths_of_scaled_counts(np.log2(cpm / rng.uniform(1, 5, (4000, 1)) + 1)) is None
+    assert depths_of_scaled_counts(counts * 1.0) is None
+    assert gpulag.cluster(cpm, transform="log2", **BROAD).profiles.empty
 
 
 def test_an_empty_result_says_why_it_has_no_gap_curve():
