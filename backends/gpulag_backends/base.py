@@ -79,12 +79,6 @@ class Backend(ABC):
         self.xp.add.at(counts, keys, 1)
         return counts
 
-    def flag(self, positions: Array, size: int) -> Array:
-        """An array that is true at `positions`."""
-        flags = self.xp.zeros(size, dtype=self.xp.bool, device=self.device)
-        flags[positions] = True
-        return flags
-
     def count_rows(self, flags: Array) -> Array:
         """Count the true rows in each column, without widening every flag to 64 bits."""
         xp = self.xp

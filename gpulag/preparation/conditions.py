@@ -110,8 +110,9 @@ def _with_estimated_errors(
     return means, errors, notes
 
 
-def _means(cube: Cube, rows: Array | slice) -> Array:
-    means = cube.values.reshape(len(cube.genes), -1)[rows]
+def _means(cube: Cube, rows: Array) -> Array:
+    means = cube.values.reshape(len(cube.genes), -1)
+    means = means if len(rows) == len(means) else means[rows]
     return means if len(cube.conditions) == means.shape[1] else means[:, cube.condition_slots]
 
 
@@ -127,7 +128,7 @@ def _with_given_errors(
         means, errors = _pool(columns, errors, cube.condition_of_column)
     else:
         means = _means(cube, rows)
-        stretch = _means(replace(cube, columns=slopes, genes=("",) * len(rows)), slice(None))
+        stretch = _means(replace(cube, columns=slopes, genes=("",) * len(rows)), rows)
         errors, n_unknown = without_unknown_errors(means, given * stretch)
     if n_unknown:
         notes.append(

@@ -40,14 +40,14 @@ class UnclearScaleError(InputError):
 
 
 def evenly_spaced_genes(columns: Array) -> Array:
-    return columns[:: 1 + (len(columns) - 1) // tuning.GENES_JUDGED]
+    count = max(tuning.GENES_JUDGED, tuning.VALUES_JUDGED // columns.shape[1])
+    return columns[:: 1 + (len(columns) - 1) // count]
 
 
 def judge_scale(cube: Cube) -> Scale:
     """Raise `UnclearScaleError` where a guess could give a wrong result."""
     values = evenly_spaced_genes(cube.columns)
-    positive = values[values > 0]
-    if not cube.is_table or not len(positive):
+    if not cube.is_table or not len(positive := values[values > 0]):
         return Scale.UNKNOWN
     n_large = np.count_nonzero(positive > tuning.LARGEST_LOG_VALUE)
     strays, doubtful = np.maximum([1, 2], np.multiply(tuning.SHARES_LARGE, values.size))

@@ -4,8 +4,8 @@ Where the two sides of a threshold would give different results, a band of doubt
 them, in which the run stops. So one cell cannot turn one result into another.
 """
 
-GENES_JUDGED = 20_000
-"""Shares and medians of this many evenly spaced genes are as good as those of all."""
+GENES_JUDGED, VALUES_JUDGED = 6000, 500_000
+"""Shares and medians of so many evenly spaced genes and values are as good as those of all."""
 
 LARGEST_LOG_VALUE = 50
 """No instrument gives 2**50, so larger values are on a linear scale."""

@@ -51,9 +51,6 @@ class StrictBackend(Backend):
     def bincount(self, keys, size):
         return super().to_device(HOST.bincount(_peek(keys), size))
 
-    def flag(self, positions, size):
-        return super().to_device(HOST.flag(_peek(positions), size))
-
     def count_rows(self, flags):
         return self.xp.count_nonzero(flags, axis=0)
 
