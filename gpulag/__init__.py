@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from gpulag.simulation.self_check import check_backend
     from gpulag_backends import BackendError
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "CORE",
     "ICORE",
