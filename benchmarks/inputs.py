@@ -18,6 +18,8 @@ REAL = {
     "staph": ("expression", {}),
     "ecoli": ("expression", {}),
     "maize": ("fpkm", {"by": "tissue"}),
+    "organs": ("expression", {}),
+    "liver": ("expression", {}),
 }
 
 

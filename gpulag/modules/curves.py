@@ -7,6 +7,7 @@ import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.measurements import Measurements
+from gpulag.modules.penalised import normal_equations, smoothed
 from gpulag.modules.scoring import Sums, Template, as_rows, evidence, sums
 from gpulag.modules.series import TINY
 from gpulag.modules.splines import Spline
@@ -71,17 +72,16 @@ class Curve:
     df: float
     """How many free values the fit spent in each sample, after smoothing."""
     prior: DelayPrior
+    by_library: Array = 0.0
+    """[sample, 1, time]: what all members show in a library, whatever their delays."""
 
     def shown(self, delays: Array) -> Array:
         """[sample, delay, time]: what a gene so delayed shows."""
         times = self.timeline.clocks(self.samples)[:, None, :] - delays[:, None]
-        return self.spline.evaluate(self.coefficients, times)
+        return self.spline.evaluate(self.coefficients, times) + self.by_library
 
-    def template(
-        self, prior: DelayPrior | None = None, count: int = tuning.DELAYS_TRIED
-    ) -> Template:
-        prior = prior or self.prior
-        delays = prior.grid(self.timeline, count)
+    def template(self) -> Template:
+        prior, delays = self.prior, self.prior.grid(self.timeline)
         covered = np.ones((1, self.timeline.n_times), dtype=bool)
         log_prior = prior.log_odds(self.timeline, delays)
         return Template(self.samples, delays, self.shown(delays), covered, log_prior)
@@ -93,7 +93,13 @@ def centred(values: Array, weights: Array) -> Array:
 
 
 def fit_curve(
-    cells: Cells, delays: Array, signs: Array, rounds: int, times: slice = slice(None)
+    cells: Cells,
+    delays: Array,
+    signs: Array,
+    rounds: int,
+    times: slice = slice(None),
+    *,
+    libraries: bool = False,
 ) -> Curve:
     """By expectation and maximisation from these `delays`, with knots at these `times`.
 
@@ -101,7 +107,7 @@ def fit_curve(
     grow wiggles that confirm it, and so invent lags.
     """
     timeline, clocks = cells.timeline, cells.timeline.clocks(cells.samples)
-    spline = Spline.over(timeline, clocks[:, times], tuning.MOST_KNOTS)
+    spline = Spline.over(timeline, clocks[:, times])
     grid, which = np.unique(delays, return_inverse=True)
     chances = (which == np.arange(len(grid))[:, None]).astype(np.float32)
     centre = _centre(timeline, grid, chances)
@@ -110,8 +116,15 @@ def fit_curve(
     scales, noise = signs.astype(np.float32), None
     for remaining in reversed(range(rounds + 1)):
         basis = spline.basis(clocks[:, None, :] - grid[:, None])
-        coefficients, df = _solve(cells, basis, chances, scales, spline.roughness, noise)
-        curve = Curve(timeline, cells.samples, spline, coefficients, df, prior)
+        if libraries:
+            curve = _with_libraries(cells, spline, basis, chances, scales, prior)
+        else:
+            fit = smoothed(
+                *normal_equations(cells.values, cells.weights, basis, chances, scales),
+                spline.roughness,
+                noise,
+            )
+            curve = Curve(timeline, cells.samples, spline, *fit, prior)
         if not remaining:
             break
         grid = prior.grid(timeline)
@@ -132,13 +145,17 @@ def fit_curve_at(
     The scales are fitted in the samples `scaled_in` alone.
     """
     timeline, clocks = cells.timeline, cells.timeline.clocks(cells.samples)
-    spline = Spline.over(timeline, clocks, tuning.MOST_KNOTS)
+    spline = Spline.over(timeline, clocks)
     basis = spline.basis(clocks[:, None, :] - grid[:, None])
     chances = (which == np.arange(len(grid))[:, None]).astype(np.float32)
     some = cells._replace(values=cells.values[scaled_in], weights=cells.weights[scaled_in])
     scales = signs.astype(np.float32)
     for _ in range(2):
-        coefficients, df = _solve(cells, basis, chances, scales, spline.roughness, None)
+        coefficients, df = smoothed(
+            *normal_equations(cells.values, cells.weights, basis, chances, scales),
+            spline.roughness,
+            None,
+        )
         curve, used = (
             Curve(timeline, cells.samples, spline, coefficients, df, DelayPrior(0, np.inf)),
             scales,
@@ -169,49 +186,32 @@ def _likeliest_prior(
     spreads = np.geomspace(
         tuning.LEAST_SPREAD * timeline.step, 2 * timeline.reach, tuning.SPREADS_TRIED
     )
-    odds = np.exp(DelayPrior(centre, spreads[:, None]).log_odds(timeline, grid))
+    odds = np.exp([DelayPrior(centre, each).log_odds(timeline, grid) for each in spreads])
     totals = np.log(odds / odds.sum(axis=1, keepdims=True) @ likelihoods).sum(axis=1)
     narrowest = np.argmax(totals >= totals.max() - tuning.EVIDENCE_FOR_LAGS)
     prior = DelayPrior(centre, float(spreads[narrowest]))
     return prior, posterior(prior)
 
 
-def _solve(
-    cells: Cells, basis: Array, chances: Array, scales: Array, roughness: Array, noise: float | None
-) -> tuple[Array, float]:
-    """Penalised least squares with a free level for each series: the coefficients, and their df.
-
-    `basis` is [clock, delay, time, coefficient].
-    """
-    n_coefficients, loadings = basis.shape[3], chances * scales
-    totals = loadings @ (cells.weights * cells.values).mT
-    if cells.weights.shape[2] > 1:
-        mass = (loadings * scales) @ cells.weights.mT
-    else:
-        mass = (loadings * scales).sum(axis=1)[None, :, None] * np.ones(basis.shape[2])
-    rows = basis.reshape(len(basis), -1, n_coefficients)
-    weighted = basis * mass[..., None]
-    levels = weighted.sum(axis=2) / np.sqrt(mass.sum(axis=2, keepdims=True) + TINY)
-    normal = weighted.reshape(len(weighted), -1, n_coefficients).mT @ rows - levels.mT @ levels
-    return _smoothed(normal, (totals.reshape(len(totals), 1, -1) @ rows).mT, roughness, noise)
-
-
-def _smoothed(
-    normal: Array, target: Array, roughness: Array, noise: float | None
-) -> tuple[Array, float]:
-    """Given the `noise` of a value, Mallows's Cp chooses the penalty. Otherwise it is the least."""
-    size = np.mean(np.diagonal(normal, axis1=1, axis2=2)) + TINY
-    least = normal + size * (tuning.PENALTIES[0] * roughness + 1e-7 * np.eye(normal.shape[1]))
-    if noise is None:
-        return np.linalg.solve(least, target)[..., 0], float(normal.shape[1])
-    # In these axes, a stronger penalty only shrinks each coordinate.
-    whitening = np.linalg.inv(np.linalg.cholesky(least))
-    rough, axes = np.linalg.eigh(whitening @ (size * roughness) @ whitening.mT)
-    axes = whitening.mT @ axes
-    coordinates, seen = (axes.mT @ target)[..., 0], (axes * (normal @ axes)).sum(axis=1)
-    more = np.array(tuning.PENALTIES)[:, None, None] - tuning.PENALTIES[0]
-    kept = 1 / (1 + more * np.maximum(rough, 0))
-    dfs = (kept * seen).sum(axis=2).mean(axis=1)
-    misfit = ((kept * seen - 2) * kept * coordinates**2).sum(axis=2).mean(axis=1)
-    best = np.argmin(misfit + tuning.COST_OF_DF * noise * dfs)
-    return (axes @ (kept[best] * coordinates)[..., None])[..., 0], float(dfs[best])
+def _with_libraries(
+    cells: Cells, spline: Spline, basis: Array, chances: Array, scales: Array, prior: DelayPrior
+) -> Curve:
+    """A stiff curve that moves with the delay, and beside it each library's own jolt."""
+    n_times, size = basis.shape[2:]
+    own = np.broadcast_to(np.eye(n_times), (*basis.shape[:3], n_times))
+    normal, target = normal_equations(
+        cells.values, cells.weights, np.concatenate([basis, own], axis=3), chances, scales
+    )
+    weight = np.mean(np.diagonal(normal, axis1=1, axis2=2)[:, size:]) + TINY
+    normal[:, :size, :size] += weight * tuning.STIFFNESS * spline.roughness
+    normal += weight * np.diag(np.r_[np.full(size, 1e-7), np.full(n_times, tuning.COST_OF_JOLTS)])
+    solved = np.linalg.solve(normal, target)
+    return Curve(
+        cells.timeline,
+        cells.samples,
+        spline,
+        solved[:, :size, 0],
+        n_times,
+        prior,
+        solved[:, size:].mT,
+    )

@@ -1,13 +1,20 @@
 """The search as a whole: modules that span the experiment, and then windows in what they leave."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from gpulag.modules import tuning
 from gpulag.modules.aligned import Aligned
-from gpulag.modules.competition import Module, settle
+from gpulag.modules.competition import (
+    Module,
+    holds_nearly_all,
+    is_copy,
+    is_outdone,
+    is_superseded,
+    settle,
+)
 from gpulag.modules.courses import Course, fit_courses
 from gpulag.modules.groups import recurring_groups
 from gpulag.modules.growth import grow_all
@@ -22,10 +29,11 @@ from gpulag.modules.membership import (
     gene_log_p,
     score_cores,
 )
+from gpulag.modules.merging import merge_pieces
 from gpulag.modules.replicates import Replicates
 from gpulag.modules.seeds import Candidates, seed_plan
 from gpulag.modules.series import Series
-from gpulag.modules.trial import LARGEST_LOG_P, Trial
+from gpulag.modules.trial import LARGEST_LOG_P, Hearing, Trial
 from gpulag.pipeline.progress import progress_bar
 from gpulag_backends import Array, Backend
 
@@ -41,56 +49,70 @@ class Discovery:
     ) -> None:
         self.data, self.replicates, self.rules = data, replicates, rules
         self.rng, self.series = np.random.default_rng(seed), Series.of(backend, data)
-        self.trial = Trial(data, self.series, rules, seed)
+        self.trial = Trial(data, self.series, rules, seed, has_replicates=bool(replicates))
         self.unclaimed = replace(data, weights=data.weights.copy())
         self.modules: list[Module] = []
 
     def run(self, seeds_per_start: int, *, progress: bool) -> list[Module]:
         for _ in progress_bar(self._steps(seeds_per_start), "Searching", "step", show=progress):
             pass
-        return settle(self.modules, self.data, self.rules.min_genes)
+        return settle(self.modules, self.data, self.rules)
 
     def _steps(self, seeds_per_start: int) -> Iterator[None]:
-        yield from self._find_courses()
-        for plan in seed_plan(self.data.values.shape, self.rules.min_times, seeds_per_start):
-            candidates = Candidates(self.series, self.unclaimed, self.rules.positive)
-            for length, n_seeds in plan.items():
-                yield from candidates.propose(length, n_seeds, self.rng)
-            while self._try_windows(candidates.next_best()):
-                yield
-
-    def _find_courses(self) -> Iterator[None]:
-        if len(genes := self._most_changing()) < self.rules.min_genes:
+        found = yield from self._find_courses()
+        if self.data.timeline.period:  # a circle has no windows
+            self.modules = list(found.values())
             return
+        # A poor course claims nothing, so that seeds can find the windows that it may stand for.
+        poor = [module for course, module in found.items() if course.is_poor]
+        self._accept_courses({course: each for course, each in found.items() if not course.is_poor})
+        # Each early round clears large modules away. Once one finds none, the last takes the rest.
+        left = 1.0
+        for share in tuning.EARLY_SEEDS:
+            left, before = left - share, len(self.modules)
+            yield from self._seed(share * seeds_per_start)
+            if len(self.modules) == before:
+                break
+        yield from self._seed(left * seeds_per_start)
+        windows = [each for each in self.modules if not each.course]
+        self.modules = [
+            each
+            for each in self.modules
+            if not (each.course and any(is_outdone(each, window) for window in windows))
+        ]
+        self.modules += [each for each in poor if not is_superseded(each, windows)]
+
+    def _seed(self, seeds_per_start: float) -> Iterator[None]:
+        candidates = Candidates(self.series, self.unclaimed, self.rules.positive)
+        plan = seed_plan(self.data.values.shape, self.rules.min_times, seeds_per_start)
+        for length, n_seeds in plan.items():
+            yield from candidates.propose(length, n_seeds, self.rng)
+        while self._try_windows(candidates.next_best()):
+            yield
+
+    def _find_courses(self) -> Generator[None, None, dict[Course, Module]]:
+        if len(genes := self._most_changing()) < self.rules.min_genes:
+            return {}
         groups = recurring_groups(self.series, genes, self.rng)
         yield
-        courses = fit_courses(self.data, self.series, groups, self.rules)
+        courses = merge_pieces(fit_courses(self.data, groups, self.rules))
         yield
-        tried = zip(
-            courses, self.trial.run([each.core for each in courses], self.data), strict=True
-        )
-        found = {
-            course: module for course, scores in tried if (module := self._judge(*scores, course))
-        }
+        hearings = self.trial.hear([each.core for each in courses], self.data)
         yield
-        doubtful = [each for each in found if each.may_be_local()]
-        windows = self._grow([each.liveliest_window(self.unclaimed) for each in doubtful])
-        kept = [
-            (course, window.core)
-            for course, window in zip(doubtful, windows, strict=True)
-            if window
-        ]
-        for (course, core), scores in zip(
-            kept, self.trial.run([each for _, each in kept], self.unclaimed), strict=True
-        ):
-            if core.length != self.data.timeline.n_times and (local := self._judge(*scores)):
-                wanted = closest(found[course].scored, found[course].members.genes)
-                if np.isin(wanted, local.members.genes).mean() >= tuning.SHARE_KEPT_IN_WINDOW:
-                    del found[course]
-                    self._accept(local)
-        for module in found.values():
-            self.modules.append(module)
-            self.unclaimed.weights[module.cells(closest(module.scored, module.members.genes))] = 0
+        judged = zip(courses, map(self._judge, hearings, courses), strict=True)
+        return {course: module for course, module in judged if module}
+
+    def _accept_courses(self, found: dict[Course, Module]) -> None:
+        """One that lies still for much of the time gives way to a window with the same members."""
+        still = [each for each in found if self.data.timeline.is_even and each.is_mostly_still]
+        grown = self._grow([each.liveliest_window(self.unclaimed) for each in still])
+        cores = {course: window.core for course, window in zip(still, grown, strict=True) if window}
+        hearings = self.trial.hear(list(cores.values()), self.unclaimed)
+        windows = dict(zip(cores, map(self._judge, hearings), strict=True))
+        for course, whole in found.items():
+            window = windows.get(course)
+            self._accept(window if window and holds_nearly_all(window, whole) else whole)
+            self._claim(whole)
 
     def _most_changing(self) -> Array:
         """The genes that the graph holds."""
@@ -111,20 +133,22 @@ class Discovery:
     def _try_windows(self, windows: list[Aligned]) -> bool:
         """Whether any became a module."""
         cores, before = [each.core for each in self._grow(windows) if each], len(self.modules)
-        for scores in self.trial.run(cores, self.unclaimed):
-            if module := self._judge(*scores):
+        for hearing in self.trial.hear(cores, self.unclaimed):
+            if module := self._judge(hearing):
                 self._accept(module)
         return len(self.modules) > before
 
-    def _accept(self, window: Module) -> None:
-        if not any(_is_copy(window, each) for each in self.modules):
-            self.modules.append(window)
-        self.unclaimed.weights[window.cells(closest(window.scored, window.members.genes))] = 0
+    def _accept(self, module: Module) -> None:
+        if module.course or not any(is_copy(module, each) for each in self.modules):
+            self.modules.append(module)
+        self._claim(module)
 
-    def _judge(
-        self, scored: Scored, reduced: list[Scored], course: Course | None = None
-    ) -> Module | None:
-        independent = self.trial.log_p(scored, reduced, self.unclaimed)
+    def _claim(self, module: Module) -> None:
+        """Later windows see these cells as missing, so one large response cannot hide the rest."""
+        self.unclaimed.weights[module.cells(closest(module.scored, module.members.genes))] = 0
+
+    def _judge(self, hearing: Hearing, course: Course | None = None) -> Module | None:
+        scored, independent = hearing.scored, self.trial.log_p(hearing, self.unclaimed)
         is_shared, rules, log_p = independent <= LARGEST_LOG_P, self.rules, gene_log_p(scored)
         if not (is_shared or (self.replicates and course)):
             return None
@@ -159,21 +183,9 @@ class Discovery:
             < max(tuning.ENOUGH_CORRELATION, scored.core.correlation_leaving(tuning.LOOSE_FIT))
         ] = 1
         is_seen = self.replicates.p_change[standing_out.genes] <= self.rules.fdr
-        genes, own = standing_out.only(is_seen)
+        genes, own, _ = standing_out.only(is_seen)
         q_values[genes] = np.minimum(q_values[genes], own)
         genes = np.flatnonzero((q_values <= self.rules.fdr) & (scored.matches.score > 0))
         if self.rules.positive:
             genes = genes[scored.matches.correlation[genes] > 0]
-        return Members(genes, q_values[genes])
-
-
-def _is_copy(window: Module, earlier: Module) -> bool:
-    """Whether the earlier template fits the window's core about as well, and in the same place."""
-    genes, own, other = window.scored.core.genes, window.scored.matches, earlier.scored.matches
-    if np.median(other.score[genes]) < tuning.COPY_SCORE * np.median(own.score[genes]):
-        return False
-    (_, samples, times), (_, its_samples, its_times) = window.cells(genes), earlier.cells(genes)
-    shared_times = (times >= its_times[..., :1]) & (times <= its_times[..., -1:])
-    return bool(
-        np.isin(samples, its_samples).mean() * shared_times.mean() > tuning.MOST_SHARED_CELLS
-    )
+        return Members(genes, q_values[genes], q_values[genes] * self.rules.min_genes)

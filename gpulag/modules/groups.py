@@ -36,7 +36,8 @@ def recurring_groups(series: Series, genes: Array, rng: np.random.Generator) -> 
     on_device = floats(backend, embedded)
     seeds = [backend.to_device(_far_apart(embedded, size, rng)) for size in sizes]
     runs = backend.map(lambda each: k_means(backend, on_device, each, tuning.K_MEANS_STEPS), seeds)
-    found = consensus(backend, backend.to_host(xp.concat(list(runs))))
+    labels = backend.to_host(xp.concat(list(runs)))
+    found = consensus(backend, labels)
     if not len(found.stability):
         return []
 
@@ -54,7 +55,7 @@ def recurring_groups(series: Series, genes: Array, rng: np.random.Generator) -> 
 
 
 def _whitened(series: Series, genes: Array) -> Array:
-    """[gene, axis]: partly whitened, so that one dominant response does not decide every distance."""
+    """[gene, axis]: partly whitened, so that no one response decides every distance."""
     backend, xp = series.backend, series.backend.xp
     shapes = unit(xp, xp.reshape(series.filled, (-1, series.n_genes)), axis=0)
     some = xp.take(shapes, backend.to_device(genes), axis=1)

@@ -16,13 +16,13 @@ from gpulag.modules.aligned import Aligned
 from gpulag.modules.measurements import Measurements
 from gpulag.modules.nearby import BLOCKS, Averages, Nearby
 from gpulag.modules.series import Series, genes_last
-from gpulag.modules.windows import Windows
+from gpulag.modules.shapes import WindowShapes
 from gpulag.stats.directions import highest, pick, take_rows
 from gpulag_backends import Array, Backend
 
 
-def seed_plan(shape: tuple[int, ...], min_times: int, seeds_per_start: int) -> list[dict[int, int]]:
-    """For each round: the lengths of the seeds, and how many of them to try at each start."""
+def seed_plan(shape: tuple[int, ...], min_times: int, seeds_per_start: float) -> dict[int, int]:
+    """The lengths of the seeds, and how many of them to try at each start."""
     _, n_samples, n_times = shape
     lengths = [min(max(tuning.SHORTEST_SEED, min_times), n_times)]
     while (longer := round(lengths[-1] * tuning.SEED_LENGTH_RATIO)) <= min(
@@ -34,15 +34,12 @@ def seed_plan(shape: tuple[int, ...], min_times: int, seeds_per_start: int) -> l
     lengths = [each for each in lengths if n_samples * (each - 1) >= tuning.FEWEST_SEED_DF] or [
         n_times
     ]
-    # A long module holds many windows, so it needs fewer seeds.
-    shares = [1, *[min(0.5, 1 / n_samples)] * (len(lengths) - 1)]
-    return [
-        {
-            length: math.ceil(part * share * seeds_per_start)
-            for length, share in zip(lengths, shares, strict=True)
-        }
-        for part in tuning.SEED_ROUNDS
-    ]
+    # A long module holds many windows, and in one sample a seed needs less luck. Both need fewer.
+    shares = [min(1, n_samples / 2), *[min(0.25, 1 / n_samples)] * (len(lengths) - 1)]
+    return {
+        length: math.ceil(share * seeds_per_start)
+        for length, share in zip(lengths, shares, strict=True)
+    }
 
 
 class Candidates:
@@ -67,7 +64,7 @@ class Candidates:
         if self.n_real < tuning.FEWEST_TO_FIT:
             return
         backend, n_seeds = self.backend, min(n_seeds, self.n_real)
-        nearby = Nearby(Windows.of(backend, self.values, self.free, length), self.positive)
+        nearby = Nearby(WindowShapes.of(backend, self.values, self.free, length), self.positive)
         seeds, found = self._seeds(nearby.windows, n_seeds, rng), []
         for first in range(
             0, n_seeds, step := max(1, int(tuning.COMPARISONS_PER_STEP // self.values.size))
@@ -93,7 +90,7 @@ class Candidates:
         count = -(-tuning.GROWN_TOGETHER // max(len(self.rankings), 1))
         return [each for ranking in self.rankings for each in islice(ranking, count)]
 
-    def _seeds(self, windows: Windows, count: int, rng: np.random.Generator) -> Array:
+    def _seeds(self, windows: WindowShapes, count: int, rng: np.random.Generator) -> Array:
         """[start, seed, direction]: the windows that stand out most, and as many of the others."""
         backend, (n_starts, n_genes), half = self.backend, windows.prominence.shape, count // 2
         drawn = [

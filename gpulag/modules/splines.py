@@ -1,4 +1,4 @@
-"""Curves in real time, as cubic B-splines with a knot at each sampled time (Eilers and Marx 1996)."""
+"""Curves in real time, as cubic B-splines with a knot at each sampled time."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,14 +20,18 @@ class Spline:
     period: float | None = None
 
     @classmethod
-    def over(cls, timeline: Timeline, clocks: Array, most: int) -> Self:
+    def over(cls, timeline: Timeline, clocks: Array) -> Self:
         """For the times `clocks[clock, time]`, and as far beyond them as a delay can look."""
         if period := timeline.period:
-            count = int(np.clip(round(period / timeline.step), _DEGREE + 1, most))
+            count = int(
+                np.clip(round(period / timeline.step), _DEGREE + 1, tuning.MOST_KNOTS_IN_PERIOD)
+            )
             turns = np.arange(-_DEGREE, count + _DEGREE + 1) / count
             return cls(clocks[:, :1] + period * turns, period)
         n_times = clocks.shape[1]
-        inner = clocks[:, np.linspace(0, n_times - 1, min(n_times, most)).round().astype(np.int64)]
+        inner = clocks[
+            :, np.linspace(0, n_times - 1, min(n_times, tuning.MOST_KNOTS)).round().astype(np.int64)
+        ]
         reach = 2 * tuning.REACH * timeline.step * (n_times - 1)
         sides = []
         for gap in inner[:, 1:2] - inner[:, :1], inner[:, -1:] - inner[:, -2:-1]:
@@ -72,7 +76,7 @@ class Spline:
         return bends.mT @ bends
 
     def _local(self, times: Array) -> tuple[list[Array], list[Array]]:
-        """The four coefficients that count at each time and their shares, by de Boor's recursion."""
+        """The four coefficients that count at each time, and their shares (de Boor)."""
         knots, flat = self.knots, times.reshape(len(times), -1)
         first, last = knots[:, _DEGREE, None], knots[:, -_DEGREE - 1, None]
         flat = first + (flat - first) % self.period if self.period else np.clip(flat, first, last)
