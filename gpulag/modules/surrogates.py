@@ -33,8 +33,10 @@ def shuffled(series: Series, count: int, rng: np.random.Generator) -> Surrogates
     rows = backend.to_device(
         (2 * (order * n_genes + source) + rng.integers(2, size=order.shape)).ravel()
     )
-    # A sample that varies more in every gene stays that way.
-    sizes = xp.sqrt(xp.mean(series.values * series.values, axis=(1, 2), keepdims=True)) + 1e-6
+    # A sample or a library that varies more in every gene stays that way. From square roots, so
+    # that the members of a module hardly count.
+    sizes = xp.mean(xp.sqrt(xp.abs(series.values)), axis=2, keepdims=True) ** 2
+    sizes = xp.maximum(sizes, 0.25 * xp.mean(sizes, axis=1, keepdims=True)) + 1e-6
 
     def rearranged(array: Array) -> Array:
         both_ways = xp.reshape(
@@ -45,6 +47,7 @@ def shuffled(series: Series, count: int, rng: np.random.Generator) -> Surrogates
 
     values = rearranged(series.values / sizes)
     values *= sizes * floats(backend, random_signs((n_samples, 1, count), rng))
+    values -= xp.mean(values, axis=1, keepdims=True)
     weights = series.weights
     if series.is_weighted:
         weights = rearranged(weights * sizes**2) / sizes**2

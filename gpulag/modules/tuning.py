@@ -171,7 +171,7 @@ SERIES_FOR_SMOOTHNESS, FEWEST_SOURCES = 5000, 1000
 """Enough to estimate the share of each model to about a percent."""
 TIME_SCALES = 7
 """From one step to the whole course. Mixtures of them stand in for those between."""
-ADDED_NOISE = 0.001, 0.02, 0.15, 0.7
+ADDED_NOISE = 1e-6, 0.001, 0.02, 0.15, 0.7
 """Over the variance of the smooth part: from a clean curve to a faint one."""
 GENES_FOR_COVARIANCE, FEWEST_FOR_COVARIANCE = 5000, 200
 """More add nothing. With fewer, the covariance is mostly that of a few genes."""

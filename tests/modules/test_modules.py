@@ -103,7 +103,7 @@ def test_the_same_genes_can_follow_two_patterns():
     values = rng.normal(size=(600, 4, 14))
     for times in (slice(0, 5), slice(8, 13)):
         values[:60, :, times] = rng.normal(size=(4, 5)) + 0.3 * values[:60, :, times]
-    members = find(values).members.query("row < 60")
+    members = find(values, seeds=None).members.query("row < 60")
     assert sorted(members.groupby("cluster").start.median()) == [0, 8]
 
 
@@ -183,6 +183,7 @@ def independent(name, rng):
 
     return {
         "smooth, in one sample": lambda: smooth(1, 4),
+        "loud libraries": lambda: rng.standard_t(3, (1000, 5, 10)) * rng.lognormal(0, 0.7, (5, 10)),
         "smooth, in two samples": lambda: smooth(2, 3),
         "a batch": lambda: (
             background(3, 8, 0) + (np.arange(600) < 120)[:, None, None] * 4 * np.eye(8)[7]
@@ -221,6 +222,7 @@ def independent(name, rng):
         "mostly zeros, in one sample",
         "smooth, in one sample",
         "smooth, in two samples",
+        "loud libraries",
         "a batch",
         "probes",
     ],
