@@ -47,7 +47,7 @@ def test_cases_run_through_the_command_and_real_ones_are_skipped_without_data(ru
 def test_the_gpu_table_compares_two_back_ends(capsys, monkeypatch):
     monkeypatch.setattr(gpu_speed, "DIVIDED_BYTES", 1)
     cube = gpulag.simulate(genes=300).cube
-    stage = partial(gpu_speed.array_stage, cube.values.swapaxes(0, 1).copy())
+    stage = partial(gpu_speed.array_stage, cube.values)
     works = [
         Work("stage", stage, (0, 1e9), cells=1000),
         Work("whole", partial(gpu_jobs.whole_mine, cube), (1e9, 1e9)),

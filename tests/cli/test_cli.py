@@ -73,7 +73,9 @@ def test_modules_and_compare(example):
     assert run("simulate --model modules --out noisy --genes 300 --missing 0.05").exit_code == 0
     outcome = run("modules noisy/expression.tsv --design noisy/design.tsv --out out")
     assert outcome.stdout.startswith("3 modules")
-    assert re.search(r"Genes: recovery 0\.9\d+, relevance 0\.9", run("compare out noisy").stdout)
+    assert re.search(
+        r"Genes: recovery (0\.9|1\.0)\d+, relevance (0\.9|1\.0)", run("compare out noisy").stdout
+    )
 
 
 def test_cluster_and_compare(example):

@@ -68,6 +68,9 @@ class Cramped(CupyBackend):
     def fuse(self, formula):
         return formula
 
+    def ahead(self, items):
+        return items
+
     def release_memory(self):
         self.released.append(self.tile_bytes)
 

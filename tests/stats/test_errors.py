@@ -70,7 +70,7 @@ def test_adjustment_equals_a_least_squares_fit_of_each_gene():
     columns[rng.random(columns.shape) < 0.15] = np.nan
     member = np.arange(4)[:, None] == condition
     levels = _indicators(member, factors)
-    means, unit_variances, squares, df = _fit(columns, member, levels)
+    means, unit_variances, squares, df, _ = _fit(columns, member, levels)
     for gene, values in enumerate(columns):
         seen = ~np.isnan(values)
         design = np.c_[member.T[seen], levels[seen] - levels[seen].mean(axis=0)]
