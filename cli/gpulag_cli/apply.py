@@ -18,7 +18,7 @@ def apply(
     force: options.Force = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Measure how active each saved cluster or module is in other data."""
+    """Measure a result's clusters or modules in other data."""
     with short_errors(context):
         if out.resolve() == result.resolve():
             raise gpulag.OutputError(f"{out} holds the result to apply. Name a new folder.")

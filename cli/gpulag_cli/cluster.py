@@ -36,7 +36,7 @@ def cluster(
     n_init: Annotated[int, Option(help="Starts, of which the best is kept.")] = 10,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Group the genes that change by their shape: broad clusters (iCORE), and tight ones."""
+    """Group the genes that change into broad and tight clusters."""
     job.run(
         gpulag.cluster,
         over_time=False,

@@ -26,6 +26,6 @@ def compare(
         ),
     ] = None,
 ) -> None:
-    """Score two clusterings (adjusted Rand index), or lagged clusters against a truth (F1)."""
+    """Score how far two results agree, or a result and a truth."""
     with short_errors(context):
         typer.echo(gpulag.compare(first, second, column=column).summary())

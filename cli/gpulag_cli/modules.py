@@ -37,7 +37,7 @@ def modules(
     ] = None,
     adjust: options.Adjust = None,
 ) -> None:
-    """Find time-lagged modules that survive noise, with no threshold to guess."""
+    """Find genes that follow one time course, each with its own delay."""
     job.run(
         gpulag.find_modules,
         over_time=True,

@@ -156,6 +156,21 @@ def test_the_demo_finds_what_it_planted(tmp_path, monkeypatch):
     assert [Path(each).stat().st_size > 50_000 for each in reports] == [True] * 2
     scores = gpulag.compare("gpulag-demo/modules", "gpulag-demo/data")
     assert min(scores.gene_recovery, scores.gene_relevance) > 0.9
+    # What the tutorial says of the mutant.
+    found = gpulag.load_result("gpulag-demo/modules")
+    terms = found.enrichment.sort_values("q_value").groupby("cluster").term.first()
+    mutant = found.samples.query("sample == 'mutant'").set_index("cluster").rename(terms)
+    assert mutant.delay.dropna().round().to_dict() == {
+        "protein folding": 0,
+        "DNA repair": 2,
+        "ribosome biogenesis": 0,
+    }
+    assert mutant.amplitude.round(1).to_dict() == {
+        "protein folding": 1,
+        "DNA repair": 1,
+        "ribosome biogenesis": 0.5,
+        "energy storage": 0,
+    }
     assert "--force" in run("demo").stderr
 
 

@@ -46,7 +46,7 @@ def test_ordered_categories_order_the_times():
 def test_results_are_written_back_and_can_be_saved(tmp_path):
     data = as_anndata(gpulag.simulate(genes=150).cube)
     data.X[:, 0] = 1
-    mined, clustered = gpulag.mine(data), gpulag.cluster(data, 3)
+    mined, clustered = gpulag.mine(data), gpulag.cluster(data, 3, keep_unchanged=True)
     mined.annotate(data)
     clustered.annotate(data, "icore")
     gpulag.mine(data, min_genes=100).annotate(data, "empty")

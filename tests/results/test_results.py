@@ -186,3 +186,16 @@ def test_the_bytes_of_a_table(tmp_path, monkeypatch, cells_at_once):
         b"' =b\t\t\tFalse\n"
         b'"c"""\t3\t1e-05\tTrue\n'
     )
+
+
+@pytest.mark.parametrize("command", ["modules", "cluster"])
+def test_format_2_opens_whole_and_draws(command):
+    folder = Path(__file__).parents[1] / "cases" / f"format_2_{command}"
+    loaded = gpulag.load_result(folder)
+    saved = {path.stem: len(path.read_text().splitlines()) - 1 for path in folder.glob("*.tsv")}
+    assert (saved.pop("rows"), saved.pop("values"), saved.pop("columns")) == (44, 44, 24)
+    assert {name: len(table) for name, table in loaded.tables().items()} == saved
+    assert loaded.clusters.n_genes.tolist() == [20, 20]
+    assert "=s0" in loaded.by_gene.symbol.tolist()
+    assert len(loaded.values) == 44
+    assert loaded.heat_map_figure(1).axes
