@@ -217,8 +217,9 @@ LEAST_SHARE_REPLICATED = 0.5
 """Of the conditions. Replicates of a few say too little about the noise of the others."""
 LEAST_RATIO = 3
 """Of F. With less, over a third of the template's variance is the noise of libraries."""
-TEMPLATES_TESTED = 50
-"""Bonferroni's factor for the test by replicates: twice the most groups that a run proposes."""
+TEMPLATES_TESTED = 500
+"""Bonferroni's factor for the test by replicates. A run proposes about 25 groups, but each is the
+best of many directions: with 50, effects of libraries gave a module in 8 runs of 100."""
 
 # Delays and samples
 FINE_DELAYS, COARSE_DELAYS = 120, 48
