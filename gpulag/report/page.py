@@ -70,7 +70,7 @@ def write_report(page: Page, path: Path) -> None:
         if len(rows) < len(reasons):
             left_out.append(
                 f"To stay small, this page holds the curves of {len(rows):,} of the "
-                f"{len(reasons):,} genes, members first. values.tsv has them all."
+                f"{len(reasons):,} genes, members first. The result's folder has them all."
             )
 
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)

@@ -14,8 +14,11 @@ from gpulag.errors import InputError
 from gpulag.preparation.measured import Measured
 from gpulag.results.folder import Writer
 from gpulag.results.tsv import read_tsv, write_matrix, write_tsv
+from gpulag_backends import Array
 
-_VALUES, _COLUMNS, _ROWS = _FILES = "values.tsv", "columns.tsv", "rows.tsv"
+_TABLE, _ARRAY, _COLUMNS, _ROWS = "values.tsv", "values.npy", "columns.tsv", "rows.tsv"
+# More would take longer to write as text than `mine` takes to search them.
+_MOST_VALUES_AS_TEXT = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +28,15 @@ class Values:
     measured: Measured
 
     @property
+    def is_text(self) -> bool:
+        return bool(self.measured.cube.columns.size <= _MOST_VALUES_AS_TEXT)
+
+    @property
     def record(self) -> dict[str, Any]:
         """What run.json must hold to read the files back. Labels can repeat, and slots cannot."""
         cube = self.measured.cube
         return {
+            "file": _TABLE if self.is_text else _ARRAY,
             "label": self.measured.label,
             "samples": list(cube.samples),
             "times": list(cube.times),
@@ -50,8 +58,10 @@ class Values:
         rows: list[tuple[str, Any]] = [("gene", genes), ("note", self.measured.reasons)]
         if cube.annotations is not None:
             rows += [(str(name), cells.fillna("")) for name, cells in cube.annotations.items()]
-        return {
-            _VALUES: partial(write_matrix, genes, cube.column_names, cube.columns),
+        values: dict[str, Writer] = {_ARRAY: partial(np.save, arr=cube.columns)}
+        if self.is_text:
+            values = {_TABLE: partial(write_matrix, genes, cube.column_names, cube.columns)}
+        return values | {
             _COLUMNS: partial(_write_text, [*columns, *self.measured.factors.items()]),
             _ROWS: partial(_write_text, rows),
         }
@@ -67,8 +77,9 @@ class SavedValues:
     @classmethod
     def read(cls, folder: Path, record: dict[str, Any]) -> Self | None:
         """None if the files were deleted, as they may be to save room."""
+        names = _ARRAY if record["file"] == _ARRAY else _TABLE, _COLUMNS, _ROWS
         try:
-            return cls(record, {name: (folder / name).read_bytes() for name in _FILES})
+            return cls(record, {name: (folder / name).read_bytes() for name in names})
         except FileNotFoundError:
             return None
 
@@ -79,27 +90,21 @@ class SavedValues:
     def measured(self) -> Measured:
         try:
             return self._parse()
-        except (ValueError, KeyError, IndexError) as error:
+        except (ValueError, KeyError, IndexError, EOFError) as error:
             raise InputError(
-                f"the result's {_VALUES}, {_COLUMNS} or {_ROWS} has been changed ({error}): "
-                "use result.with_data(cube)"
+                f"the result's {self.record['file']}, {_COLUMNS} or {_ROWS} has been changed "
+                f"({error}): use result.with_data(cube)"
             ) from error
 
     def _parse(self) -> Measured:
         record, slots = self.record, np.array(self.record["slots"])
         columns, rows = (_read_text(self.files[name]) for name in (_COLUMNS, _ROWS))
-        gaps: Any = {at + 1: [""] for at in range(len(slots))}
-        table = pd.read_csv(
-            BytesIO(self.files[_VALUES]),
-            sep="\t",
-            dtype={0: object},
-            keep_default_na=False,
-            na_values=gaps,
-            low_memory=False,
-        )
-        values, genes = table.iloc[:, 1:].to_numpy(np.float64), tuple(rows.gene)
-        names = tuple(name.removeprefix("'") for name in table.iloc[:, 0])
-        if names != genes or not values.shape[1] == len(columns) == len(slots):
+        genes = names = tuple(rows.gene)
+        if _ARRAY in self.files:
+            values = np.load(BytesIO(self.files[_ARRAY]))
+        else:
+            names, values = _read_table(self.files[_TABLE], len(slots))
+        if names != genes or values.shape != (len(genes), len(slots)) or len(columns) != len(slots):
             raise ValueError("their genes or columns differ")
         samples, times, time_labels = tuple(record["samples"]), tuple(record["times"]), None
         if record["has_time_labels"]:
@@ -127,6 +132,20 @@ def _write_text(columns: list[tuple[str, Any]], path: Path) -> None:
             name += "_"
         table[name] = np.asarray(cells, dtype=object)
     write_tsv(pd.DataFrame(table, dtype=object), path)
+
+
+def _read_table(content: bytes, n_columns: int) -> tuple[tuple[str, ...], Array]:
+    gaps: Any = {at + 1: [""] for at in range(n_columns)}
+    table = pd.read_csv(
+        BytesIO(content),
+        sep="\t",
+        dtype={0: object},
+        keep_default_na=False,
+        na_values=gaps,
+        low_memory=False,
+    )
+    names = tuple(name.removeprefix("'") for name in table.iloc[:, 0])
+    return names, table.iloc[:, 1:].to_numpy(np.float64)
 
 
 def _read_text(content: bytes) -> pd.DataFrame:

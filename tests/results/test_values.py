@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import gpulag
+from gpulag.results import values as value_files
 from support.experiments import stress_response
 
 VALUE_FILES = "values.tsv", "columns.tsv", "rows.tsv"
@@ -107,3 +108,15 @@ def test_format_1_draws_with_its_data_and_then_saves_its_values(tmp_path):
     assert new.run["format"] == 2
     np.testing.assert_allclose(cells(new), cells(result), atol=1e-4)
     assert new.measured.reasons.tolist() == [""] * 119 + ["no change over time"]
+
+
+def test_a_very_large_table_is_saved_as_an_array(tmp_path, monkeypatch):
+    result, out = gpulag.mine(gpulag.simulate(genes=120).cube), tmp_path / "out"
+    result.save(out, report=False)
+    monkeypatch.setattr(value_files, "_MOST_VALUES_AS_TEXT", 100)
+    again = reloaded(reloaded(result, out), tmp_path / "copy")
+    assert [path.name for path in out.glob("values.*")] == ["values.npy"]
+    pd.testing.assert_frame_equal(again.values, result.values, check_exact=True)
+    (out / "values.npy").write_bytes(b"")
+    with pytest.raises(gpulag.InputError, match=r"values\.npy"):
+        gpulag.load_result(out).figure()

@@ -41,7 +41,7 @@ function genePanel(gene, first) {
         ? [picker.node, plot]
         : aside(
             curves
-              ? "This gene's curve did not fit in the page. values.tsv has its values."
+              ? "This gene's curve did not fit in the page. The result's folder has its values."
               : "This result was saved without its values, so there is no curve.",
           ),
     );
