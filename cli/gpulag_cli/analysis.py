@@ -19,7 +19,7 @@ from gpulag_cli.messages import short_errors, with_flags
 from gpulag_cli.options import Preparing, Reading, Running, Writing
 
 if TYPE_CHECKING:
-    from gpulag.results.base import Tables
+    from gpulag.results.analysed import Analysed
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Job:
 
     def run(
         self,
-        analyse: Callable[..., "Tables"],
+        analyse: Callable[..., "Analysed"],
         *,
         over_time: bool,
         aligned: bool,

@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from gpulag.cube import Cube
 from gpulag.pipeline.workers import Workers
 from gpulag.preparation.prepare import Prepared
-from gpulag.results.base import Tables
+from gpulag.results.analysed import Analysed
 from gpulag_backends import Array, Backend
 
-Found = TypeVar("Found", bound=Tables)
+Found = TypeVar("Found", bound=Analysed)
 
 
 class Cost(NamedTuple):

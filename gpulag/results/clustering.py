@@ -10,7 +10,8 @@ import pandas as pd
 from gpulag.errors import ParameterError
 from gpulag.preparation.genes import describe_reasons
 from gpulag.results import scverse
-from gpulag.results.base import EnrichmentTest, Tables, first_rows, new_record
+from gpulag.results.analysed import EnrichmentTest, first_rows, new_record
+from gpulag.results.base import Tables
 from gpulag.results.record import RunRecord
 from gpulag.wording import counted
 from gpulag_backends import Array

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from gpulag.results.base import new_record
+from gpulag.results.analysed import new_record
 from gpulag.results.lagged import Result
 from gpulag.results.record import RunRecord
 from gpulag.wording import counted

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from gpulag.results.base import EnrichmentTest, new_record
+from gpulag.results.analysed import EnrichmentTest, new_record
 from gpulag.results.lagged import Result
 from gpulag.results.record import RunRecord
 from gpulag.wording import counted
