@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from gpulag.report.groups import Family, Group, overview_of
-from gpulag.report.layout import COLOURS, FEW_SAMPLES, HEAT_COLOURS
+from gpulag.report.layout import COLOURS, FEW_SAMPLES, HEAT_COLOURS, Layout
+from gpulag.report.names import GeneNames
 from gpulag.report.scene import HEAT_LIMIT, MOST_NAMED_ROWS, STANDARDISED, Scene
 from gpulag.report.shapes import Shapes
 from gpulag.report.timing import OPPOSITE, SAME
@@ -30,6 +31,19 @@ def contents(
     members = members.head(last + 1) if families[0].is_lagged else members
     untested = [name for name in members if members[name].isna().all() and name != "cluster"]
     hidden = ["gene", "row", "note", "sign_unclear", *untested]
+    return shared_contents(layout, scene.genes, reasons, scene.label) | {
+        "members": table(members.drop(columns=hidden, errors="ignore"), "members", layout.unit),
+        "gene_of_member": scene.genes.positions(members.row),
+        "families": [
+            _family(scene, family, some) for family, some in zip(families, groups, strict=True)
+        ],
+    }
+
+
+def shared_contents(
+    layout: Layout, genes: GeneNames, reasons: Array, label: str = ""
+) -> dict[str, Any]:
+    """What every page has. `reasons` says why each of the genes was set aside, or is ""."""
     return {
         "layout": vars(layout)
         | {
@@ -46,25 +60,25 @@ def contents(
             "few_samples": FEW_SAMPLES,
             "heat_limit": HEAT_LIMIT,
             "standardised": STANDARDISED,
-            "label": scene.label,
+            "label": label,
         },
-        "genes": [_column(str(name), cells, {}) for name, cells in scene.genes.items()],
-        "symbol_column": scene.symbol_column,
+        "genes": [_column(str(name), cells, {}) for name, cells in genes.table.items()],
+        "symbol_column": genes.symbol_column,
         "reasons": reasons.tolist(),
-        "members": table(members.drop(columns=hidden, errors="ignore"), "members", layout.unit),
-        "gene_of_member": scene.genes.index.get_indexer(pd.Index(members.row)),
-        "families": [
-            _family(scene, family, some) for family, some in zip(families, groups, strict=True)
-        ],
     }
+
+
+def best_terms(terms: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The first significant terms of each list of genes, which the columns `keys` tell apart."""
+    terms = terms[terms.q_value <= SIGNIFICANT].sort_values([*keys, "p_value"])
+    return terms.groupby(keys).head(MOST_TERMS).copy()
 
 
 def _family(scene: Scene, family: Family, groups: list[Group]) -> dict[str, Any]:
     terms, comparisons, unit = family.enrichment, family.comparisons, scene.layout.unit
     if terms is not None:
         key = family.key if family.key in terms else "cluster"
-        terms = terms[terms.q_value <= SIGNIFICANT].rename(columns={key: "group"})
-        terms = terms.sort_values(["group", "p_value"]).groupby("group").head(MOST_TERMS).copy()
+        terms = best_terms(terms.rename(columns={key: "group"}), ["group"])
         if "sign" in terms:
             terms["sign"] = np.where(terms.sign < 0, OPPOSITE, SAME)
     if comparisons is not None:
@@ -160,14 +174,14 @@ def curves(shapes: Shapes, rows: Array) -> dict[str, Any]:
         "block": shapes.block,
         "levels": shapes.levels[rows],
         "heights": shapes.heights[rows],
-        "means": _codes(shapes.means[rows]),
+        "means": codes(shapes.means[rows]),
     }
     if shapes.spreads is not None:
         widest = np.fmax.reduce(shapes.spreads[rows], axis=1)
         widest = np.where(widest > 0, widest, 1)
-        packed |= {"widest": widest, "spreads": _codes(shapes.spreads[rows] / widest[:, None])}
+        packed |= {"widest": widest, "spreads": codes(shapes.spreads[rows] / widest[:, None])}
     return packed
 
 
-def _codes(shares: Array) -> Array:
+def codes(shares: Array) -> Array:
     return np.nan_to_num(np.rint(shares * _LARGEST_CODE), nan=_NO_VALUE).astype(np.int8)

@@ -14,6 +14,11 @@ _REFERENCES = {
     "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
     "Statistical Society B 57, 289\N{EN DASH}300.",
+    "Law et al. 2014": "Law CW, Chen Y, Shi W, Smyth GK (2014). voom: precision weights unlock "
+    "linear model analysis tools for RNA-seq read counts. Genome Biology 15, R29.",
+    "Ritchie et al. 2006": "Ritchie ME, Diyagama D, Neilson J, van Laar R, Dobrovic A, Holloway A, "
+    "Smyth GK (2006). Empirical array quality weights in the analysis of microarray data. BMC "
+    "Bioinformatics 7, 261.",
     "Smyth 2004": "Smyth GK (2004). Linear models and empirical Bayes methods for assessing "
     "differential expression in microarray experiments. Statistical Applications in Genetics and "
     "Molecular Biology 3, article 3.",
@@ -22,6 +27,10 @@ _REFERENCES = {
     "411\N{EN DASH}423.",
     "Xu et al. 2009": "Xu X, Lu Y, Tan KL, Tung AKH (2009). Finding time-lagged 3D clusters. IEEE "
     "International Conference on Data Engineering.",
+}
+_ON_NOISE = {
+    "smoothness": ["Without replicates, noise was estimated from the smoothness of the courses."],
+    "residuals": ["Without replicates, noise was estimated from the fit's residuals."],
 }
 _MOST_NAMES = 30
 
@@ -38,15 +47,25 @@ def describe(run: Mapping[str, Any], families: list[Family]) -> Methods | None:
     """None for a simulation's truth, to which nothing was done."""
     if "shape" not in run:
         return None
-    options = run["parameters"]
     analysis = {"cluster": _cluster, "modules": _modules, "mine": _mine}[run["command"]]
+    return _around(run, analysis(run, families), families[0].enrichment is not None)
+
+
+def describe_timing(run: Mapping[str, Any], *, has_enrichment: bool) -> Methods | None:
+    return _around(run, _timing(run), has_enrichment) if "shape" in run else None
+
+
+def _around(run: Mapping[str, Any], analysis: list[str], has_enrichment: bool) -> Methods:
+    """An analysis's own sentences, with those that all analyses share."""
+    options = run["parameters"]
     sentences = [
         f"Expression of {counted(run['shape'][0], 'gene')} in {_design(run)} was analysed with "
         f"gpulag {run['version']}.",
         *_preparation(run),
-        *analysis(run, families),
+        *_linear_model(run),
+        *analysis,
     ]
-    if families[0].enrichment is not None:
+    if has_enrichment:
         sentences.append(
             "Gene sets were tested for enrichment against the expressed genes"
             f"{' of that list' * _has_gene_list(run)} by a hypergeometric test, with q-values by "
@@ -74,11 +93,13 @@ def _design(run: Mapping[str, Any]) -> str:
 
 
 def _preparation(run: Mapping[str, Any]) -> list[str]:
-    options, notes = run["parameters"], " ".join(run["notes"])
+    options = run["parameters"]
+    # A record of format 1 tells of logarithms only in its notes.
+    is_logged = options.get("log", "log2(x + 1)" in " ".join(run["notes"]))
     steps = {
         "normalised for sequencing depth": options.get("transform") == "counts",
         "centred to one level in each column": options.get("median_centred"),
-        "transformed to log2(x + 1)": "log2(x + 1)" in notes,
+        "transformed to log2(x + 1)": is_logged,
     }
     done = [step for step, is_done in steps.items() if is_done]
     sentences = [f"Values were {_joined(done) or 'used as given'}."]
@@ -86,9 +107,29 @@ def _preparation(run: Mapping[str, Any]) -> list[str]:
         sentences.append(f"Genes below {least:g} in every condition were set aside.")
     if _has_gene_list(run):
         sentences.append("The analysis was then limited to a list of genes.")
+    return sentences
+
+
+def _linear_model(run: Mapping[str, Any]) -> list[str]:
+    """Older records lack most of these keys."""
+    options, sentences = run["parameters"], []
+    if (control := options.get("control")) is not None:
+        sentences.append(
+            f"Each sample was analysed as its difference from the control, {control}, at the same "
+            "time."
+        )
+    if subject := options.get("subject"):
+        sentences.append(f"The model allowed for repeated measures of each subject ({subject}).")
     if factors := options.get("adjust"):
         sentences.append(f"The effects of {_joined(factors)} were removed by least squares.")
-    if "empirical Bayes" in notes:
+    if covariates := options.get("covariate"):
+        sentences.append(f"The linear effects of {_joined(covariates)} were removed as covariates.")
+    if run.get("library_weights"):
+        sentences.append(
+            "Each library was weighted by its quality (Ritchie et al. 2006), and each value by the "
+            "precision expected at its level of expression (Law et al. 2014)."
+        )
+    if options.get("errors") == "moderated":
         sentences.append(
             "Standard errors were estimated from the replicates, and moderated by empirical Bayes "
             "(Smyth 2004)."
@@ -138,14 +179,45 @@ def _modules(run: Mapping[str, Any], families: list[Family]) -> list[str]:
         sentences.append("A module was reported only if its template repeated between replicates.")
     else:
         sentences.append("Each module was tested against independent genes.")
-    if period := options.get("period"):
-        length = f"{period:g} {run.get('time_unit') or ''}".strip()
-        sentences.append(f"Time was taken as a cycle of {length}.")
+    if options.get("period"):
+        sentences.append(f"Time was taken as a cycle of {_period(run)}.")
     if "delay" in family.members:
         sentences.append(
             "Delays are given against each module's median member, with 95% intervals."
         )
     return [*sentences, _found(family)]
+
+
+def _timing(run: Mapping[str, Any]) -> list[str]:
+    options = run["parameters"]
+    is_rhythm, is_compared = options.get("period") is not None, len(run["samples"]) > 1
+    tested = "Changes over time"
+    if is_rhythm:
+        tested = f"Rhythms with a period of {_period(run)}, fitted by harmonic regression,"
+    if is_compared:
+        tested += f" and differences from {options['reference']}"
+    sentences = [
+        "Each gene was fitted by a weighted linear model, with variances moderated by empirical "
+        "Bayes (Smyth 2004).",
+        *_ON_NOISE.get(run.get("noise", ""), ()),
+        f"{tested} were tested by F-tests, at a false discovery rate of {options['fdr']:g} "
+        "(Benjamini and Hochberg 1995).",
+    ]
+    if is_rhythm:
+        classes = "Rhythms were classed against the reference by direct tests between the samples."
+        phases = "A phase is the time of the cosine's peak. Intervals are at 95%."
+        return [*sentences, *[classes] * is_compared, phases]
+    return [
+        *sentences,
+        "Each gene's curve is its posterior under a mixture of Gaussian-process priors, whose "
+        "shares were estimated from all genes.",
+        "Its half-time is when its change, on the linear scale, first reaches half of its extreme.",
+        "The 95% intervals come from draws of the posterior.",
+    ]
+
+
+def _period(run: Mapping[str, Any]) -> str:
+    return f"{run['parameters']['period']:g} {run.get('time_unit') or ''}".strip()
 
 
 def _mine(run: Mapping[str, Any], families: list[Family]) -> list[str]:

@@ -1,30 +1,21 @@
-"""report.html: one file that needs no network."""
+"""The page of a result that has clusters or modules, and how much a page can hold."""
 
 from collections.abc import Mapping
-from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment
 
-from gpulag.errors import OutputError
 from gpulag.preparation.measured import Measured
 from gpulag.report import contents, methods
+from gpulag.report.document import Document, plotly_file, write_document
 from gpulag.report.groups import Family
 from gpulag.report.packing import pack
 from gpulag.report.scene import Scene
 from gpulag.wording import counted
 
-_STYLES = "page", "controls", "cards", "table", "print"
-# In the order in which they need each other.
-_SCRIPTS = (
-    *("dom", "data", "export", "table", "figure", "samples", "panels", "lines", "curves"),
-    *("heatmap", "maps", "timing", "phases", "cards", "overview", "group", "lookup", "gene"),
-    *("search", "main"),
-)
+_SCRIPTS = "curves", "maps", "timing", "phases", "cards", "overview", "group", "membership", "gene"
 _PAGE_BYTES, _FEWEST_CURVE_BYTES = 14_500_000, 2_000_000
 _MOST_GROUPS, _MOST_MEMBERS, _MOST_POINTS = 5000, 200_000, 500_000
 _BYTES_PER_LETTER = 0.75  # of Base64
@@ -56,37 +47,43 @@ def write_report(page: Page, path: Path) -> None:
         "chosen_k": run.get("choice_of_k", {}).get("k"),
         "reference": run["parameters"].get("reference"),
     }
-    tables, plotly, curves = pack(data), _plotly(), None
-    if scene.shapes is None:
-        left_out.append(
+    tables, curves = pack(data), None
+    if scene.shapes is not None:
+        every = [group for some in groups for group in some]
+        rows = contents.genes_that_fit(scene.shapes, every, reasons, room_for_curves(tables))
+        curves = contents.curves(scene.shapes, rows)
+    n_curves = None if curves is None else len(curves["rows"])
+    document = Document(
+        run,
+        page.findings,
+        page.advice,
+        left_out + on_curves_left_out(n_curves, len(reasons), "members"),
+        {f"all-{each.key}": f"{each.noun.capitalize()}s" for each in families if each.numbers},
+        methods.describe(run, families),
+        _SCRIPTS,
+        tables,
+        pack(curves),
+    )
+    write_document(document, path)
+
+
+def room_for_curves(tables: str) -> float:
+    """In bytes, beside these packed tables."""
+    letters = _PAGE_BYTES - plotly_file().stat().st_size - len(tables)
+    return max(letters, _FEWEST_CURVE_BYTES) * _BYTES_PER_LETTER
+
+
+def on_curves_left_out(n_curves: int | None, n_genes: int, favoured: str) -> list[str]:
+    """`n_curves` is None for a result without its values."""
+    if n_curves is None:
+        return [
             "This result was saved without its values, so the page has no genes' curves. "
             "In Python, with_data(cube) adds them."
-        )
-    else:
-        room = max(_PAGE_BYTES - len(plotly) - len(tables), _FEWEST_CURVE_BYTES) * _BYTES_PER_LETTER
-        every = [group for some in groups for group in some]
-        rows = contents.genes_that_fit(scene.shapes, every, reasons, room)
-        curves = contents.curves(scene.shapes, rows)
-        if len(rows) < len(reasons):
-            left_out.append(
-                f"To stay small, this page holds the curves of {len(rows):,} of the "
-                f"{len(reasons):,} genes, members first. The result's folder has them all."
-            )
-
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["with_flags"] = methods.with_flags
-    text = environment.from_string(_asset("page.html")).render(
-        page=page,
-        run=run,
-        left_out=left_out,
-        methods=methods.describe(run, families),
-        style="\n".join(_asset(f"{name}.css") for name in _STYLES),
-        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
-        plotly=plotly,
-        tables=tables,
-        curves=pack(curves),
-    )
-    path.write_text(text, encoding="utf-8", errors="replace")
+        ]
+    return [
+        f"To stay small, this page holds the curves of {n_curves:,} of the {n_genes:,} genes, "
+        f"{favoured} first. The result's folder has them all."
+    ] * (n_curves < n_genes)
 
 
 def _numbers_that_fit(scene: Scene, family: Family) -> list[int]:
@@ -102,16 +99,4 @@ def _reasons(page: Page, scene: Scene) -> Any:
     """Why each of the scene's genes was set aside, or ""."""
     if page.measured is not None:
         return page.measured.reasons
-    return np.asarray(scene.members.get("note", [""] * len(scene.genes)), dtype=object)
-
-
-def _plotly() -> str:
-    """Read from the installed package, which is not imported."""
-    spec = find_spec("plotly")
-    if spec is None or spec.origin is None:
-        raise OutputError("the report needs Plotly: run pip install plotly, or use `no_report`")
-    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
-
-
-def _asset(name: str) -> str:
-    return files(__package__).joinpath("assets", name).read_text("utf-8")
+    return np.asarray(scene.members.get("note", [""] * len(scene.genes.table)), dtype=object)

@@ -11,6 +11,7 @@ import pandas as pd
 from gpulag.preparation.measured import Measured
 from gpulag.report.groups import Family, Group
 from gpulag.report.layout import FEW_SAMPLES, Layout, named_by
+from gpulag.report.names import GeneNames
 from gpulag.report.shapes import Shapes, mean_and_spread
 from gpulag.report.timing import described_members
 from gpulag.stats.means import mean_of_present
@@ -19,7 +20,6 @@ from gpulag_backends import Array
 STANDARDISED = "standardised expression"
 HEAT_LIMIT, MOST_NAMED_ROWS = 2.5, 60
 _FEWEST_TYPICAL = 5
-_LONGEST_SYMBOL, _CELLS_TO_JUDGE = 15, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,7 @@ class Scene:
     """None for a result without its values."""
     label: str
     """What the values are."""
-    genes: pd.DataFrame
-    """By row of the input: the name, and then any columns of text. Without values, members only."""
+    genes: GeneNames
     members: pd.DataFrame
     """The result's gene table, with what `described_members` adds."""
 
@@ -39,36 +38,14 @@ class Scene:
         texts = list(run.get("annotations", ()))
         if measured is None:
             layout, shapes, label = Layout.of(named_by(run, family.profiles), run), None, ""
-            genes = family.members.drop_duplicates("row").set_index("row")[["gene", *texts]]
         else:
             cube, label = measured.cube, measured.label
             layout = Layout.of(cube, run)
             lagged_rows = np.unique(family.members.row) if family.is_lagged else np.arange(0)
             shapes = Shapes.of(measured, layout, lagged_rows)
-            genes = pd.DataFrame({"gene": cube.genes})
-            if cube.annotations is not None:
-                more = cube.annotations.fillna("").astype(str).set_axis(genes.index)
-                genes = pd.concat([genes, more], axis=1)
         own = family.members.drop(columns=texts)
         members = described_members(replace(family, members=own), layout.period)
-        return cls(layout, shapes, label, genes, members)
-
-    @cached_property
-    def symbol_column(self) -> int | None:
-        """The position in `genes` of the first text that is mostly short, distinct words."""
-        for at in range(1, self.genes.shape[1]):
-            cells = self.genes.iloc[:, at]
-            cells = cells[cells != ""].head(_CELLS_TO_JUDGE)
-            is_word = cells.str.fullmatch(rf"(?=.*[^\W\d])[^\s;]{{1,{_LONGEST_SYMBOL}}}")
-            if len(cells) and cells[is_word].nunique() > len(cells) / 2:
-                return at
-        return None
-
-    def names(self, rows: Array) -> list[str]:
-        """Symbols where there are any."""
-        genes = self.genes.loc[rows]
-        symbols = genes.iloc[:, self.symbol_column or 0]
-        return list(symbols.where(symbols != "", genes.iloc[:, 0]))
+        return cls(layout, shapes, label, GeneNames.of(measured, family.members, texts), members)
 
     def standardised(self, group: Group, some: Array) -> Array:
         """[member, condition], for these positions among the group's members."""

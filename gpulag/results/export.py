@@ -1,7 +1,7 @@
 """`gpulag.export`: a result as one workbook, or as gene lists."""
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from math import isfinite
 from os import PathLike
 from pathlib import Path
@@ -15,6 +15,7 @@ from gpulag.results.activity import Activity
 from gpulag.results.base import Tables
 from gpulag.results.folder import publish_file
 from gpulag.results.loading import as_analysis, load_result
+from gpulag.results.timing import Timing
 
 # Excel's limits.
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -22,41 +23,52 @@ _NARROWEST, _WIDEST, _ROWS_MEASURED = 10, 50, 200
 
 
 def export(
-    result: Tables | Activity | str | PathLike[str],
+    result: Tables | Timing | Activity | str | PathLike[str],
     file: str | PathLike[str],
     *,
     force: bool = False,
 ) -> None:
     """Write a result, or the one in a folder, as one file.
 
-    The ending `.xlsx` gives a workbook with a sheet for each table, and `.gmt` a gene list for each
-    cluster. The file appears whole or not at all. `force` replaces one that exists.
+    The ending `.xlsx` gives a workbook with a sheet for each table. `.gmt` gives a gene list for
+    each cluster or, from `time_genes`, for each sample and direction. The file appears whole or not
+    at all. `force` replaces one that exists.
     """
     path = Path(file)
-    if path.suffix.lower() == ".gmt":
-        lists = list(_gene_lists(as_analysis(result)))
-        publish_file(path, lambda draft: _write_gmt(lists, draft), force=force)
-    elif path.suffix.lower() == ".xlsx":
-        found = load_result(result) if isinstance(result, str | PathLike) else result
-        settings = pd.DataFrame(_flattened(found.run), columns=["key", "value"], dtype=object)
-        sheets = {"clusters": found.clusters} | found.tables()
-        if isinstance(found, Tables) and found.stored is not None:
-            sheets["values"] = found.values.reset_index(allow_duplicates=True)
-        sheets["run"] = settings
-        publish_file(path, lambda draft: _write_workbook(sheets, draft), force=force)
-    else:
+    if path.suffix.lower() not in (".gmt", ".xlsx"):
         raise ParameterError(
             f"cannot tell what to write from {path.name!r}: end it in .xlsx or .gmt"
         )
+    found = load_result(result) if isinstance(result, str | PathLike) else result
+    if path.suffix.lower() == ".gmt":
+        lists = list(_gmt_lines(found if isinstance(found, Timing) else as_analysis(found)))
+        publish_file(path, lambda draft: _write_gmt(lists, draft), force=force)
+    else:
+        settings = pd.DataFrame(_flattened(found.run), columns=["key", "value"], dtype=object)
+        sheets = found.tables()
+        if not isinstance(found, Timing):
+            sheets = {"clusters": found.clusters} | sheets
+        if not isinstance(found, Activity) and found.stored is not None:
+            sheets["values"] = found.values.reset_index(allow_duplicates=True)
+        sheets["run"] = settings
+        publish_file(path, lambda draft: _write_workbook(sheets, draft), force=force)
 
 
-def _gene_lists(found: Tables) -> Iterator[list[str]]:
+def _gmt_lines(found: Tables | Timing) -> Iterator[list[str]]:
+    for name, genes in _gene_lists(found):
+        # A line break in a name would start another list.
+        title, *names = (" ".join(each.splitlines()) for each in (name, *genes))
+        yield [title, f"gpulag {found.run['command']}", *dict.fromkeys(names)]
+
+
+def _gene_lists(found: Tables | Timing) -> Iterator[tuple[str, Iterable[str]]]:
+    if isinstance(found, Timing):
+        for (sample, direction), names in found.gene_lists().items():
+            yield f"{sample}_{direction}", names
+        return
     for kind, members in found.memberships().items():
-        prefix = kind.replace("cluster", found.noun)
         for number, genes in members.groupby("cluster").gene:
-            # A line break in a name would start another list.
-            names = dict.fromkeys(" ".join(name.splitlines()) for name in genes)
-            yield [f"{prefix}_{number}", f"gpulag {found.run['command']}", *names]
+            yield f"{kind.replace('cluster', found.noun)}_{number}", genes
 
 
 def _write_gmt(lists: list[list[str]], path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The figures that every kind of result can draw. Matplotlib is imported only to draw."""
+"""The figures that results can draw. Matplotlib is imported only to draw."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -12,15 +12,48 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from gpulag.report.groups import Family, Group
+    from gpulag.report.responses.courses import Courses
     from gpulag.report.scene import Scene
 
 
-class Figures(ABC):
+class Drawable(ABC):
     run: RunRecord
 
     @property
     @abstractmethod
     def measured(self) -> Measured | None: ...
+
+    def _require_measured(self) -> Measured:
+        if self.measured is None:
+            raise InputError("this result was saved without its values: use result.with_data(cube)")
+        return self.measured
+
+
+class TimingFigures(Drawable):
+    """Of single genes."""
+
+    @property
+    @abstractmethod
+    def _courses(self) -> "Courses": ...
+
+    def gene_figure(self, genes: str | Iterable[str]) -> "Figure":
+        """Each of these genes, by ID or symbol: its libraries, curves and half-times or phases."""
+        from gpulag.report.figures.responses import draw_genes
+
+        self._require_measured()
+        courses = self._courses
+        return draw_genes(courses, courses.rows_named(genes))
+
+    def heat_map_figure(self, sample: str | None = None) -> "Figure":
+        """The genes that respond in this sample, or in each, in order of half-time or phase."""
+        from gpulag.report.figures.waves import draw_waves
+
+        courses = self._courses
+        return draw_waves(courses, courses.calls.choose(sample))
+
+
+class Figures(Drawable):
+    """Of clusters and modules."""
 
     @abstractmethod
     def _families(self) -> "list[Family]":
@@ -78,8 +111,3 @@ class Figures(ABC):
             shown = scene.layout.conditions_of(samples)
             groups = [each._replace(shown=shown) for each in groups]
         return scene, groups
-
-    def _require_measured(self) -> Measured:
-        if self.measured is None:
-            raise InputError("this result was saved without its values: use result.with_data(cube)")
-        return self.measured

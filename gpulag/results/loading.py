@@ -14,18 +14,20 @@ from gpulag.results.folder import RECORD
 from gpulag.results.lagged import Result
 from gpulag.results.modules import Modules
 from gpulag.results.record import FORMAT
+from gpulag.results.timing import Timing
 from gpulag.results.tsv import read_tsv
 from gpulag.results.values import SavedValues
 
-_KINDS: dict[str, type[Result | Clustering | Activity]] = {
+_KINDS: dict[str, type[Result | Clustering | Timing | Activity]] = {
     "mine": ExactClusters,
     "modules": Modules,
     "cluster": Clustering,
+    "timing": Timing,
     "apply": Activity,
 }
 
 
-def load_result(folder: str | PathLike[str]) -> Result | Clustering | Activity:
+def load_result(folder: str | PathLike[str]) -> Result | Clustering | Timing | Activity:
     """Read a folder that `save` or a command wrote."""
     folder = Path(folder)
     try:
@@ -45,9 +47,14 @@ def load_result(folder: str | PathLike[str]) -> Result | Clustering | Activity:
     raise InputError(f"{folder} has format {version}, newer than this gpulag reads: upgrade gpulag")
 
 
-def as_analysis(result: Tables | Activity | str | PathLike[str]) -> Tables:
+def as_analysis(result: Tables | Timing | Activity | str | PathLike[str]) -> Tables:
     """A result that has clusters of genes, or the one in a folder."""
     found = load_result(result) if isinstance(result, str | PathLike) else result
+    if isinstance(found, Timing):
+        raise InputError(
+            "a result from timing has single genes and no clusters: "
+            "this needs one from modules, cluster or mine"
+        )
     if not isinstance(found, Tables):
         raise InputError("this needs the genes of a result from modules, cluster or mine")
     return found

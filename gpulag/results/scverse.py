@@ -25,6 +25,17 @@ def best_clusters(by_gene: pd.DataFrame, n_clusters: int, n_genes: int) -> pd.Ca
     return pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object))
 
 
+def by_row(table: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
+    """A table with at most one line for each `row`, spread over all the genes."""
+    spread = table.drop(columns="gene").set_index("row").reindex(range(len(genes)))
+    return writable(spread).set_axis(genes)
+
+
+def as_key(name: str) -> str:
+    """HDF5 takes a slash in a name for a path."""
+    return name.replace("/", "_")
+
+
 def for_uns(run: Mapping[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
     return {"run": json.dumps(run)} | {name: writable(table) for name, table in tables.items()}
 
@@ -36,5 +47,4 @@ def writable(table: pd.DataFrame) -> pd.DataFrame:
         for name, dtype in table.dtypes.items()
     }
     text = {name: "" for name, kind in kinds.items() if kind is object}
-    # HDF5 takes a slash in a name for a path.
-    return table.fillna(text).astype(kinds).rename(columns=lambda name: name.replace("/", "_"))
+    return table.fillna(text).astype(kinds).rename(columns=as_key)

@@ -1,9 +1,8 @@
 // Curves along time: of a group, of its members, and of one gene over its group's.
 
 const MOST_PANELS = 64;
-const OVERLAID = "Overlaid";
-const APART = "Side by side";
 const ALIGNED = "Aligned";
+
 /** A panel for each group or, where the samples cannot share an axis, for each of its samples. */
 function profileGrid(groups, width) {
   const {series: all, needs_panels: isApart} = data.layout;

@@ -1,4 +1,4 @@
-// The data that packing.py and contents.py wrote, and how its figures are shown.
+// The data that packing.py wrote, and how its figures are shown.
 
 const ARRAYS = {float64: Float64Array, int32: Int32Array, int8: Int8Array};
 const LARGEST_CODE = 127;
@@ -45,9 +45,8 @@ const idOf = gene => data.genes[0].values[gene];
 const nameOf = gene => data.genes[data.symbol_column ?? 0].values[gene] || idOf(gene);
 const hasCurve = gene => Boolean(curves) && curves.position[gene] >= 0;
 
-/** For each condition, a share of the gene's height: its mean or the spread of its replicates. */
-function decoded(codes, gene) {
-  const count = data.layout.x.length;
+/** A gene's `count` shares of its height: by default, a mean or a spread for each condition. */
+function decoded(codes, gene, count = data.layout.x.length) {
   const first = curves.position[gene] * count;
   return Array.from(codes.subarray(first, first + count), code =>
     code === NO_VALUE ? NaN : code / LARGEST_CODE,

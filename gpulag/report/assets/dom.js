@@ -23,6 +23,8 @@ const button = (text, onclick, more = {}) =>
   element("button", {type: "button", onclick, ...more}, text);
 const aside = (...text) => element("p", {className: "aside"}, ...text);
 const controls = (...children) => element("div", {className: "controls"}, ...children);
+const section = (title, ...children) =>
+  element("section", {}, element("h2", {}, title), ...children);
 const range = count => Array.from({length: count}, (_, at) => at);
 const capital = text => text[0].toUpperCase() + text.slice(1);
 const grouped = number => number.toLocaleString("en");

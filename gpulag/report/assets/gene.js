@@ -4,13 +4,9 @@ const MOST_GROUPS_OF_A_GENE = 200;
 
 function genePanel(gene, first) {
   const groups = groupsOf(gene);
-  const names = [...new Set([nameOf(gene), idOf(gene)])];
   const node = element("div", {className: "gene"});
-  const title = names.length > 1 ? `${names[0]} (${names[1]})` : names[0];
+  const title = titleOf(gene);
   const listed = groups.slice(0, MOST_GROUPS_OF_A_GENE);
-  const texts = data.genes
-    .map(column => column.values[gene])
-    .filter(text => text && !names.includes(text));
   const show = (group, wasChosen) => {
     const picker = samplePicker(group, () => plot.redraw());
     const at = group?.members.findIndex(member => data.gene_of_member[member] === gene);
@@ -27,8 +23,7 @@ function genePanel(gene, first) {
     );
     refill(
       node,
-      element("h3", {}, title),
-      texts.length > 0 && aside(texts.join(" · ")),
+      geneHeading(gene),
       element(
         "p",
         {},
@@ -37,36 +32,11 @@ function genePanel(gene, first) {
           : `${capital(answer(gene, membersOf(gene)[0] ?? -1))}.`,
       ),
       groups.length > 1 && controls(element("label", {}, "Draw it over", select)),
-      plot
-        ? [picker.node, plot]
-        : aside(
-            curves
-              ? "This gene's curve did not fit in the page. The result's folder has its values."
-              : "This result was saved without its values, so there is no curve.",
-          ),
+      plot ? [picker.node, plot] : whyNoCurve(),
     );
     if (wasChosen) select.focus();
   };
   if (first && !listed.includes(first)) listed.push(first);
   show(first ?? groups[0]);
   return node;
-}
-
-function geneDialog(gene, group) {
-  const close = () => {
-    refill(dialog);
-    dialog.remove();
-  };
-  const dialog = element(
-    "dialog",
-    {ariaLabel: nameOf(gene), onclose: close},
-    element(
-      "form",
-      {},
-      button("Close", () => dialog.close()),
-    ),
-    genePanel(gene, group),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
 }

@@ -1,16 +1,5 @@
 // One cluster, tight cluster or module, opened.
 
-const section = (title, ...children) =>
-  element("section", {}, element("h2", {}, title), ...children);
-
-/** The gene's name as a button, and the input's other text about it. */
-function geneColumns(geneOf, geneButton) {
-  const columns = readers(data.genes, geneOf);
-  columns[0].render = row => geneOf(row) >= 0 && geneButton(geneOf(row), idOf(geneOf(row)));
-  columns[0].meaning = "The gene's name in the input. Click it to see its curve.";
-  return columns;
-}
-
 function facts(group) {
   const {family} = group;
   const columns = groupColumns(family).filter(

@@ -52,7 +52,6 @@ function heatMap(rows, chosen, width, {yTitle, share = 1}) {
 }
 
 function cells(rows, chosen) {
-  const {heat_limit: limit, heat_colours: colours, standardised: text} = data.style;
   const conditions = chosen.flatMap(series => series.conditions);
   const names = chosen.flatMap(series =>
     series.conditions.map(condition => plain(conditionName(series, condition))),
@@ -64,6 +63,13 @@ function cells(rows, chosen) {
     customdata: rows.map(row => Array(names.length).fill(plain(row.name))),
     text: rows.map(() => names),
     hovertemplate: "%{customdata}<br>%{text}: %{z:.2f}<extra></extra>",
+    ...colourScale(data.style.heat_limit, data.style.standardised),
+  };
+}
+
+function colourScale(limit, text) {
+  const colours = data.style.heat_colours;
+  return {
     zmin: -limit,
     zmax: limit,
     colorscale: colours.map((colour, at) => [at / (colours.length - 1), colour]),

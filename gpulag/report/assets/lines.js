@@ -37,24 +37,23 @@ function meanTraces(
   if (!errors) return [line];
   if (hasBars)
     return [{...line, error_y: {array: errors, color: series.colour, thickness: 1, width: 2}}];
+  return [band(x, y, errors, series.colour, among), line];
+}
+
+/** The area within `errors` of a line, fainter `among` many. */
+function band(x, y, errors, colour, among) {
   const known = range(x.length).filter(at => Number.isFinite(y[at]));
   const back = [...known].reverse();
   const edge = (points, side) => points.map(at => y[at] + side * (errors[at] || 0));
-  const outline = {
+  return {
     x: [...known, ...back].map(at => x[at]),
     y: [...edge(known, 1), ...edge(back, -1)],
+    mode: "none",
+    fill: "toself",
+    fillcolor: colour,
+    opacity: areMany(among) ? 0.07 : 0.18,
+    hoverinfo: "skip",
   };
-  return [
-    {
-      ...outline,
-      mode: "none",
-      fill: "toself",
-      fillcolor: series.colour,
-      opacity: areMany(among) ? 0.07 : 0.18,
-      hoverinfo: "skip",
-    },
-    line,
-  ];
 }
 
 /** Many thin lines `[x, y]` as one trace. */

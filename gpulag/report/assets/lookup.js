@@ -1,4 +1,4 @@
-// From names to genes, and from genes to their groups.
+// From names to genes, and from genes to their rows in the result's table.
 
 const MOST_PARTIAL_MATCHES = 500;
 let genesByName;
@@ -33,31 +33,17 @@ function spellingsOf(gene) {
   ]);
 }
 
+/** In a table of clusters, a row without one is of a gene that was set aside. */
 function membersOf(gene) {
   if (!membersByGene) {
     membersByGene = new Map();
     const numbers = valuesOf(data.members, "cluster");
     data.gene_of_member.forEach(
-      (each, member) => Number.isFinite(numbers[member]) && appendTo(membersByGene, each, member),
+      (each, member) =>
+        (!numbers || Number.isFinite(numbers[member])) && appendTo(membersByGene, each, member),
     );
   }
   return membersByGene.get(gene) ?? [];
-}
-
-function groupsOf(gene) {
-  return present(
-    membersOf(gene).map(member =>
-      data.families.map(family => family.byNumber.get(valuesOf(data.members, family.key)[member])),
-    ),
-  );
-}
-
-function answer(gene, member) {
-  const [{noun, is_whole: isWhole}] = data.families;
-  if (gene < 0) return data.has_all_genes ? "not in the data" : `in no ${noun}, or not in the data`;
-  if (member >= 0) return `in ${noun} ${valuesOf(data.members, "cluster")[member]}`;
-  if (data.reasons[gene]) return `set aside, because: ${data.reasons[gene]}`;
-  return isWhole ? `in no ${noun}` : `in no ${noun} of this page`;
 }
 
 /** A name as it was before this page's own copy, a CSV file, R or Python put quotes around it. */

@@ -2,6 +2,8 @@
 
 const DASHES = {solid: "", dash: "6 3", dot: "2 3", dashdot: "6 3 2 3"};
 const LONGEST_LABEL = 40;
+const OVERLAID = "Overlaid";
+const APART = "Side by side";
 
 const along = (series, values) => series.conditions.map(condition => values[condition]);
 const areMany = count => count > data.style.few_samples;
@@ -65,7 +67,8 @@ function switchedFigure(name, title, modes, samples, draw) {
     samples.length <= data.style.colours.length &&
     !data.layout.needs_panels;
   let mode = canOverlay || !modes.includes(APART) ? OVERLAID : APART;
-  const label = name => (name === APART && data.layout.series.length === 1 ? "As measured" : name);
+  const alone = {[APART]: "As measured", [OVERLAID]: data.control && "Less the control"};
+  const label = name => (data.layout.series.length === 1 && alone[name]) || name;
   const options =
     modes.length > 1 &&
     choice("Layout", modes.map(label), label(mode), chosen => {

@@ -4,7 +4,6 @@ const TYPING_PAUSE = 150;
 
 function showMatches(text, results) {
   const {found, partial} = lookUp(text);
-  const [{noun}] = data.families;
   const rows = found.flatMap(([name, genes]) =>
     genes.length
       ? genes.flatMap(gene =>
@@ -15,11 +14,9 @@ function showMatches(text, results) {
   if (!rows.length) return refill(results);
   const genes = [...new Set(rows.map(row => row.gene))].filter(gene => gene >= 0);
   const absent = rows.filter(row => row.gene < 0).length;
-  const placed = genes.filter(gene => membersOf(gene).length).length;
   const setAside = genes.filter(gene => data.reasons[gene]).length;
   const tally = [
-    [placed, `in a ${noun}`],
-    [genes.length - placed - setAside, `in no ${noun}`],
+    ...tallyOf(genes.filter(gene => !data.reasons[gene])),
     [setAside, "set aside"],
     [absent, answer(-1)],
   ];
@@ -31,18 +28,8 @@ function showMatches(text, results) {
         .join("; ")}.`;
   const columns = [
     {name: "query", heading: "you asked for", kind: "text", get: row => row.name},
-    ...geneColumns(
-      row => row.gene,
-      (gene, name) => button(name, () => geneDialog(gene), {className: "link"}),
-    ),
-    {
-      name: "answer",
-      heading: "where it is",
-      kind: "text",
-      get: row => answer(row.gene, row.member),
-      meaning: `A gene that was set aside took no part in the analysis. A gene in no ${noun} took part, and fitted none.`,
-    },
-    ...withLinks(readers(data.members, row => row.member)).filter(() => placed),
+    ...geneColumns(row => row.gene, geneLink),
+    ...answerColumns(rows),
   ];
   refill(
     results,

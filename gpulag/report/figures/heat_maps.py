@@ -23,7 +23,7 @@ from gpulag.report.timing import OPPOSITE, UNCERTAIN
 from gpulag.wording import counted
 from gpulag_backends import Array
 
-_COLOURS = LinearSegmentedColormap.from_list("heat", HEAT_COLOURS).with_extremes(bad="0.83")
+HEAT_MAP_COLOURS = LinearSegmentedColormap.from_list("heat", HEAT_COLOURS).with_extremes(bad="0.83")
 _DENSE_HEIGHT, _LEAST_HEIGHT, _BAR_HEIGHT = 3.6, 1.3, 1.2
 _MAP_WIDTH, _TIMING_SHARE = WIDTH - 1.7, 0.25
 
@@ -36,7 +36,7 @@ def draw_overview(scene: Scene, groups: list[Group]) -> Figure:
         figure = new_figure(height_of(layout, layout.series, len(groups)))
         axes = figure.subplots()
         _draw_cells(axes, layout, layout.series, curves[order], _MAP_WIDTH)
-        _name_rows(axes, names, counted(len(groups), groups[0].family.noun))
+        name_rows(axes, names, counted(len(groups), groups[0].family.noun))
         _add_colour_bar(axes, axes, len(groups))
     return figure
 
@@ -54,7 +54,7 @@ def draw_members(scene: Scene, group: Group) -> Figure:
 
 def height_of(layout: Layout, series: list[Series], n_rows: int) -> float:
     above = inches_of([short(each.name, 24) for each in series]) * (len(series) > 6)
-    return _rows_height(n_rows) + inches_of([short(each) for each in layout.labels]) + above + 0.6
+    return rows_height(n_rows) + inches_of([short(each) for each in layout.labels]) + above + 0.6
 
 
 def add_members(figure: FigureBase, scene: Scene, group: Group) -> None:
@@ -73,7 +73,7 @@ def add_members(figure: FigureBase, scene: Scene, group: Group) -> None:
         panels[0].imshow(veil, aspect="auto", interpolation="none")
     count = f"{len(some)} of " * (len(some) < len(group.members)) + group.size
     order = f"in order of {timing}" if timing else "from the most typical down"
-    _name_rows(panels[0], scene.names(group.rows[some]), f"{count}, {order}")
+    name_rows(panels[0], scene.genes.shown(group.rows[some]), f"{count}, {order}")
     if timing:
         _draw_timing(panels[1], members, timing, layout.unit)
     _add_colour_bar(panels[0], panels[-1], len(some))
@@ -117,7 +117,7 @@ def _draw_cells(
     conditions = np.concatenate([each.conditions for each in series])
     axes.imshow(
         values[:, conditions],
-        _COLOURS,
+        HEAT_MAP_COLOURS,
         vmin=-HEAT_LIMIT,
         vmax=HEAT_LIMIT,
         aspect="auto",
@@ -153,7 +153,7 @@ def _draw_cells(
     return conditions
 
 
-def _name_rows(axes: Axes, names: list[str], summary: str) -> None:
+def name_rows(axes: Axes, names: list[str], summary: str) -> None:
     if len(names) <= MOST_NAMED_ROWS:
         axes.set_yticks(range(len(names)), [short(each, 32) for each in names], parse_math=False)
         axes.tick_params(axis="y", length=0)
@@ -162,7 +162,7 @@ def _name_rows(axes: Axes, names: list[str], summary: str) -> None:
 
 
 def _add_colour_bar(cells: Axes, beside: Axes, n_rows: int) -> None:
-    share = min(1, _BAR_HEIGHT / _rows_height(n_rows))
+    share = min(1, _BAR_HEIGHT / rows_height(n_rows))
     bar = cells.figure.colorbar(
         cells.images[0],
         ax=beside,
@@ -175,7 +175,7 @@ def _add_colour_bar(cells: Axes, beside: Axes, n_rows: int) -> None:
     bar.outline.set_visible(False)
 
 
-def _rows_height(count: int) -> float:
+def rows_height(count: int) -> float:
     return (
         _DENSE_HEIGHT
         if count > MOST_NAMED_ROWS

@@ -95,7 +95,7 @@ def _slices(figure: FigureBase, scene: Scene, group: Group, colours: Any) -> Non
         by_gene.plot(times[at, 0], values[at, 0], color=each.colour, marker=".", lw=1)
     together.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     together.set(title="Aligned, by sample", xlabel="steps from the start", ylabel="standardised")
-    by_gene.set(title=f"Gene: {short(scene.names(rows[:1])[0], 16)}", ylabel=scene.label)
+    by_gene.set(title=f"Gene: {short(scene.genes.shown(rows[:1])[0], 16)}", ylabel=scene.label)
     draw_lines(by_sample, times[0], values[0], colours)
     by_sample.set(title=f"Sample: {short(series[0].name, 14)}")
     for axes, shown in ((by_gene, series), (by_sample, series[:1])):
@@ -116,6 +116,6 @@ def _on_leaders(scene: Scene, group: Group) -> str:
     if "timing" not in scene.members:
         return caveat
     rows = group.rows[scene.members.timing.to_numpy()[group.members] == LEADS]
-    names = ", ".join(short(each, 20) for each in scene.names(rows[:_MOST_LEADERS]))
+    names = ", ".join(short(each, 20) for each in scene.genes.shown(rows[:_MOST_LEADERS]))
     more = f" and {len(rows) - _MOST_LEADERS:,} more" * (len(rows) > _MOST_LEADERS)
     return f"{f'Leading: {names}{more}' if names else 'No gene clearly leads'}.\n{caveat}"

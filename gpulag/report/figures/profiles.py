@@ -23,7 +23,7 @@ from gpulag.report.groups import Group
 from gpulag.report.layout import COLOURS, FEW_SAMPLES, Layout, Series
 from gpulag.report.scene import STANDARDISED, Scene
 
-_DASHES: dict[str, Any] = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
+DASHES: dict[str, Any] = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 _PANEL_HEIGHT, _MOST_ACROSS, _MOST_MARKED_POINTS = 1.35, 4, 30
 _SINGLE_WIDTH, _MARGIN = 4.5, 0.6
 
@@ -100,7 +100,7 @@ def draw_profiles(scene: Scene, groups: list[Group]) -> Figure:
             about = own[0].name if is_apart else group.size
             axes.set_title(short(f"{group.title}: {about}", grid.letters))
         if keyed:
-            lines = [Line2D([], [], color=each.colour, ls=_DASHES[each.dash]) for each in keyed]
+            lines = [Line2D([], [], color=each.colour, ls=DASHES[each.dash]) for each in keyed]
             figure.legend(lines, names, loc="outside upper center", ncols=across)
     return figure
 
@@ -110,7 +110,7 @@ def draw_mean(axes: Axes, layout: Layout, group: Group, series: Series) -> None:
     x, y, colour = layout.x[series.conditions], group.curve[series.conditions], series.colour
     marks: dict[str, Any] = {"marker": "o" * (len(x) <= _MOST_MARKED_POINTS), "markersize": 2.5}
     opacity = 1 if group.own([series]) else 0.45
-    axes.plot(x, y, color=colour, ls=_DASHES[series.dash], lw=1.3, alpha=opacity, **marks)
+    axes.plot(x, y, color=colour, ls=DASHES[series.dash], lw=1.3, alpha=opacity, **marks)
     if group.spread is not None:
         spread = np.nan_to_num(group.spread[series.conditions])
         if layout.is_timed:
