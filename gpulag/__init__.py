@@ -32,11 +32,13 @@ if TYPE_CHECKING:
     from gpulag.results.loading import load_result
     from gpulag.results.modules import Modules
     from gpulag.results.overlap import Overlap
+    from gpulag.results.timing import Timing
     from gpulag.simulation.experiment import simulate_experiment
     from gpulag.simulation.files import Simulation
     from gpulag.simulation.lagged import simulate
     from gpulag.simulation.profiles import simulate_profiles
     from gpulag.simulation.self_check import check_backend
+    from gpulag.timing.time_genes import time_genes
     from gpulag_backends import BackendError
 
 __version__ = "0.4.0"
@@ -60,6 +62,7 @@ __all__ = [
     "SchedulerError",
     "SearchLimitError",
     "Simulation",
+    "Timing",
     "TooLargeError",
     "UnclearDesignError",
     "apply",
@@ -75,6 +78,7 @@ __all__ = [
     "simulate",
     "simulate_experiment",
     "simulate_profiles",
+    "time_genes",
 ]
 
 # Loaded on first use, so that `gpulag --help` does not wait for NumPy and pandas.
@@ -92,6 +96,7 @@ _HOMES = {
     "Overlap": "gpulag.results.overlap",
     "Result": "gpulag.results.lagged",
     "Simulation": "gpulag.simulation.files",
+    "Timing": "gpulag.results.timing",
     "apply": "gpulag.pipeline.apply",
     "check_backend": "gpulag.simulation.self_check",
     "cluster": "gpulag.icore.cluster",
@@ -105,6 +110,7 @@ _HOMES = {
     "simulate": "gpulag.simulation.lagged",
     "simulate_experiment": "gpulag.simulation.experiment",
     "simulate_profiles": "gpulag.simulation.profiles",
+    "time_genes": "gpulag.timing.time_genes",
 }
 
 

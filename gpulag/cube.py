@@ -1,7 +1,7 @@
 """Expression data as genes × samples × times."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -101,6 +101,19 @@ class Cube:
         if self.sheet is None:
             return [self.conditions[at] for at in self.condition_of_column]
         return list(self.sheet.index)
+
+    def take(self, columns: Array, slots: Array | None = None) -> Self:
+        """These columns, in their own slots or in others. A sample that is left with none goes."""
+        sample, time = np.divmod(self.slots[columns] if slots is None else slots, len(self.times))
+        kept, sample = np.unique(sample, return_inverse=True)
+        return replace(
+            self,
+            columns=self.columns[:, columns],
+            slots=sample * len(self.times) + time,
+            samples=tuple(self.samples[at] for at in kept),
+            time_labels=None if self.time_labels is None else self.time_labels[kept],
+            sheet=None if self.sheet is None else self.sheet.take(columns),
+        )
 
     def relevant_notes(self, *, over_time: bool) -> list[str]:
         return [note for note in self.notes if over_time or note not in self.lag_notes]

@@ -31,6 +31,12 @@ def real_number(name: str, value: object, *, most: float = math.inf) -> float:
     return float(value)
 
 
+def rate(name: str, value: object) -> float:
+    if not 0 < (number := real_number(name, value, most=1)) < 1:
+        raise ParameterError(f"`{name}` must lie between 0 and 1, not be {value!r}")
+    return number
+
+
 def one_of(name: str, value: object, allowed: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise ParameterError(f"`{name}` must be one of {', '.join(allowed)}, not {value!r}")

@@ -12,6 +12,7 @@ from gpulag_cli.analysis import Job
 @options.with_groups
 def cluster(
     job: Job,
+    roles: options.Roles,
     k: Annotated[
         int | None,
         Option("-k", "--clusters", help="The number of clusters.  [default: by the gap statistic]"),
@@ -29,7 +30,6 @@ def cluster(
         Option(help="icore keeps opposite profiles apart; core joins them.", metavar="icore|core"),
     ] = "icore",
     errors: options.Errors = None,
-    adjust: options.Adjust = None,
     init: Annotated[
         str, Option(help="random is the paper's way to start.", metavar="k-means++|random")
     ] = "k-means++",
@@ -44,7 +44,7 @@ def cluster(
         k=k,
         method=method.lower(),
         errors=errors,
-        adjust=adjust or (),
+        **vars(roles),
         keep_unchanged=keep_unchanged,
         tight=not no_tight,
         max_k=max_k,

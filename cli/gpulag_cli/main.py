@@ -20,6 +20,7 @@ from gpulag_cli.inspect import inspect
 from gpulag_cli.mine import mine
 from gpulag_cli.modules import modules
 from gpulag_cli.simulate import simulate
+from gpulag_cli.timing import timing
 
 app = typer.Typer(
     add_completion=False,
@@ -28,7 +29,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo, inspect, modules, cluster, mine, export, apply, compare, simulate, backends):
+_ANALYSES = timing, modules, cluster, mine
+for command in (demo, inspect, *_ANALYSES, export, apply, compare, simulate, backends):
     app.command()(command)
 
 

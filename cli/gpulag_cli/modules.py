@@ -12,6 +12,7 @@ from gpulag_cli.analysis import Job
 @options.with_groups
 def modules(
     job: Job,
+    roles: options.Roles,
     fdr: Annotated[float, Option(help="The false discovery rate among a module's genes.")] = 0.05,
     min_genes: Annotated[int, Option(help="Fewest genes in a module.")] = 10,
     min_samples: Annotated[
@@ -27,15 +28,8 @@ def modules(
             help="Windows to try at each start; more find fainter modules.  [default: 750-1500]"
         ),
     ] = None,
-    period: Annotated[
-        float | None,
-        Option(help="Time is a circle of this length; 0 for none.  [default: 24 for ZT or CT]"),
-    ] = None,
-    reference: Annotated[
-        str | None,
-        Option(help="The sample to compare with.  [default: the first]", metavar="SAMPLE"),
-    ] = None,
-    adjust: options.Adjust = None,
+    period: options.Period = None,
+    reference: options.Reference = None,
 ) -> None:
     """Find genes that follow one time course, each with its own delay."""
     job.run(
@@ -50,5 +44,5 @@ def modules(
         seeds=seeds,
         period=period,
         reference=reference,
-        adjust=adjust or (),
+        **vars(roles),
     )

@@ -42,8 +42,12 @@ Threads = Annotated[int | None, Option(help="CPU threads.  [default: all cores]"
 Errors = Annotated[
     Path | None, _file("A table of your own standard errors.  [default: from the replicates]")
 ]
-Adjust = Annotated[
-    list[str] | None, _column("A sheet column whose effect to remove, such as batch; repeatable.")
+Period = Annotated[
+    float | None,
+    Option(help="Time is a circle of this length; 0 for none.  [default: 24 for ZT or CT days]"),
+]
+Reference = Annotated[
+    str | None, Option(help="The sample to compare with.  [default: the first]", metavar="SAMPLE")
 ]
 Scheduler = Annotated[
     str | None,
@@ -109,6 +113,24 @@ class Preparing:
     ] = None
     genes: Annotated[
         Path | None, _file("Analyse only these, one name on each line. All are normalised first.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Roles:
+    control: Annotated[
+        str | None, Option(help="A sample to subtract from each of the others.", metavar="SAMPLE")
+    ] = None
+    subject: Annotated[
+        str | None,
+        _column("The sheet's column of individuals, or none.  [default: subject, donor, ...]"),
+    ] = None
+    adjust: Annotated[
+        list[str] | None,
+        _column("A sheet column whose effect to remove, or none; repeatable.  [default: batch]"),
+    ] = None
+    covariate: Annotated[
+        list[str] | None, _column("A sheet column of numbers whose effect to remove; repeatable.")
     ] = None
 
 

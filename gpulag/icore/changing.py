@@ -1,12 +1,11 @@
 """Which genes change. Flat genes would swell every cluster, and dilute its enrichment."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gpulag.icore import tuning
-from gpulag.preparation.conditions import Conditions, nuisance_factors
+from gpulag.preparation.conditions import Conditions
 from gpulag.preparation.prepare import Prepared
 from gpulag.stats.change import ChangeTests, chi_squared_test, f_tests
 from gpulag.stats.counting import depths_of_scaled_counts, without_depth_effects
@@ -21,16 +20,13 @@ TOO_FEW_CHANGE = "changes, but too few genes do to form clusters"
 Q_COLUMNS = ("q_change", "q_differs", "q_interaction")
 
 
-def with_q_values(prepared: Prepared, factors: Sequence[str]) -> Prepared:
+def with_q_values(prepared: Prepared) -> Prepared:
     """Add the moderated F-tests, if there are replicates that differ."""
-    cube, rows = prepared.cube, prepared.rows
-    sample, time = np.divmod(cube.slots, len(cube.times))
-    tests = f_tests(cube.columns[rows], sample, time, nuisance_factors(cube, factors))
-    if tests is None:
+    if (model := prepared.model) is None or not model.has_errors:
         return prepared
-    q_values = {f"q_{name}": np.full(len(cube.genes), np.nan) for name in ChangeTests._fields}
-    for column, p_values in zip(q_values.values(), tests, strict=True):
-        column[rows] = benjamini_hochberg(p_values)
+    q_values = {f"q_{name}": np.full(len(prepared.reasons), np.nan) for name in ChangeTests._fields}
+    for column, p_values in zip(q_values.values(), f_tests(model), strict=True):
+        column[prepared.rows] = benjamini_hochberg(p_values)
     return replace(prepared, q_values=q_values)
 
 
@@ -62,8 +58,10 @@ def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
             "the profiles that other genes share"
         )
         changes = (q_values < level).any(axis=0)
-        if conditions.are_estimated and changes.sum() >= tuning.FEWEST_GENES_TO_LEARN:
-            df = len(prepared.cube.slots) - len(prepared.cube.conditions)
+        # The test of profiles takes errors to be independent, which a subject's are not.
+        is_independent = conditions.are_estimated and prepared.measured.roles.subject is None
+        if is_independent and changes.sum() >= tuning.FEWEST_GENES_TO_LEARN:
+            df = prepared.design.is_counted.sum() - prepared.design.condition.max() - 1
             p_values = follows_profile(means, errors, df, changes, rng)
             changes |= benjamini_hochberg(p_values) < level
     elif len(means) < max(
@@ -86,7 +84,7 @@ def _changes(prepared: Prepared, some: Array) -> tuple[Array, str]:
 def _allowing_for_depth(prepared: Prepared, conditions: Conditions) -> tuple[Array, Array | None]:
     """Means and errors for the test alone. Counts tell their own errors, if none are given."""
     means, errors, cube = conditions.means, conditions.errors, prepared.cube
-    if errors is not None:
+    if errors is not None or prepared.design.control is not None:
         return means, errors
     in_condition = conditions.slots[:, None] == cube.slots
     if prepared.steps["depth"] and prepared.steps["log"]:

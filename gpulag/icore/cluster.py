@@ -22,12 +22,13 @@ from gpulag.icore.partition import Partition, partition, work_of
 from gpulag.icore.search import FitSettings, require_genes
 from gpulag.icore.tight.coherence import TightClusters
 from gpulag.icore.tight.find import find_tight_clusters, tight_work
-from gpulag.parameters import names_once, one_of, optional_count, whole_number
+from gpulag.parameters import one_of, optional_count, whole_number
 from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.dask_cluster import Scheduler
 from gpulag.pipeline.options import Options, SharedOptions
 from gpulag.pipeline.run import run_analysis
 from gpulag.preparation.prepare import Prepared
+from gpulag.preparation.roles import RoleRequest
 from gpulag.reading.anndata_input import is_anndata
 from gpulag.reading.decoding import load_file
 from gpulag.reading.files import as_cube
@@ -46,7 +47,10 @@ def cluster(
     *,
     method: str = "icore",
     errors: str | PathLike[str] | Array | None = None,
+    control: str | None = None,
+    subject: str | None = None,
     adjust: str | Sequence[str] = (),
+    covariate: str | Sequence[str] = (),
     keep_unchanged: bool = False,
     tight: bool = True,
     max_k: int = 20,
@@ -69,7 +73,12 @@ def cluster(
         method: "icore" keeps opposite profiles apart, and "core" joins them.
         errors: Your own standard errors, as a file or in the shape of the data. By default they
             are estimated from the replicates.
-        adjust: Columns of the design sheet, such as array, dye or batch, whose effects to remove.
+        control: A sample to subtract from each of the others, at the same time.
+        subject: The sheet's column of individuals, or "none". By default, one headed subject,
+            donor, patient, individual, animal or mouse.
+        adjust: Columns of the sheet whose effects to remove. One headed batch is by default,
+            unless this is "none".
+        covariate: Columns of numbers whose linear effects to remove.
         keep_unchanged: Also cluster the genes that show no change.
         tight: Whether to find tight clusters.
         max_k, references: The largest k that the gap statistic tries, and its shuffled data sets.
@@ -90,6 +99,14 @@ def cluster(
         BackendError: "cupy" was asked for and no GPU works.
         SchedulerError: The scheduler cannot be reached, or its workers cannot run the jobs.
     """
+    roles = RoleRequest.of(control, subject, adjust, covariate)
+    if errors is not None:
+        if roles.names_columns or control is not None:
+            raise ParameterError(
+                "`adjust`, `control`, `subject` and `covariate` take the errors from their own "
+                "fit: leave out `errors`"
+            )
+        roles = RoleRequest.recorded({})
     analysis = Cluster(
         optional_count("k", k),
         one_of("method", method, ("icore", "core")),
@@ -98,12 +115,10 @@ def cluster(
         FitSettings(init, whole_number("n_init", n_init, least=1)),
         data,
         errors,
-        names_once(adjust),
+        roles,
         bool(keep_unchanged),
         bool(tight),
     )
-    if analysis.factors and errors is not None:
-        raise ParameterError("`adjust` takes the errors from its own fit: leave out `errors`")
     shared = Options.of(options)
     return run_analysis(analysis, _as_cube(data, errors is not None), shared, scheduler)
 
@@ -118,7 +133,7 @@ class Cluster(Analysis[Clustering]):
     data: Any
     """As the user gave it, since its labels match the errors to it."""
     errors: Any
-    factors: Sequence[str] = ()
+    roles: RoleRequest
     keep_unchanged: bool = False
     tight: bool = True
 
@@ -163,7 +178,7 @@ class Cluster(Analysis[Clustering]):
         if self.k is None and n_genes < tuning.FEWEST_GENES_TO_CHOOSE_K:
             genes = counted(n_genes, "gene")
             raise InputError(f"{genes} cannot show how many clusters there are: give `k`")
-        tested = with_q_values(prepared, self.factors)
+        tested = with_q_values(prepared)
         if self.keep_unchanged:
             return tested
         return without_unchanged(tested, self.k or tuning.FEWEST_GENES_TO_CHOOSE_K)
@@ -185,7 +200,6 @@ class Cluster(Analysis[Clustering]):
         return result, {
             "k": (self.k or 0) if found is None else len(found.profiles),
             "method": self.method,
-            "adjust": list(self.factors),
             "keep_unchanged": self.keep_unchanged,
             "tight": self.tight,
             "max_k": max_k,

@@ -19,11 +19,12 @@ from gpulag.modules.membership import Rules
 from gpulag.modules.replicates import Replicates
 from gpulag.modules.surrogates import FEWEST_SAMPLES_TO_SHUFFLE
 from gpulag.modules.timeline import Timeline
-from gpulag.parameters import names_once, one_of, optional_count, real_number, whole_number
+from gpulag.parameters import one_of, optional_count, rate, real_number, whole_number
 from gpulag.pipeline.analysis import Analysis, Cost, Run
 from gpulag.pipeline.options import Options, SharedOptions
 from gpulag.pipeline.run import run_analysis
 from gpulag.preparation.prepare import Prepared
+from gpulag.preparation.roles import RoleRequest
 from gpulag.reading.files import as_cube
 from gpulag.results.modules import Modules, ModulesRecord
 from gpulag.wording import counted, listed
@@ -47,7 +48,10 @@ def find_modules(
     seeds: int | None = None,
     period: float | None = None,
     reference: str | None = None,
+    control: str | None = None,
+    subject: str | None = None,
     adjust: str | Sequence[str] = (),
+    covariate: str | Sequence[str] = (),
     **options: Unpack[SharedOptions],
 ) -> Modules:
     """Find genes that follow one pattern in some samples, each with its own delay, scale and sign.
@@ -61,9 +65,15 @@ def find_modules(
         seeds: How many windows to try at each start, by default 1,500, and fewer in a large
             table. More find smaller and noisier modules.
         period: Time is a circle of this length, in the unit of the times, and delays are phases.
-            Times labelled ZT or CT imply 24. 0 means no period.
+            Times labelled ZT or CT imply 24 if they cover most of a day, and the days agree.
+            0 means no period.
         reference: The sample that the others are compared with, by default the first.
-        adjust: Columns of the design sheet, such as a batch, whose effects to remove.
+        control: A sample to subtract from each of the others, at the same time.
+        subject: The sheet's column of individuals, or "none". By default, one headed subject,
+            donor, patient, individual, animal or mouse.
+        adjust: Columns of the sheet whose effects to remove. One headed batch is by default,
+            unless this is "none".
+        covariate: Columns of numbers whose linear effects to remove.
         options: Those of every analysis: `transform`, `zeros_missing`, `centre`, `log`,
             `min_expression`, `genes`, `gene_sets`, `seed`, `backend`, `threads` and `progress`.
 
@@ -76,10 +86,8 @@ def find_modules(
         InputError: The data is not a cube of numbers, or is smaller than a minimum.
         BackendError: "cupy" was asked for and no GPU works.
     """
-    if not 0 < real_number("fdr", fdr, most=1) < 1:
-        raise ParameterError(f"`fdr` must lie between 0 and 1, not be {fdr!r}")
     analysis = FindModules(
-        float(fdr),
+        rate("fdr", fdr),
         whole_number("min_genes", min_genes, least=3),
         optional_count("min_samples", min_samples),
         whole_number("min_times", min_times, least=3),
@@ -87,7 +95,7 @@ def find_modules(
         optional_count("seeds", seeds),
         None if period is None else real_number("period", period),
         None if reference is None else str(reference),
-        names_once(adjust),
+        RoleRequest.of(control, subject, adjust, covariate),
     )
     shared = Options.of(options)
     return run_analysis(analysis, as_cube(cube), shared)
@@ -103,7 +111,7 @@ class FindModules(Analysis[Modules]):
     seeds: int | None
     period: float | None
     reference: str | None
-    factors: Sequence[str] = ()
+    roles: RoleRequest
 
     command = "modules"
 
@@ -141,7 +149,7 @@ class FindModules(Analysis[Modules]):
         )
         with run.timings.stage("search"), run.backend.own_threads_only():
             data = Measurements.of(prepared, timeline, np.random.default_rng([run.seed, 0]))
-            replicates = Replicates.of(prepared, data, list(self.factors))
+            replicates = Replicates.of(prepared, data)
             modules = Discovery(run.backend, data, replicates, rules, run.seed).run(
                 seeds, progress=run.progress
             )
@@ -177,7 +185,6 @@ class FindModules(Analysis[Modules]):
             "seeds": seeds,
             "period": timeline.period,
             "reference": cube.samples[reference],
-            "adjust": list(self.factors),
         }
 
     def _coverage(self, modules: list[Module], replicates: Replicates) -> ModulesRecord:

@@ -17,8 +17,6 @@ LEAST_EVIDENCE = 2
 # Time and curves
 REACH = 0.3
 """The longest delay, as a share of the course. Beyond it, early and late members barely overlap."""
-FEWEST_STEPS_IN_PERIOD = 2.5
-"""At two steps in a cycle, a phase cannot be told from an amplitude."""
 MOST_KNOTS = 80
 """Bounds the cost of a curve, so that time stays linear in the number of times."""
 MOST_KNOTS_IN_PERIOD = 8

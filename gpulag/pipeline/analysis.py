@@ -1,7 +1,7 @@
 """What an analysis supplies to the pipeline, and what it gets from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from gpulag.cube import Cube
 from gpulag.pipeline.workers import Workers
 from gpulag.preparation.prepare import Prepared
+from gpulag.preparation.roles import RoleRequest
 from gpulag.results.analysed import Analysed
 from gpulag_backends import Array, Backend
 
@@ -48,8 +49,8 @@ class Analysis(ABC, Generic[Found]):
     """One method, with its own options already checked."""
 
     command: ClassVar[str]
-    factors: Sequence[str] = ()
-    """The sheet's columns whose effects to remove."""
+    roles: RoleRequest
+    """Unless it takes each column as it is, as `mine` does."""
 
     @abstractmethod
     def cost(self, cube: Cube) -> Cost:

@@ -43,7 +43,7 @@ class Inspection:
     """The best reading of each column, as a sheet that `read_cube` takes."""
     doubts: list[str]
     plans: dict[str, Plan]
-    """For `cluster`, `modules` and `mine`, unless the design is in doubt."""
+    """For each analysis, unless the design is in doubt."""
     error: InputError | None
     """What would stop every analysis."""
 
@@ -135,7 +135,7 @@ def _plans(cube: Cube, options: Options) -> tuple[dict[str, Plan], InputError | 
     measured = np.isin(np.arange(n_samples * n_times), cube.slots).reshape(n_samples, n_times)
     for command, needs in NEEDS.items():
         try:
-            if command == "modules" and n_times == 1:
+            if command in ("modules", "timing") and n_times == 1:
                 raise InputError("the data has only one time point")
             if command == "mine":
                 require_one_clock(measured, cube.samples, cube.times)

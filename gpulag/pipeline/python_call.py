@@ -9,13 +9,14 @@ from gpulag.cube import Cube
 from gpulag.pipeline.analysis import Analysis
 from gpulag.pipeline.options import Options
 
-_FUNCTIONS = {"modules": "find_modules"}
+_FUNCTIONS = {"modules": "find_modules", "timing": "time_genes"}
 
 
 def python_call(analysis: Analysis[Any], cube: Cube, options: Options, used: dict[str, Any]) -> str:
     """An option is as it was given, if the analysis keeps it under that name, and else as used."""
     function = getattr(gpulag, _FUNCTIONS.get(analysis.command, analysis.command))
     own = {name: getattr(analysis, name, value) for name, value in used.items()}
+    own |= vars(analysis.roles) if "control" in used else {}
     shared = {
         each.name: getattr(options.steps, each.name)
         for each in fields(options.steps)

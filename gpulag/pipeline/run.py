@@ -23,7 +23,7 @@ from gpulag.preparation.steps import Steps
 from gpulag.reading.decoding import load_file
 from gpulag.reading.gene_list import read_gene_list
 from gpulag.results.record import RunRecord
-from gpulag_backends import Backend
+from gpulag_backends import Backend, NumpyBackend
 
 
 def run_analysis(
@@ -41,8 +41,9 @@ def run_analysis(
             options.steps,
             needs,
             genes=listed_genes(options, inputs),
-            factors=analysis.factors,
+            roles=analysis.roles if needs.design else None,
             given_errors=analysis.given_errors(cube, inputs),
+            host=NumpyBackend.open(options.threads),
         )
         prepared = analysis.admit(expressed)
     notes = cube.relevant_notes(over_time=needs.over_time) + prepared.notes
@@ -69,6 +70,8 @@ def run_analysis(
     if enrichment is not None:
         with timings.stage("enrichment"):
             found = found.with_enrichment(enrichment.test)
+    if needs.design:
+        parameters |= prepared.measured.roles.parameters
     record = _record(analysis.command, run, parameters, inputs)
     record["python_call"] = python_call(analysis, cube, options, parameters)
     found = replace(found, run=record | found.run).with_values(prepared)
@@ -106,6 +109,7 @@ def _record(command: str, run: Run, own: dict[str, Any], inputs: list[Any]) -> R
         shape=list(cube.shape),
         samples=list(cube.samples),
         times=list(cube.times),
+        library_weights=run.prepared.measured.weights is not None,
         notes=run.notes,
         timings=dict(run.timings),
     )

@@ -1,20 +1,20 @@
 """From a cube's columns to each condition's mean and standard error."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from gpulag.cube import Cube
-from gpulag.errors import InputError
+from gpulag.preparation.control import paired_with_control
 from gpulag.preparation.steps import Transformed
-from gpulag.reading.grid import finder
-from gpulag.reading.numbers import MISSING
-from gpulag.stats.nuisance import adjust
+from gpulag.stats.least_squares import comparable_means
+from gpulag.stats.linear_model import LinearModel
 from gpulag.stats.replicates import standard_errors, without_unknown_errors
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
+
+NO_ERRORS = "There is nothing to estimate errors from ({}), so weights are equal."
 
 
 class Conditions(NamedTuple):
@@ -37,6 +37,21 @@ class Conditions(NamedTuple):
         errors = None if self.errors is None else self.errors[genes]
         return self._replace(means=self.means[genes], errors=errors)
 
+    def less_control(self, cube: Cube, control: str, remaining: Cube) -> Self:
+        """`remaining` has the other samples of `cube`."""
+        treated, paired = paired_with_control(cube, self.slots, control)
+        slots = self.slots[treated]
+        slots = slots - len(cube.times) * (slots // len(cube.times) > cube.samples.index(control))
+        errors = self.errors
+        return self._replace(
+            names=[
+                remaining.conditions[at] for at in remaining.condition_slots.searchsorted(slots)
+            ],
+            slots=slots,
+            means=self.means[:, treated] - self.means[:, paired],
+            errors=None if errors is None else np.hypot(errors[:, treated], errors[:, paired]),
+        )
+
     def over_time(self, cube: Cube) -> tuple[Array, Array | None]:
         """The means and errors as `[gene, sample, time]`, with NaN where there is no condition."""
 
@@ -51,12 +66,7 @@ class Conditions(NamedTuple):
 
 
 def summarise_conditions(
-    data: Transformed,
-    rows: Array,
-    factors: Sequence[str],
-    given: Array | None,
-    *,
-    wants_errors: bool = True,
+    data: Transformed, rows: Array, model: LinearModel | None, given: Array | None
 ) -> Conditions:
     """For the genes in `rows`. `given` errors are for conditions or replicates, as read."""
     cube, errors = data.cube, None
@@ -65,8 +75,8 @@ def summarise_conditions(
         means = np.empty((0, len(cube.conditions)))
     elif given is not None:
         means, errors, notes = _with_given_errors(data, rows, given[rows])
-    elif wants_errors or factors:
-        means, errors, notes = _with_estimated_errors(cube, rows, factors)
+    elif model is not None:
+        means, errors, notes = _with_estimated_errors(cube, model)
     else:
         means = _means(cube, rows)
     names, slots = np.array(cube.conditions, dtype=object), cube.condition_slots
@@ -80,34 +90,16 @@ def summarise_conditions(
     return Conditions(list(names), slots, means, errors, kind, notes)
 
 
-def nuisance_factors(cube: Cube, names: Sequence[str]) -> dict[str, list[str]]:
-    """The level of each of the cube's columns in these columns of its sheet."""
-    return dict(_factor(cube, name) for name in names)
-
-
-def _with_estimated_errors(
-    cube: Cube, rows: Array, factors: Sequence[str]
-) -> tuple[Array, Array | None, list[str]]:
-    condition, means, notes = cube.condition_of_column, _means(cube, rows), []
-    has_replicates = len(condition) > means.shape[1]
-    if factors:
-        n_missing = np.isnan(means).sum()
-        means, errors = adjust(cube.columns[rows], condition, nuisance_factors(cube, factors))
-        notes.append(f"Removed the effects of {listed(factors)} from each gene, by least squares.")
-        if cut_off := np.isnan(means).sum() - n_missing:
-            notes.append(
-                f"Counted as missing: {counted(cut_off, 'mean')} that gaps leave confounded."
-            )
-        source = "that fit's residuals"
-    else:
-        errors = standard_errors(cube.columns[rows], condition, means) if has_replicates else None
-        source = "the replicates"
-    if errors is None:
-        cause = f"no spread in {source}" if has_replicates else "no replicates"
-        notes.append(f"There is nothing to estimate errors from ({cause}), so weights are equal.")
-    else:
-        notes.append(f"Errors come from {source}, moderated by empirical Bayes.")
-    return means, errors, notes
+def _with_estimated_errors(cube: Cube, model: LinearModel) -> tuple[Array, Array | None, list[str]]:
+    group = model.design.condition[np.unique(cube.slots, return_index=True)[1]]
+    (means, variances), notes = comparable_means(model.fit), []
+    if cut_off := int(np.count_nonzero(np.isnan(means) & (model.fit.totals > 0))):
+        notes.append(f"Counted as missing: {counted(cut_off, 'mean')} that gaps leave confounded.")
+    if not model.has_errors:
+        notes.append(NO_ERRORS.format("no spread in the replicates"))
+        return means[:, group], None, notes
+    notes.append("Errors come from the replicates, moderated by empirical Bayes.")
+    return means[:, group], standard_errors(model, variances)[:, group], notes
 
 
 def _means(cube: Cube, rows: Array) -> Array:
@@ -147,20 +139,3 @@ def _pool(columns: Array, errors: Array, condition: Array) -> tuple[Array, Array
     return (weights * np.nan_to_num(columns)) @ member / totals, np.nan_to_num(
         totals, nan=1
     ) ** -0.5
-
-
-def _factor(cube: Cube, name: str) -> tuple[str, list[str]]:
-    if cube.sheet is None:
-        raise InputError("`adjust` names columns of a design sheet, but the data has none")
-    header = list(cube.sheet.columns)
-    if (at := finder("the design sheet", header)(name)) is None:
-        raise InputError(
-            f"the design sheet has no column {name!r}. It has {listed(header, most=12)}: "
-            "choose with `adjust`."
-        )
-    labels = cube.sheet.iloc[:, at]
-    if (empty := labels.isin(MISSING - {"none", "None", "NONE"})).any():
-        raise InputError(
-            f"the design sheet has no {header[at]!r} for {listed(labels.index[empty])}"
-        )
-    return header[at], labels.tolist()

@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -103,24 +101,7 @@ def without_steady_samples(data: Transformed) -> Transformed:
     changes = changes_over_time(data.measured.values.transpose(1, 0, 2))
     if changes.all() or not changes.any():
         return data
-    n_times = len(data.cube.times)
-    sample, time = np.divmod(data.cube.slots, n_times)
-    kept = changes[sample]
-
-    def narrow(cube: Cube) -> Cube:
-        return replace(
-            cube,
-            columns=cube.columns[:, kept],
-            slots=((np.cumsum(changes) - 1)[sample] * n_times + time)[kept],
-            samples=tuple(compress(cube.samples, changes)),
-            time_labels=None if cube.time_labels is None else cube.time_labels[changes],
-            sheet=None if cube.sheet is None else cube.sheet[kept],
-        )
-
     steady = listed(np.compress(~changes, data.cube.samples))
-    return data._replace(
-        measured=narrow(data.measured),
-        cube=narrow(data.cube),
-        divisors=data.divisors[kept],
-        notes=[f"Set aside the samples {steady}, in which no gene changes over time.", *data.notes],
-    )
+    note = f"Set aside the samples {steady}, in which no gene changes over time."
+    kept = np.flatnonzero(changes[data.cube.slots // len(data.cube.times)])
+    return data.take(kept)._replace(notes=[note, *data.notes])

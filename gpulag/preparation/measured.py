@@ -1,31 +1,54 @@
 """The values that an analysis saw, which a result keeps so that it can be drawn."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
 
 from gpulag.cube import Cube
-from gpulag.preparation.conditions import nuisance_factors
-from gpulag.preparation.steps import Steps, value_label
-from gpulag.stats.nuisance import without_effects
-from gpulag_backends import Array
+from gpulag.preparation.control import less_control
+from gpulag.preparation.roles import Roles
+from gpulag.stats.least_squares import comparable_means, least_squares
+from gpulag_backends import Array, NumpyBackend
 
 
-class Measured(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Measured:
     cube: Cube
-    """All genes, normalised, with the factors' effects still in."""
+    """All genes and libraries, normalised, with the effects of batches and subjects still in."""
     reasons: Array
     """For each gene: why it was set aside, or ""."""
     label: str
     """What the values are, for an axis."""
-    factors: dict[str, list[str]]
-    """For each factor that the analysis removed, the level of each column."""
-
-    @classmethod
-    def of(cls, cube: Cube, steps: Steps, reasons: Array, factors: Sequence[str]) -> Self:
-        return cls(cube, reasons, value_label(steps), nuisance_factors(cube, factors))
+    roles: Roles = field(default_factory=Roles)
+    weights: Array | None = None
+    """For each column, if they were estimated."""
+    notes: Sequence[str] | None = None
+    """Likewise: why it is suspect, or ""."""
 
     def adjusted_columns(self) -> Array:
-        """[gene, column], with the factors' effects removed."""
-        if not self.factors:
+        """[gene, column], with the effects of batches, covariates and subjects removed."""
+        if not self.roles.labels:
             return self.cube.columns
-        return without_effects(self.cube.columns, self.cube.condition_of_column, self.factors)
+        means, residuals = self._fitted
+        return np.where(np.isnan(self.cube.columns), np.nan, means + residuals)
+
+    def against_control(self) -> "Measured":
+        """The other samples' adjusted libraries, less the control's mean at their time."""
+        return self if self.roles.control is None else self._less_control
+
+    @cached_property
+    def _less_control(self) -> "Measured":
+        control, adjusted = str(self.roles.control), self.adjusted_columns()
+        cube = less_control(replace(self.cube, columns=adjusted), self._fitted[0], control)
+        return Measured(cube, self.reasons, f"{self.label}, less {control}")
+
+    @cached_property
+    def _fitted(self) -> tuple[Array, Array]:
+        """For each column, its condition's mean and its residual."""
+        design, columns = self.roles.design(self.cube), self.cube.columns
+        weights = ~np.isnan(columns) * design.is_counted * 1.0
+        weights *= 1 if self.weights is None else self.weights
+        fit = least_squares(NumpyBackend.open(1), columns, weights, design.full)
+        return comparable_means(fit)[0][:, design.condition], fit.residuals[:, design.original]

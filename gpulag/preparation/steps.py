@@ -37,6 +37,10 @@ class Transformed(NamedTuple):
     is_logged: bool
     notes: list[str]
 
+    def take(self, columns: Array, slots: Array | None = None) -> "Transformed":
+        measured, cube = (each.take(columns, slots) for each in (self.measured, self.cube))
+        return self._replace(measured=measured, cube=cube, divisors=self.divisors[columns])
+
     def slopes(self, rows: Array) -> Array:
         """How much the steps stretch a small error of each value of these genes."""
         columns = self.measured.columns[rows]

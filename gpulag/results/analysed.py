@@ -13,15 +13,16 @@ import pandas as pd
 
 from gpulag.cube import Cube
 from gpulag.errors import InputError
+from gpulag.preparation.control import matched_to_control
 from gpulag.preparation.genes import reasons_to_set_aside
 from gpulag.preparation.measured import Measured
 from gpulag.preparation.prepare import Prepared
-from gpulag.preparation.steps import apply_steps
+from gpulag.preparation.roles import RoleRequest, resolve_roles
+from gpulag.preparation.steps import apply_steps, value_label
 from gpulag.results.folder import Writer
 from gpulag.results.record import FORMAT, RunRecord, recorded_steps
 from gpulag.results.tsv import save_tables
 from gpulag.results.values import SavedValues, Values
-from gpulag_backends import Array
 
 EnrichmentTest = Callable[[pd.DataFrame], pd.DataFrame]
 """From the columns `cluster` and `gene` to a table of terms."""
@@ -93,7 +94,7 @@ class Analysed(ABC):
 
     def with_values(self, prepared: Prepared) -> Self:
         """Keep what the figures need."""
-        return self._holding(prepared.cube, prepared.reasons)
+        return self._holding(replace(prepared.measured, reasons=prepared.reasons))
 
     def with_annotations(self, annotations: pd.DataFrame) -> Self:
         """Add the input's columns of text, such as symbols, at the end of each gene's rows."""
@@ -127,21 +128,32 @@ class Analysed(ABC):
             raise InputError("this is not the data that the result was made from")
         steps = recorded_steps(run)
         again = apply_steps(cube, steps)
+        asked = RoleRequest.recorded(run["parameters"])
+        if asked.control is not None:
+            again, _ = matched_to_control(again, asked.control)
         reasons = reasons_to_set_aside(again, steps["min_expression"], over_time=True)
+        roles, _ = resolve_roles(again.cube, asked)
+        measured = Measured(again.cube, reasons, value_label(steps), roles)
         with suppress(InputError):  # saved values that cannot be read
-            reasons = reasons if self.measured is None else self.measured.reasons
-        return self._holding(again.cube, reasons)
+            if (saved := self.measured) and np.array_equal(saved.cube.slots, again.cube.slots):
+                measured = replace(saved, cube=again.cube)
+            elif saved:
+                measured = replace(measured, reasons=saved.reasons)
+        return self._holding(measured)
 
-    def _holding(self, cube: Cube, reasons: Array) -> Self:
+    def _holding(self, measured: Measured) -> Self:
         genes = self.by_gene
-        reasons = np.array(reasons, dtype=object)
+        reasons = np.array(measured.reasons, dtype=object)
         # The gene table has the last word, since a search can set more genes aside.
         reasons[genes.row] = ""
         if len(aside := self._set_aside()):
             reasons[aside.row] = aside.note
-        factors = self.run["parameters"].get("adjust", ())
-        measured = Measured.of(cube, recorded_steps(self.run), reasons, factors)
-        return replace(self, stored=Values(measured))
+        return replace(self, stored=Values(replace(measured, reasons=reasons)))
+
+    def _require_measured(self) -> Measured:
+        if self.measured is None:
+            raise InputError("this result was saved without its values: use result.with_data(cube)")
+        return self.measured
 
     def save(
         self, folder: str | PathLike[str], *, force: bool = False, report: bool = True

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 from gpulag.preparation.scale import Scale
 from gpulag.preparation.steps import Steps
 
-FORMAT = 2
+FORMAT = 3
 
 
 class InputFile(TypedDict):
@@ -32,6 +32,8 @@ class RunRecord(TypedDict, total=False):
     shape: list[int]
     samples: list[str]
     times: list[str]
+    library_weights: bool
+    """Whether they were estimated."""
     annotations: list[str]
     applied: dict[str, Any]
     """From `apply`: the command, version and inputs of the result that it applied."""

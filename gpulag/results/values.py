@@ -1,6 +1,6 @@
 """The prepared values as files: values.tsv, with columns.tsv and rows.tsv to say what it holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
@@ -12,6 +12,7 @@ import pandas as pd
 from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.preparation.measured import Measured
+from gpulag.preparation.roles import Roles
 from gpulag.results.folder import Writer
 from gpulag.results.tsv import read_tsv, write_matrix, write_tsv
 from gpulag_backends import Array
@@ -42,7 +43,9 @@ class Values:
             "times": list(cube.times),
             "slots": cube.slots.tolist(),
             "has_time_labels": cube.time_labels is not None,
-            "factors": list(self.measured.factors),
+            "factors": list(self.measured.roles.labels),
+            "roles": self.measured.roles.parameters,
+            "has_weights": self.measured.weights is not None,
         }
 
     def writers(self) -> dict[str, Writer]:
@@ -55,6 +58,9 @@ class Values:
         ]
         if cube.time_labels is not None:
             columns.append(("time_label", cube.time_labels[samples, times]))
+        weights, notes = self.measured.weights, self.measured.notes
+        columns.append(("weight", np.ones(len(samples)) if weights is None else weights))
+        columns.append(("note", notes or [""] * len(samples)))
         rows: list[tuple[str, Any]] = [("gene", genes), ("note", self.measured.reasons)]
         if cube.annotations is not None:
             rows += [(str(name), cells.fillna("")) for name, cells in cube.annotations.items()]
@@ -62,7 +68,7 @@ class Values:
         if self.is_text:
             values = {_TABLE: partial(write_matrix, genes, cube.column_names, cube.columns)}
         return values | {
-            _COLUMNS: partial(_write_text, [*columns, *self.measured.factors.items()]),
+            _COLUMNS: partial(_write_text, [*columns, *self.measured.roles.labels.items()]),
             _ROWS: partial(_write_text, rows),
         }
 
@@ -110,7 +116,7 @@ class SavedValues:
         if record["has_time_labels"]:
             time_labels = np.full((len(samples), len(times)), "", dtype=object)
             time_labels.flat[slots] = columns.time_label.to_numpy()
-        levels = columns.iloc[:, 3 + record["has_time_labels"] :].to_numpy().T.tolist()
+        levels = columns.iloc[:, columns.shape[1] - len(record["factors"]) :].to_numpy().T.tolist()
         cube = Cube(
             values,
             slots,
@@ -121,8 +127,13 @@ class SavedValues:
             sheet=columns.set_index("column"),
             annotations=rows.iloc[:, 2:] if rows.shape[1] > 2 else None,
         )
-        factors = dict(zip(record["factors"], levels, strict=True))
-        return Measured(cube, rows.note.to_numpy(object), record["label"], factors)
+        labels = dict(zip(record["factors"], levels, strict=True))
+        # Format 2 knew only factors to adjust for.
+        roles = Roles(**record.get("roles", {"adjust": list(labels)}), labels=labels)
+        measured = Measured(cube, rows.note.to_numpy(object), record["label"], roles)
+        if not record.get("has_weights"):
+            return measured
+        return replace(measured, weights=columns.weight.to_numpy(float), notes=list(columns.note))
 
 
 def _write_text(columns: list[tuple[str, Any]], path: Path) -> None:

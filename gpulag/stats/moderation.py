@@ -6,8 +6,8 @@ import numpy as np
 
 from gpulag_backends import Array, NumpyBackend
 
-_TREND_KNOTS = 4
-_VARIANCES_PER_KNOT = 50
+# As in limma, the trend gains a knot at each of these numbers of variances.
+_VARIANCES_FOR_KNOTS = 1, 3, 6, 30
 _FEWEST_VARIANCES = 3
 _NEWTON_STEPS = 50
 _BYTES_PER_POINT = 128
@@ -22,8 +22,11 @@ class Prior(NamedTuple):
 
 def moderate(variances: Array, df: Array, covariate: Array | None = None) -> Array:
     """The posterior variances. With no degrees of freedom, that is the prior alone."""
-    prior = fit_prior(variances, df, covariate)
-    # The prior, plus the estimate's share of the way from there.
+    return shrunk(variances, df, fit_prior(variances, df, covariate))
+
+
+def shrunk(variances: Array, df: Array, prior: Prior) -> Array:
+    """The prior, plus the estimate's share of the way from there."""
     posterior = np.where(df > 0, variances, 0.0)
     posterior -= prior.variance
     posterior *= df / (df + prior.df)
@@ -71,7 +74,7 @@ def log_prior(variances: Array, df: Array, covariate: Array | None) -> tuple[Arr
 
 def _spline(x: Array, y: Array, wanted: Array) -> tuple[Array, int]:
     """A least-squares natural spline at `wanted`, level beyond `x`; and its number of terms."""
-    n_knots = min(_TREND_KNOTS, len(x) // _VARIANCES_PER_KNOT)
+    n_knots = sum(len(x) >= each for each in _VARIANCES_FOR_KNOTS)
     knots = np.unique(np.quantile(x, np.linspace(0, 1, n_knots)))
     if len(knots) < 2:
         return np.full(wanted.shape, y.mean()), 1

@@ -2,56 +2,29 @@
 
 import numpy as np
 
-from gpulag.stats.means import mean_of_present, sorted_replicates
-from gpulag.stats.moderation import log_prior, moderate
+from gpulag.stats.design import indicators
+from gpulag.stats.linear_model import LinearModel
+from gpulag.stats.means import mean_of_present
+from gpulag.stats.moderation import moderate
 from gpulag_backends import Array
 
-# The trend is trusted in full until this much evidence within genes speaks against it.
-_TRUST_IN_TREND = 5.0
+_ZERO = 1e-12
 
 
-def standard_errors(columns: Array, condition: Array, means: Array) -> Array | None:
-    """[gene, condition], or None if no replicates differ. `condition` numbers each column.
+def standard_errors(model: LinearModel, unscaled: Array) -> Array:
+    """[gene, condition], from the variances that the means would have for a noise of 1.
 
-    A variance is a trend in the mean, times a factor for the gene, one for the condition, and one
-    for the cell. Each factor is moderated, so it counts as far as the data shows such differences.
+    Beside the gene's variance, each has a factor for its own replicates' spread. That is moderated
+    too, so it counts only as far as the data shows such differences.
     """
-    counts, squares = np.empty(means.shape, dtype=np.int32), np.empty(means.shape)
-    for cells, replicates in sorted_replicates(columns, condition):
-        deviations = replicates - means[cells]
-        counts[cells] = len(replicates) - np.isnan(deviations).sum(axis=0, dtype=np.int32)
-        deviations *= deviations
-        squares[cells] = np.fmax(deviations, 0, out=deviations).sum(axis=0)
-    df = np.maximum(counts - 1, 0)
-    if not (squares > 0).any():
-        return None
-    variances = squares / np.maximum(df, 1)
-    levels = mean_of_present(means, axis=1)
-
-    expected = _trend_within_genes(variances, df, means)
-    for axis, covariate in ((1, levels), (0, None)):
-        pooled_df = df.sum(axis=axis)
-        pooled = (squares / expected).sum(axis=axis) / np.maximum(pooled_df, 1)
-        expected *= np.expand_dims(moderate(pooled, pooled_df, covariate), axis)
-    variances /= expected
-    expected *= moderate(variances, df)
-    expected /= np.maximum(counts, 1)
-    return np.sqrt(expected, out=expected)
-
-
-def _trend_within_genes(variances: Array, df: Array, means: Array) -> Array:
-    """The trend of variance with the mean, as far as it holds between the cells of one gene.
-
-    Noisy genes have extreme means, which bends the plain trend where no cell is noisier for it.
-    """
-    used = variances > 0
-    trend, _ = log_prior(variances, df, means)
-    centres = np.einsum("gc,gc->g", trend, used) / np.maximum(used.sum(axis=1), 1)
-    within = trend - centres[:, None]
-    within *= used
-    logs = np.log(variances + ~used)
-    slope = (np.vdot(within, logs) + _TRUST_IN_TREND) / (np.vdot(within, within) + _TRUST_IN_TREND)
-    return np.exp(np.clip(slope, 0, 1) * trend)
+    fit, member = model.fit, indicators(model.terms.groups)
+    df = np.maximum((model.weights > 0) @ member - 1, 0)
+    # Effects take their degrees of freedom from all conditions.
+    expected = (model.variances * fit.df / np.maximum(df.sum(axis=1), 1))[:, None] * df
+    spreads = (model.weights * fit.residuals**2) @ member / np.where(expected > 0, expected, np.inf)
+    spreads[spreads < _ZERO] = 0
+    factors = moderate(spreads, np.where(expected > 0, df, 0).astype(np.int64))
+    return np.sqrt(model.variances[:, None] * factors * unscaled)
 
 
 def widen(means: Array, errors: Array, misfit: float) -> Array:

@@ -1,0 +1,32 @@
+"""A prior that is a mixture of fixed components, in shares that are estimated from all genes."""
+
+import numpy as np
+
+from gpulag_backends import Array
+
+_STEPS = 40
+_MOST_GENES = 2500
+
+
+def representative(key: Array, most: int = _MOST_GENES) -> Array:
+    """Enough genes to estimate what all share, evenly spaced in `key`, so that order is nothing."""
+    return np.argsort(key, kind="stable")[:: 1 + (len(key) - 1) // most]
+
+
+def mixture_shares(log_likelihoods: Array, head_start: Array | float = 0.0) -> Array:
+    """Maximise the likelihood of `[gene, component]` by expectation and maximisation.
+
+    `head_start` counts genes in advance, for components that the data must argue against.
+    """
+    likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
+    shares = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
+    for _ in range(_STEPS):
+        shares = shares * ((1 / (likelihoods @ shares)) @ likelihoods) + head_start
+        shares /= shares.sum()
+    return shares
+
+
+def posterior_chances(log_likelihoods: Array, shares: Array) -> Array:
+    chances = log_likelihoods + np.log(shares)
+    chances = np.exp(chances - chances.max(axis=1, keepdims=True))
+    return chances / chances.sum(axis=1, keepdims=True)

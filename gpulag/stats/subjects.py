@@ -1,0 +1,105 @@
+"""What the libraries of one subject share, beyond what the linear model removes.
+
+A subject that drifts does so in all its libraries, so they are less evidence than they seem. Genes
+differ in this, so each gets a posterior over a few covariances between the libraries.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulag.stats.design import Design, Terms, indicators
+from gpulag.stats.mixture import mixture_shares, posterior_chances, representative
+from gpulag.stats.moderation import Prior
+from gpulag_backends import Array
+
+# Of the subjects' variance, over that of a library's own noise.
+_SIZES = 4.0 ** np.arange(-1, 5)
+# A covariance that fewer genes than this would follow is dropped.
+_FEWEST_GENES = 0.5
+_ZERO = 1e-9
+
+
+class Covariances(NamedTuple):
+    """Each is `own * I + shared`, for libraries that are scaled to equal noise."""
+
+    own: Array
+    """[covariance]"""
+    shared: Array | None
+    """[covariance, library, library]. None without subjects."""
+    chances: Array
+    """[gene, covariance]"""
+    variances: Array
+    """[gene, covariance]: the gene's moderated scale, if that covariance holds."""
+    df: Array
+    """[gene]: of those variances."""
+
+
+def subject_covariances(
+    design: Design, terms: Terms, weights: Array, deviations: Array, df: Array, prior: Prior
+) -> Covariances:
+    """`deviations[gene, library]` are residuals with `df`. They keep nested subjects' levels."""
+    roots = np.sqrt(weights)
+    whole = np.hstack([indicators(terms.groups), terms.columns])
+    n_kept = design.subject_effects.shape[1] * design.is_nested
+    within = _residual_basis(whole, roots)
+    basis = _residual_basis(whole[:, : whole.shape[1] - n_kept], roots)
+    shared = np.array([roots[:, None] * each * roots for each in _candidates(design)])
+    # The prior on a gene's variance is of the fit's residuals, so all must give those one size.
+    own = 1 / (1 + np.einsum("cij,ij->c", shared, within @ within.T) / within.shape[1])
+    shared *= own[:, None, None]
+    factors = np.linalg.cholesky(
+        own[:, None, None] * np.eye(basis.shape[1]) + basis.T @ shared @ basis
+    )
+    whiteners = np.linalg.solve(factors, basis.T * roots)
+    log_sizes = np.log(factors.diagonal(axis1=1, axis2=2)).mean(axis=1)
+    df = df + n_kept
+    prior_df = min(prior.df, df.sum())
+
+    def judge(genes: Array | slice, used: Array) -> tuple[Array, Array]:
+        whitened = (deviations[genes] @ each.T for each in whiteners[used])
+        squares = np.column_stack([np.vecdot(each, each) for each in whitened])
+        total_df = prior_df + df[genes, None]
+        variances = (prior_df * prior.variance[genes, None] + squares) / total_df
+        return -df[genes, None] * log_sizes[used] - total_df / 2 * np.log(variances), variances
+
+    shares = np.full(len(own), 1 / len(own))
+    if prior_df:  # there are other genes to learn from
+        some = representative(np.vecdot(deviations, deviations))
+        shares = mixture_shares(judge(some, shares > 0)[0])
+        shares[shares < min(_FEWEST_GENES / len(some), shares.max())] = 0
+    used = shares > 0
+    log_likelihoods, variances = judge(slice(None), used)
+    chances = posterior_chances(log_likelihoods, shares[used])
+    return Covariances(own[used], shared[used], chances, variances, df + prior_df)
+
+
+def _candidates(design: Design) -> list[Array]:
+    assert design.subject is not None
+    time = design.time / max(design.time.max(), 1)
+    same_subject = design.subject[:, None] == design.subject
+    same_series = same_subject & (design.sample[:, None] == design.sample)
+    line, walk = np.outer(time, time), np.minimum.outer(time, time)
+    is_own = np.bincount(design.original)[design.original] == 1
+    kinds = [
+        same_subject & (design.time[:, None] == design.time),
+        same_series & np.outer(is_own, is_own),
+        *(same * course for same in (same_subject, same_series) for course in (line, walk)),
+    ]
+    # Many are alike in a given design, or are just a library's own noise or a subject's level.
+    distinct = {each.astype(float).tobytes(): each for each in kinds if np.triu(each, 1).any()}
+    distinct.pop(same_subject.astype(float).tobytes(), None)
+    drifts = [0.0, *(size * kind for kind in distinct.values() for size in _SIZES)]
+    levels = [0.0, *_SIZES] if design.is_nested else [0.0]
+    return [level * same_subject + drift for level, drift in product(levels, drifts)]
+
+
+def _residual_basis(columns: Array, roots: Array) -> Array:
+    """[library, direction]: orthonormal, for libraries that are scaled to equal noise."""
+    counted = roots > 0
+    axes, sizes, _ = np.linalg.svd((roots[:, None] * columns)[counted])
+    axes = axes[:, np.count_nonzero(sizes > _ZERO) :]
+    basis = np.zeros((len(roots), axes.shape[1]))
+    basis[counted] = axes
+    return basis

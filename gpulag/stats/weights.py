@@ -1,0 +1,98 @@
+"""A value's precision, by its library (Ritchie et al. 2006) and its level (Law et al. 2014)."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpulag.stats.design import Design, indicators
+from gpulag.stats.least_squares import least_squares
+from gpulag.stats.means import mean_of_present
+from gpulag.stats.mixture import representative
+from gpulag.stats.moderation import fit_prior, moderate
+from gpulag_backends import Array, NumpyBackend
+
+_ROUNDS = 8
+_TREND_POINTS = 64
+_ZERO = 1e-9
+MOST_WEIGHT = 2.0
+"""Noise moves many genes together, so a library can lie near its replicates' mean by luck."""
+
+
+class Weights(NamedTuple):
+    libraries: Array
+    """The median library has 1."""
+    log_depths: Array | float = 0.0
+    """What normalising took from each library's log2 values."""
+    levels: Array | None = None
+    variances: Array | None = None
+    """The trend of the noise at those `levels`."""
+
+    def of_values(self, values: Array, groups: Array) -> Array:
+        """[gene, library]. On average a gene's values have the variance 1 / `libraries`."""
+        present = ~np.isnan(values)
+        weights = present * self.libraries
+        if self.levels is None or self.variances is None:
+            return weights
+        member = indicators(groups)
+        totals = weights @ member
+        means = (np.where(present, values, 0) * weights) @ member / np.where(totals > 0, totals, 1)
+        variances = np.interp(means[:, groups] + self.log_depths, self.levels, self.variances)
+        usual = np.vecdot(variances, present) / np.maximum(present.sum(axis=1), 1)
+        return weights * (usual[:, None] / variances)
+
+    def with_trend(self, values: Array, design: Design) -> Self:
+        """Low values are noisier. A trend the other way belongs to the genes, not their levels."""
+        weights = ~np.isnan(values) * design.is_counted * self.libraries
+        fit = least_squares(NumpyBackend.open(1), values, weights, design.full)
+        if not fit.squares.any():
+            return self
+        means = mean_of_present(values, axis=1)
+        trend = fit_prior(fit.squares / np.maximum(fit.df, 1), fit.df, means).variance
+        some = np.flatnonzero(fit.squares > 0)
+        some = some[representative(means[some], _TREND_POINTS)]
+        falling = np.maximum.accumulate(trend[some][::-1])[::-1]
+        expected = np.interp(
+            fit.means[:, design.condition] + self.log_depths, means[some], np.log(falling)
+        )
+        slope = _slope_within_genes(expected, np.where(fit.squares[:, None], fit.residuals, 0))
+        return self._replace(levels=means[some], variances=falling**slope)
+
+    def with_quality(self, values: Array, design: Design) -> Self:
+        """Make each library's weighted residuals as large as its leverage leads one to expect."""
+        host, terms, found = NumpyBackend.open(1), design.full, self
+        means = mean_of_present(values, axis=1)
+        for _ in range(_ROUNDS):
+            weights = found.of_values(values, terms.groups) * design.is_counted
+            fit = least_squares(host, values, weights, terms)
+            if not (is_noisy := fit.squares > 0).any():
+                break
+            precision = is_noisy / moderate(fit.squares / np.maximum(fit.df, 1), fit.df, means)
+            df = is_noisy @ ((weights > 0) - fit.leverages(weights, terms))
+            squares = precision @ (weights * fit.residuals**2) / found.libraries
+            whole_df = np.rint(df).astype(np.int64)
+            if not (is_judged := (whole_df > 0) & (squares > 0)).any():
+                break
+            variances = moderate(squares / np.maximum(df, 0.5), whole_df)[design.original]
+            libraries = np.minimum(np.median(variances[is_judged]) / variances, MOST_WEIGHT)
+            found = found._replace(libraries=libraries)
+        return found
+
+
+def _slope_within_genes(expected: Array, residuals: Array) -> float:
+    """How far the log variances that the trend leads one to expect hold within a gene, 0 to 1.
+
+    In log ratios, noisy genes have extreme means, which makes a trend that no gene follows.
+    """
+    used = np.abs(residuals) > _ZERO
+    centres = np.vecdot(expected, used) / np.maximum(used.sum(axis=1), 1)
+    within = (expected - centres[:, None]) * used
+    spreads = np.vecdot(within, within)
+    # A flat gene's levels differ only by its noise, so the genes that move most must decide.
+    found = spreads @ np.vecdot(within, np.log(residuals**2 + ~used))
+    return float(np.clip(found / (spreads @ spreads + _ZERO), 0, 1))
+
+
+def estimate_weights(values: Array, design: Design, log_depths: Array | float = 0.0) -> Weights:
+    values = values[representative(mean_of_present(values, axis=1))]
+    equal = Weights(np.ones(values.shape[1]), log_depths)
+    return equal.with_trend(values, design).with_quality(values, design)

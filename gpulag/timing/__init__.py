@@ -1,0 +1,1 @@
+"""Each gene's response, on the experiment's clock."""

@@ -1,0 +1,113 @@
+"""Time as a circle: each gene's phase and amplitude, by harmonic regression."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulag.stats.design import Design, Terms, indicators
+from gpulag.stats.fdr import benjamini_hochberg
+from gpulag.stats.linear_model import LinearModel
+from gpulag.timing.responses import change_contrasts, widened_for
+from gpulag.timing.series import Findings, Series, measure_changes, with_interval
+from gpulag_backends import Array
+
+_Z = 1.959964
+_TINY = 1e-300
+
+
+class _Rhythm(NamedTuple):
+    """For each gene. Errors are half the width of a 95% interval, and angles in radians."""
+
+    q_values: Array
+    amplitude: Array
+    amplitude_error: Array
+    angle: Array
+    angle_error: Array
+
+
+def harmonic_terms(design: Design, times: Array, period: float) -> Terms:
+    """A level, a cosine and a sine for each sample. `times[library]` are on the clock."""
+    samples, waves = indicators(design.sample), _waves(times, period)
+    harmonics = (samples[:, :, None] * waves[:, None, :]).reshape(len(times), -1)
+    return Terms(design.sample, np.hstack([harmonics, design.nuisance]))
+
+
+def time_rhythms(
+    model: LinearModel,
+    by_condition: LinearModel,
+    series: list[Series],
+    reference: Series,
+    period: float,
+    fdr: float,
+) -> Iterator[Findings]:
+    """For each of `series`. `model` has the harmonic terms."""
+    first, hours = _rhythm(model, _contrasts(model, reference)), period / (2 * np.pi)
+    for each in series:
+        contrasts = _contrasts(model, each)
+        rhythm = first if each is reference else _rhythm(model, contrasts)
+        is_rhythmic = rhythm.q_values <= fdr
+        phases = hours * _around(rhythm.angle % (2 * np.pi), rhythm.angle_error)
+        amplitudes = np.maximum(_around(rhythm.amplitude, rhythm.amplitude_error), 0)
+        timing = {"q_rhythm": rhythm.q_values} | with_interval("phase", phases, is_rhythmic)
+        timing |= with_interval("amplitude", amplitudes, np.isfinite(rhythm.q_values))
+        if each is not reference:
+            p_values = model.test(contrasts - _contrasts(model, reference))
+            timing["q_differs"] = q_differs = benjamini_hochberg(p_values)
+            shift = (rhythm.angle - first.angle + np.pi) % (2 * np.pi) - np.pi
+            error = np.minimum(np.hypot(rhythm.angle_error, first.angle_error), np.pi)
+            both = is_rhythmic & (first.q_values <= fdr)
+            timing |= with_interval("delay", hours * _around(shift, error), both)
+            timing["versus_reference"] = _classes(rhythm, first, shift / error, q_differs, fdr)
+        waves = _waves(each.times, period)
+        curves, variances = model.each_with_variance((waves[1:] - waves[0]) @ contrasts)
+        plain = change_contrasts(model.design, each.sample, each.steps)
+        yield Findings(timing, curves, np.sqrt(variances), *measure_changes(by_condition, plain))
+
+
+def _waves(times: Array, period: float) -> Array:
+    angles = 2 * np.pi * times / period
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _contrasts(model: LinearModel, series: Series) -> Array:
+    """A sample's cosine and sine, less the control's."""
+    n_samples = model.fit.means.shape[1]
+    pairs = np.eye(n_samples + model.terms.columns.shape[1])[n_samples : 3 * n_samples]
+    pairs, control = pairs.reshape(n_samples, 2, -1), model.design.control
+    return pairs[series.sample] - (0 if control is None else pairs[control])
+
+
+def _rhythm(model: LinearModel, contrasts: Array) -> _Rhythm:
+    waves, covariance = model.with_covariance(contrasts, slice(None))
+    is_known = np.isfinite(model.each_unscaled(contrasts)[0]).all(axis=1)
+    amplitude, angle = np.hypot(*waves.T), np.arctan2(waves[:, 1], waves[:, 0])
+    along = np.column_stack([np.cos(angle), np.sin(angle)])
+    variance = np.vecdot(along, (covariance @ along[:, :, None])[:, :, 0])
+    across = np.abs(np.linalg.trace(covariance) - variance)
+    errors = _Z * np.sqrt(widened_for(model.noise.df) * [variance, across])
+    # If the error across reaches the centre, any phase is possible.
+    sine = errors[1] / (amplitude + _TINY)
+    angle_error = np.where(sine < 1, np.arcsin(np.minimum(sine, 1)), np.pi)
+    q_values = benjamini_hochberg(np.where(is_known, model.test(contrasts), np.nan))
+    return _Rhythm(q_values, amplitude, errors[0], angle, angle_error + _TINY)
+
+
+def _around(estimates: Array, errors: Array) -> Array:
+    return np.column_stack([estimates, estimates - errors, estimates + errors])
+
+
+def _classes(ours: _Rhythm, theirs: _Rhythm, shift: Array, q_differs: Array, fdr: float) -> Array:
+    """Significance in one sample and not the other proves nothing, so a direct test comes first."""
+    gain = ours.amplitude - theirs.amplitude
+    gain /= np.hypot(ours.amplitude_error, theirs.amplitude_error)
+    here, there = ours.q_values <= fdr, theirs.q_values <= fdr
+    rules = {
+        "": ~(here | there) | np.isnan(ours.q_values + theirs.q_values),
+        "same": q_differs > fdr,
+        "lost": ~here & (gain < -1),
+        "gained": ~there & (gain > 1),
+        "shifted": np.abs(shift) > np.abs(gain),
+        "weaker": gain < 0,
+    }
+    return np.select(list(rules.values()), list(rules), "stronger").astype(object)
