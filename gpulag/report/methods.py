@@ -28,10 +28,6 @@ _REFERENCES = {
     "Xu et al. 2009": "Xu X, Lu Y, Tan KL, Tung AKH (2009). Finding time-lagged 3D clusters. IEEE "
     "International Conference on Data Engineering.",
 }
-_ON_NOISE = {
-    "smoothness": ["Without replicates, noise was estimated from the smoothness of the courses."],
-    "residuals": ["Without replicates, noise was estimated from the fit's residuals."],
-}
 _MOST_NAMES = 30
 
 
@@ -51,8 +47,10 @@ def describe(run: Mapping[str, Any], families: list[Family]) -> Methods | None:
     return _around(run, analysis(run, families), families[0].enrichment is not None)
 
 
-def describe_timing(run: Mapping[str, Any], *, has_enrichment: bool) -> Methods | None:
-    return _around(run, _timing(run), has_enrichment) if "shape" in run else None
+def describe_timing(
+    run: Mapping[str, Any], n_samples: int, *, has_enrichment: bool
+) -> Methods | None:
+    return _around(run, _timing(run, n_samples), has_enrichment) if "shape" in run else None
 
 
 def _around(run: Mapping[str, Any], analysis: list[str], has_enrichment: bool) -> Methods:
@@ -87,9 +85,10 @@ def _has_gene_list(run: Mapping[str, Any]) -> bool:
 
 def _design(run: Mapping[str, Any]) -> str:
     _, n_samples, n_times = run["shape"]
+    control = " and a control" * (run["parameters"].get("control") is not None)
     if n_times == 1:
-        return counted(n_samples, "condition")
-    return f"{counted(n_samples, 'sample')} at {counted(n_times, 'time')}"
+        return counted(n_samples, "condition") + control
+    return f"{counted(n_samples, 'sample')}{control} at {counted(n_times, 'time')}"
 
 
 def _preparation(run: Mapping[str, Any]) -> list[str]:
@@ -129,7 +128,8 @@ def _linear_model(run: Mapping[str, Any]) -> list[str]:
             "Each library was weighted by its quality (Ritchie et al. 2006), and each value by the "
             "precision expected at its level of expression (Law et al. 2014)."
         )
-    if options.get("errors") == "moderated":
+    # `modules` counts the changing genes only where it has the replicates' errors.
+    if options.get("errors") == "moderated" or "genes_changing" in run:
         sentences.append(
             "Standard errors were estimated from the replicates, and moderated by empirical Bayes "
             "(Smyth 2004)."
@@ -188,21 +188,25 @@ def _modules(run: Mapping[str, Any], families: list[Family]) -> list[str]:
     return [*sentences, _found(family)]
 
 
-def _timing(run: Mapping[str, Any]) -> list[str]:
+def _timing(run: Mapping[str, Any], n_samples: int) -> list[str]:
     options = run["parameters"]
-    is_rhythm, is_compared = options.get("period") is not None, len(run["samples"]) > 1
+    is_rhythm, is_compared = options.get("period") is not None, n_samples > 1
     tested = "Changes over time"
     if is_rhythm:
         tested = f"Rhythms with a period of {_period(run)}, fitted by harmonic regression,"
     if is_compared:
         tested += f" and differences from {options['reference']}"
+    rate = f"at a false discovery rate of {options['fdr']:g}"
     sentences = [
         "Each gene was fitted by a weighted linear model, with variances moderated by empirical "
         "Bayes (Smyth 2004).",
-        *_ON_NOISE.get(run.get("noise", ""), ()),
-        f"{tested} were tested by F-tests, at a false discovery rate of {options['fdr']:g} "
-        "(Benjamini and Hochberg 1995).",
+        f"{tested} were tested by F-tests, {rate} (Benjamini and Hochberg 1995).",
     ]
+    if run.get("noise") == "smoothness":
+        sentences = [
+            "Without replicates, each gene's noise was estimated as what no smooth curve explains.",
+            f"{tested} were called by their posterior probability, {rate}.",
+        ]
     if is_rhythm:
         classes = "Rhythms were classed against the reference by direct tests between the samples."
         phases = "A phase is the time of the cosine's peak. Intervals are at 95%."

@@ -32,10 +32,12 @@ class GeneNames:
     @cached_property
     def symbol_column(self) -> int | None:
         """The position of the first text that is mostly short, distinct words."""
+        # Tools often repeat the ID of a gene that has no symbol, with or without its version.
+        ids = self.table.iloc[:, 0]
+        bare = ids.str.replace(r"\.\d+$", "", regex=True)
         for at in range(1, self.table.shape[1]):
             cells = self.table.iloc[:, at]
-            # Tools often repeat the ID of a gene that has no symbol.
-            cells = cells[(cells != "") & (cells != self.table.iloc[:, 0])].head(_CELLS_TO_JUDGE)
+            cells = cells[(cells != "") & (cells != ids) & (cells != bare)].head(_CELLS_TO_JUDGE)
             is_word = cells.str.fullmatch(rf"(?=.*[^\W\d])[^\s;]{{1,{_LONGEST_SYMBOL}}}")
             if len(cells) and cells[is_word].nunique() > len(cells) / 2:
                 return at

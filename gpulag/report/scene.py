@@ -39,6 +39,7 @@ class Scene:
         if measured is None:
             layout, shapes, label = Layout.of(named_by(run, family.profiles), run), None, ""
         else:
+            measured = measured.against_control()
             cube, label = measured.cube, measured.label
             layout = Layout.of(cube, run)
             lagged_rows = np.unique(family.members.row) if family.is_lagged else np.arange(0)

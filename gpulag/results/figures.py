@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from gpulag.errors import InputError, ParameterError
+from gpulag.errors import ParameterError
 from gpulag.preparation.measured import Measured
 from gpulag.results.record import RunRecord
 
@@ -23,10 +23,8 @@ class Drawable(ABC):
     @abstractmethod
     def measured(self) -> Measured | None: ...
 
-    def _require_measured(self) -> Measured:
-        if self.measured is None:
-            raise InputError("this result was saved without its values: use result.with_data(cube)")
-        return self.measured
+    @abstractmethod
+    def _require_measured(self) -> Measured: ...
 
 
 class TimingFigures(Drawable):

@@ -30,9 +30,11 @@ def result_of(columns, **parameters):
         | parameters,
         "samples": ["wt", "a/b"],
         "time_unit": "h",
+        "times": ["0", "4", "6", "8"],
+        "time_values": [[0, 4, 6, 8]] * 2,
         "noise": "replicates",
     }
-    changes = pd.DataFrame(keys | {"time": 1.5, "change": 0.0})
+    changes = pd.DataFrame(keys | {"time": 0.0, "change": 0.0})
     return Timing(pd.DataFrame(keys | columns), changes, run=run)
 
 
@@ -77,8 +79,22 @@ def test_the_findings_count_each_sample_and_compare_it_with_the_reference(timed)
 
 def test_a_weak_or_vaguely_timed_gene_does_not_head_the_summary(timed):
     listed = [line.split()[:2] for line in timed.summary().splitlines()[-5:]]
-    assert listed[:3] == [["early", "wt"], ["early", "a/b"], ["falls", "wt"]]
+    assert listed[:3] == [["early", "wt"], ["early", "a/b"], ["vague", "wt"]]
     assert "weak" not in timed.summary()
+
+
+def test_genes_that_are_half_done_by_the_same_measured_time_go_by_size(timed):
+    sparse = replace(timed, run=timed.run | {"time_values": [[0, 10, 20, 30]] * 2})
+    assert sparse.summary().splitlines()[-5].split()[0] == "vague"
+
+
+def test_an_id_that_stands_in_for_a_missing_symbol_does_not_hide_the_symbols(timed):
+    ids = [f"ENSMUSG0000002590{at}" for at in range(6)]
+    versioned = replace(
+        timed, timing=timed.timing.assign(gene=[f"{ids[at]}.7" for at in timed.timing.row])
+    )
+    symbols = pd.DataFrame({"symbol": [*ids[:3], "Dbp", *ids[4:]]})
+    assert "Dbp" in versioned.with_annotations(symbols).summary()
 
 
 def test_a_shift_of_half_a_period_is_not_averaged_to_none(rhythms):
@@ -97,9 +113,7 @@ def test_a_result_without_responders_says_what_to_try_and_still_exports(timed, t
     assert tested.enrichment.empty
     gpulag.export(empty, tmp_path / "lists.gmt")
     with pytest.raises(gpulag.ParameterError, match="no responding genes"):
-        replace(
-            empty, run=empty.run | {"times": ["1.5"], "time_values": [[1.5]] * 2}
-        ).heat_map_figure()
+        empty.heat_map_figure()
 
 
 def test_a_notebook_gets_names_as_text(timed):

@@ -26,7 +26,7 @@ function answerColumns(rows) {
 
 function allGenes() {
   const geneOf = member => data.gene_of_member[member];
-  const order = data.on_order && `${data.on_order}, come first. `;
+  const order = data.on_order && `${data.on_order} come first. `;
   return [
     aside(
       `A row for each gene that was analysed, in each sample. ${order}Click a gene to see its curve.`,

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -19,7 +18,8 @@ from gpulag.report.figures.style import (
     styled,
 )
 from gpulag.report.layout import FEW_SAMPLES, Series
-from gpulag.report.responses.courses import CONTROL_COLOUR, Courses, Libraries
+from gpulag.report.responses.courses import CONTROL, CONTROL_COLOUR, Courses, Libraries
+from gpulag.report.responses.responders import Calls
 from gpulag.report.responses.waves import in_each_cycle
 from gpulag.stats.means import mean_of_present
 
@@ -53,14 +53,20 @@ def draw_genes(courses: Courses, rows: list[int]) -> Figure:
     height = down * _PANEL_HEIGHT * (1.4 if len(panels) <= 2 else 1)
     with styled():
         figure = new_figure(height + _KEY_LINE * (1 - -len(key) // key_across), width)
+        alike: dict[tuple[int, bool], list[Axes]] = {}
         for at, (row, series, is_fit) in enumerate(panels):
-            axes = figure.add_subplot(down, across, at + 1)
+            # A gene's samples share a scale, or noise in a flat one would look like a response.
+            others = alike.setdefault((row, is_fit), [])
+            axes = figure.add_subplot(down, across, at + 1, sharey=others[0] if others else None)
+            others.append(axes)
             gene = int(np.searchsorted(courses.rows, row))
             condition_axis(axes, layout, series, inches)
             (_draw_fit if is_fit else _draw_with_control)(axes, courses, gene, series)
             title = courses.names.shown([row])[0] + f": {series[0].name}" * is_apart
             axes.set_title(short(title, int(inches / INCHES_PER_LETTER)))
             axes.set_xlabel(short(layout.title))
+        for row in rows:
+            _draw_marks(alike[row, True], sets, courses.calls, row)
         figure.legend(
             [handle for handle, _ in key], labels, loc="outside lower center", ncols=key_across
         )
@@ -80,28 +86,28 @@ def _draw_fit(axes: Axes, courses: Courses, gene: int, series: list[Series]) -> 
         x, y, margin = (part[~np.isnan(y)] for part in (x, y, margin))
         axes.fill_between(x, y - margin, y + margin, color=each.colour, alpha=_BAND_OPACITY, lw=0)
         axes.plot(x, y, color=each.colour, ls=DASHES[each.dash], lw=1.3)
-    axes.set(xlim=(low, high), ylabel=courses.libraries.label)
-    called = courses.calls.called
-    _draw_marks(axes, courses, called[called.row == courses.rows[gene]], series)
+    axes.set(xlim=(low, high), ylabel=short(courses.libraries.label, 32))
 
 
-def _draw_marks(axes: Axes, courses: Courses, called: pd.DataFrame, series: list[Series]) -> None:
-    calls, (bottom, top), (low, high) = courses.calls, axes.get_ylim(), axes.get_xlim()
+def _draw_marks(panels: list[Axes], sets: list[list[Series]], calls: Calls, row: int) -> None:
+    """Below the curves of one gene's panels, which show these sets of samples."""
+    (bottom, top), called = panels[0].get_ylim(), calls.called[calls.called.row == row]
     step = _STRIP * (top - bottom)
     columns = [f"{calls.when}_low", calls.when, f"{calls.when}_high"]
-    for at, each in enumerate(series):
-        for times in called.loc[called["sample"] == each.name, columns].to_numpy(float):
-            for x in in_each_cycle(times, calls.period, low, high):
-                y = [bottom - (at + 0.5) * step] * 3
-                axes.plot(x, y, color=each.colour, markevery=[1], gid=calls.when, **_MARK)
-    axes.set_ylim(bottom - (len(series) + 0.5) * step, top)
+    for axes, series in zip(panels, sets, strict=True):
+        for at, each in enumerate(series):
+            for times in called.loc[called["sample"] == each.name, columns].to_numpy(float):
+                for x in in_each_cycle(times, calls.period, *axes.get_xlim()):
+                    y = [bottom - (at + 0.5) * step] * 3
+                    axes.plot(x, y, color=each.colour, markevery=[1], gid=calls.when, **_MARK)
+        axes.set_ylim(bottom - (len(series) + 0.5) * step, top)
 
 
 def _draw_with_control(axes: Axes, courses: Courses, gene: int, series: list[Series]) -> None:
     libraries = courses.with_control
     assert libraries is not None
     colours = {courses.layout.series.index(each): each.colour for each in series}
-    for at, colour in ({-1: CONTROL_COLOUR} | colours).items():
+    for at, colour in ({CONTROL: CONTROL_COLOUR} | colours).items():
         _draw_points(axes, libraries, gene, at, colour)
         own, values = libraries.series == at, libraries.values[gene]
         times = np.unique(libraries.times[own & ~np.isnan(values)])

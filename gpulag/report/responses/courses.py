@@ -11,6 +11,7 @@ import pandas as pd
 
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
+from gpulag.preparation.control import paired_with_control
 from gpulag.preparation.genes import match_names
 from gpulag.preparation.measured import Measured
 from gpulag.report.layout import Layout, Series, named_by
@@ -19,6 +20,7 @@ from gpulag.report.responses.responders import Calls
 from gpulag.wording import listed
 from gpulag_backends import Array
 
+CONTROL, _NOT_TIMED = -1, -2
 CONTROL_COLOUR = "#777777"
 _ERRORS_IN_BAND = NormalDist().inv_cdf(0.975)
 _POINTS_PER_PERIOD, _MOST_POINTS = 48, 2000
@@ -29,7 +31,7 @@ class Libraries(NamedTuple):
     """[gene, library], for the genes that were analysed. The other arrays are by library."""
     times: Array
     series: Array
-    """The position of its sample in the layout, or -1 for the control."""
+    """The position of its sample in the layout, or `CONTROL`."""
     conditions: Array
     """Likewise, of its sample and time."""
     weights: Array
@@ -89,16 +91,18 @@ class Courses:
     def libraries(self) -> Libraries:
         """What the curves were fitted to: without batch or subject effects, less any control."""
         assert self.measured is not None
-        libraries = self._libraries(self.measured.against_control())
-        if self.calls.control is None:
-            return libraries
-        return libraries._replace(label=f"{self.measured.label} less control")
+        measured, cube = self.measured.against_control(), self.measured.cube
+        if (control := self.calls.control) is None:
+            return self._libraries(measured, np.arange(len(cube.slots)))
+        return self._libraries(measured, paired_with_control(cube, cube.slots, control)[0])
 
     @cached_property
     def with_control(self) -> Libraries | None:
         """The libraries before the control was subtracted, if there is one."""
         assert self.measured is not None
-        return None if self.calls.control is None else self._libraries(self.measured)
+        if self.calls.control is None:
+            return None
+        return self._libraries(self.measured, np.arange(len(self.measured.cube.slots)))
 
     @cached_property
     def fitted(self) -> Array:
@@ -159,7 +163,7 @@ class Courses:
 
     @cached_property
     def _slot_of_change(self) -> Array:
-        samples = pd.Index(self.calls.samples).get_indexer(pd.Index(self.changes["sample"]))
+        samples = pd.Index(self.calls.run["samples"]).get_indexer(pd.Index(self.changes["sample"]))
         slots, times = np.zeros(len(samples), dtype=int), self.changes.time.to_numpy(float)
         for at, clock in enumerate(self._clock):
             codes, distinct = pd.factorize(times[samples == at])
@@ -172,19 +176,22 @@ class Courses:
         """Those at which some gene has a curve."""
         return np.flatnonzero(np.bincount(self._slot_of_change))
 
-    def _libraries(self, measured: Measured) -> Libraries:
+    def _libraries(self, measured: Measured, columns: Array) -> Libraries:
+        """`columns` are the places of these libraries among all of the result's."""
+        assert self.measured is not None
+        weights, notes = self.measured.weights, self.measured.notes
         cube, n_steps = measured.cube, self._clock.shape[1]
         sample, steps = np.divmod(cube.slots, n_steps)
         names = pd.Index(cube.samples)[sample]
-        analysed = pd.Index(self.calls.samples).get_indexer(names)
-        notes = np.array(measured.notes or [""] * len(steps), dtype=object)
+        recorded = pd.Index(self.calls.run["samples"]).get_indexer(names)
+        series = pd.Index([each.name for each in self.layout.series]).get_indexer(names)
         return Libraries(
             measured.adjusted_columns()[self.rows],
-            self._clock[np.maximum(analysed, 0), steps],
-            pd.Index([each.name for each in self.layout.series]).get_indexer(names),
-            pd.Index(self._slots).get_indexer(pd.Index(analysed * n_steps + steps)),
-            np.ones(len(steps)) if measured.weights is None else np.asarray(measured.weights),
-            notes != "",
+            self._clock[np.maximum(recorded, 0), steps],
+            np.select([series >= 0, recorded < 0], [series, CONTROL], _NOT_TIMED),
+            pd.Index(self._slots).get_indexer(pd.Index(recorded * n_steps + steps)),
+            np.ones(len(steps)) if weights is None else weights[columns],
+            np.array([bool(notes and notes[at]) for at in columns]),
             cube.column_names,
             measured.label,
         )

@@ -11,11 +11,10 @@ _CLASSES = "same", "shifted", "weaker", "stronger", "lost", "gained"
 _ON_RNA = (
     "These are the times of the RNA, not of transcription: a long half-life makes a gene late."
 )
-_ON_NOISE = {
-    "smoothness": "There are no replicates, so noise was judged by how smooth the courses are. "
-    "A change at a single time can be taken for noise.",
-    "residuals": "There are no replicates, so noise was judged by the scatter around each cosine.",
-}
+_ON_SMOOTHNESS = (
+    "There are no replicates, so noise was judged from the smoothness of the courses. "
+    "A change at a single time can be taken for noise."
+)
 
 
 def findings(calls: Calls) -> list[str]:
@@ -32,8 +31,8 @@ def findings(calls: Calls) -> list[str]:
         lines.append(f"The tables have {counted(more, 'more sample')}.")
     if calls.control is not None:
         lines.append(f"Every change is measured against {calls.control} at the same time.")
-    if noise := _ON_NOISE.get(calls.run.get("noise", "")):
-        lines.append(noise)
+    if calls.run.get("noise") == "smoothness":
+        lines.append(_ON_SMOOTHNESS)
     return lines + [_ON_RNA] * (len(calls.called) > 0)
 
 
@@ -93,9 +92,10 @@ def _against_reference(calls: Calls, own: pd.DataFrame, between: str) -> str:
         return text
     delay = _circular_median(delays, calls.period) if calls.period else delays.median()
     when = f"{_time(calls, abs(delay))} {'earlier' if delay < 0 else 'later'}"
+    when = when if round(delay, 9) else "at the same time"
     return (
         f"{text} Of the {counted(len(delays), 'gene')} timed in both, the median one "
-        f"{'peaks' if calls.period else 'responds'} {when if round(delay, 9) else 'no later'} "
+        f"{'peaks' if calls.period else 'responds'} {when} "
         f"in {own['sample'].iloc[0]}."
     )
 

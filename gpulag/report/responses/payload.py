@@ -42,7 +42,7 @@ def write_timing_report(courses: Courses, enrichment: pd.DataFrame | None, path:
         findings.advice(calls),
         on_curves_left_out(n_curves, len(courses.rows), f"{calls.adjective} genes"),
         {name: title for name, title in sections.items() if title},
-        methods.describe_timing(calls.run, has_enrichment=terms is not None),
+        methods.describe_timing(calls.run, len(calls.samples), has_enrichment=terms is not None),
         _SCRIPTS,
         tables,
         pack(curves),

@@ -19,9 +19,10 @@ class Calls:
     run: Mapping[str, Any]
     timing: pd.DataFrame
 
-    @property
+    @cached_property
     def samples(self) -> list[str]:
-        return list(self.run["samples"])
+        """Those that were timed. One with too few times is in the record, but has no rows."""
+        return list(self.timing["sample"].unique())
 
     @property
     def fdr(self) -> float:
@@ -78,14 +79,14 @@ class Calls:
         called = self.called
         if self.period:
             strongest = called.sort_values("amplitude_low", ascending=False, kind="stable")
-            return strongest, "The strongest rhythms, by the lower end of the amplitude's interval"
+            return strongest, "The strongest rhythms (by the lower end of the interval)"
         is_twofold = (called.change_low >= 1) | (called.change_high <= -1)
         strong = called[is_twofold & called.half_time_high.notna()]
-        which = "clearly change twofold" if len(strong) else "respond"
-        return (
-            (strong if len(strong) else called).sort_values(["half_time_high", "q_change"]),
-            f"The earliest genes that {which}, by the upper end of the half-time's interval",
-        )
+        which, genes = ("clearly change twofold", strong) if len(strong) else ("respond", called)
+        # Between two measured times, the bounds differ more by interpolation than by evidence.
+        done_by = np.searchsorted(np.unique(self.run["time_values"]), genes.half_time_high)
+        order = np.lexsort((-genes.change.abs(), done_by))
+        return genes.iloc[order], f"The earliest genes that {which} (the largest first, if tied)"
 
     def choose(self, sample: str | None) -> list[str]:
         if sample is not None and sample not in self.samples:
