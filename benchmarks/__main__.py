@@ -18,6 +18,8 @@ from mine_speed import mine, sweep
 from modules_speed import modules
 from output_speed import commands, output
 from reading_speed import reading
+from timing_accuracy import timing_accuracy
+from timing_peers import timing_peers
 from workers_speed import workers
 
 SECTIONS = {
@@ -27,6 +29,8 @@ SECTIONS = {
         mine,
         sweep,
         modules,
+        timing_accuracy,
+        timing_peers,
         icore,
         cluster,
         growth,
@@ -49,6 +53,7 @@ def parse():
     add("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
     add("--data", type=Path, help="a folder with the real data sets")
     add("--tricluster", type=Path, help="a TRICLUSTER binary")
+    add("--peers", type=Path, help="a folder with the R sources of ImpulseDE2 and MetaCycle")
     add("--peer-timeout", type=int, default=60, help="seconds until TRICLUSTER is stopped")
     add("--backend", action="append", choices=NAMES, help="repeatable; by default all that work")
     add("--repeat", type=int, default=3, help="runs for each median")
@@ -56,7 +61,7 @@ def parse():
     run = parser.parse_args()
     if unknown := [name for name in run.sections if name not in SECTIONS]:
         parser.error(f"there is no section {unknown[0]}; choose from {', '.join(SECTIONS)}")
-    for path in (run.data, run.tricluster):
+    for path in (run.data, run.tricluster, run.peers):
         if path and not path.exists():
             parser.error(f"{path} does not exist")
     return run

@@ -1,5 +1,6 @@
 """The jobs of the GPU table, at full size and small. Each maps a back end to arrays on the host."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -75,4 +76,20 @@ def gap(seed, small=False):
     return partial(gap_labels, means, errors, **options)
 
 
-JOBS = {each.__name__: each for each in (mine, modules, icore, tight, gap)}
+def half_times(cube, backend):
+    """Whether each gene is timed, and when."""
+    found = gpulag.time_genes(cube, backend=backend).timing.half_time
+    return [found.notna().to_numpy(int), found.fillna(0).to_numpy()]
+
+
+def timing(seed, small=False):
+    rng, genes, samples = np.random.default_rng(seed), 300 if small else 20_000, 2 if small else 12
+    starts, time = rng.uniform(1, 22, (genes, samples, 1)), np.arange(12).repeat(3)
+    columns = np.tanh(np.maximum(time - starts, 0)) + rng.normal(0, 0.2, (genes, samples, 36))
+    columns[rng.random(columns.shape) < 0.01] = np.nan
+    cube = gpulag.Cube.from_array(columns[:, :, ::3])
+    cube = replace(cube, columns=columns.reshape(genes, -1), slots=cube.slots.repeat(3))
+    return partial(half_times, cube)
+
+
+JOBS = {each.__name__: each for each in (mine, modules, icore, tight, gap, timing)}

@@ -58,6 +58,7 @@ def works(seed):
     yield Work("`ICORE`, 1,000,000 × 48, k = 50", JOBS["icore"](seed), (10, 0.5), False)
     yield Work("tight clusters, 20,000 × 48", JOBS["tight"](seed), None, False)
     yield Work("gap, 55,000 × 4, k to 20, 50 references", JOBS["gap"](seed), (10, 2), False)
+    yield Work("`timing`, 20,000 × 12 × 12, in triplicate", JOBS["timing"](seed), None, False)
 
 
 def are_identical(first, second):

@@ -20,6 +20,13 @@ REAL = {
     "maize": ("fpkm", {"by": "tissue"}),
     "organs": ("expression", {}),
     "liver": ("expression", {}),
+    "tcells": ("expression", {}),
+    "jurkat": ("expression", {}),
+    "sporulation": ("expression", {}),
+    "dex": ("expression", {}),
+    "dex_counts": ("expression", {}),
+    "lps": ("expression", {}),
+    "diet": ("expression", {}),
 }
 
 

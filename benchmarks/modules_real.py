@@ -10,6 +10,9 @@ from scipy.stats import hypergeom
 import gpulag
 from gpulag.stats.change import f_tests
 from gpulag.stats.fdr import benjamini_hochberg
+from gpulag.stats.linear_model import LinearModel
+from gpulag.stats.weights import Weights
+from gpulag_backends import NumpyBackend
 from inputs import real
 from known_sets import KnownSets, as_matrix, stability
 from measuring import print_header, print_row
@@ -29,7 +32,8 @@ def gene_sets(found, *, by_sign=False):
 
 def twofold_in_modules(found):
     cube, rows = found.measured.cube, np.flatnonzero(found.measured.reasons == "")
-    tests = f_tests(cube.columns[rows], *np.divmod(cube.slots, len(cube.times)))
+    design, equal = found.measured.roles.design(cube), Weights(np.ones(len(cube.slots)))
+    tests = f_tests(LinearModel.of(NumpyBackend.open(), cube.columns[rows], design, equal))
     is_large = np.ptp(cube.values[rows], axis=2).max(axis=1) >= 1
     return np.isin(
         rows[is_large & (benjamini_hochberg(tests.change) < 0.01)], found.members.row

@@ -9,7 +9,7 @@ from gpulag.results.folder import check_destination
 from gpulag_cli import options
 from gpulag_cli.messages import short_errors
 
-_ANALYSES = {"modules": "find_modules", "cluster": "cluster"}
+_ANALYSES = {"timing": "time_genes", "modules": "find_modules", "cluster": "cluster"}
 
 
 def demo(

@@ -17,7 +17,7 @@ def export(
     file: Annotated[
         Path,
         Argument(
-            help="Ends in .xlsx (a sheet for each table) or .gmt (a gene list for each cluster).",
+            help="Ends in .xlsx (a sheet for each table) or .gmt (gene lists).",
             readable=False,
         ),
     ],

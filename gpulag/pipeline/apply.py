@@ -21,6 +21,7 @@ from gpulag.results.activity import Activity, activity_name, activity_table
 from gpulag.results.base import Tables
 from gpulag.results.loading import as_analysis
 from gpulag.results.record import FORMAT, RunRecord
+from gpulag.results.timing import Timing
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
@@ -30,7 +31,7 @@ _BYTES_PER_ROW = 60
 
 
 def apply(
-    result: Tables | Activity | str | PathLike[str],
+    result: Tables | Timing | Activity | str | PathLike[str],
     data: Cube | Array,
     **options: Unpack[PreparationOptions],
 ) -> Activity:

@@ -67,15 +67,16 @@ def run_analysis(
     if run.backend.note:
         run.notes.append(run.backend.note)
 
-    if enrichment is not None:
-        with timings.stage("enrichment"):
-            found = found.with_enrichment(enrichment.test)
     if needs.design:
         parameters |= prepared.measured.roles.parameters
     record = _record(analysis.command, run, parameters, inputs)
     record["python_call"] = python_call(analysis, cube, options, parameters)
     found = replace(found, run=record | found.run).with_values(prepared)
-    found = found.with_activity(prepared.cube)
+    if enrichment is not None:  # after the record, whose `fdr` says which genes respond
+        with timings.stage("enrichment"):
+            found = found.with_enrichment(enrichment.test)
+        found.run["timings"] = dict(timings)
+    found = found.with_activity(prepared)
     return found if cube.annotations is None else found.with_annotations(cube.annotations)
 
 
@@ -95,7 +96,8 @@ def inputs_of(cube: Cube) -> list[Any]:
 
 
 def _record(command: str, run: Run, own: dict[str, Any], inputs: list[Any]) -> RunRecord:
-    cube, backend = run.prepared.cube, run.backend
+    cube, backend = run.prepared.measured.cube, run.backend
+    samples = [each for each in cube.samples if each != run.prepared.measured.roles.control]
     shared = {"seed": run.seed} | as_parameters(run.prepared.steps) | cube.source.get("options", {})
     return RunRecord(
         version=__version__,
@@ -106,8 +108,8 @@ def _record(command: str, run: Run, own: dict[str, Any], inputs: list[Any]) -> R
         backend_reason=backend.reason,
         hardware=backend.hardware,
         inputs=inputs,
-        shape=list(cube.shape),
-        samples=list(cube.samples),
+        shape=[len(cube.genes), len(samples), len(cube.times)],
+        samples=samples,
         times=list(cube.times),
         library_weights=run.prepared.measured.weights is not None,
         notes=run.notes,

@@ -11,8 +11,8 @@ from gpulag.stats.least_squares import least_squares
 from gpulag.stats.linear_model import LinearModel
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.mixture import representative
-from gpulag.stats.suspects import Suspect, find_suspects
-from gpulag.stats.weights import Weights, estimate_weights
+from gpulag.stats.suspects import Suspect, weigh_libraries
+from gpulag.stats.weights import Weights
 from gpulag.wording import listed
 from gpulag_backends import Array, NumpyBackend
 
@@ -33,17 +33,24 @@ def judge_libraries(
     cube: Cube, is_analysed: Array, roles: Roles, design: Design, log_depths: Array
 ) -> tuple[Libraries, list[str]]:
     values = cube.columns[is_analysed]
-    if not (len(values) and design.has_replicates):
-        return Libraries(Weights(np.ones(len(cube.slots)), log_depths)), []
+    equal = Weights(np.ones(len(cube.slots)), log_depths)
+    if not len(values) or not (design.has_replicates or log_depths.any()):
+        return Libraries(equal), []
     some = values[representative(mean_of_present(values, axis=1), _GENES_FOR_DOUBTS)]
-    suspects, weights = find_suspects(values, design, estimate_weights(values, design, log_depths))
+    if not design.has_replicates:
+        return Libraries(equal.with_trend(some, design)), []
+    weights, suspects = weigh_libraries(values, design, log_depths)
     model = LinearModel.of(NumpyBackend.open(1), some, design, weights)
     if not model.has_errors:
         return Libraries(weights), []
     remarks = {each.library: _remark(cube, each) for each in suspects}
     notes = [
-        f"Warning: the library {cube.column_names[at]!r} {remark}. "
-        f"It gets a weight of {weights.libraries[at]:.2g}."
+        f"Warning: the library {cube.column_names[at]!r} {remark}, so it "
+        + (
+            f"has a weight of {weight:.2g}."
+            if (weight := weights.libraries[at])
+            else "is left out."
+        )
         for at, remark in list(remarks.items())[:_MOST_SUSPECTS_LISTED]
     ]
     if len(remarks) > len(notes):

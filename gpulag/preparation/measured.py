@@ -29,10 +29,7 @@ class Measured:
 
     def adjusted_columns(self) -> Array:
         """[gene, column], with the effects of batches, covariates and subjects removed."""
-        if not self.roles.labels:
-            return self.cube.columns
-        means, residuals = self._fitted
-        return np.where(np.isnan(self.cube.columns), np.nan, means + residuals)
+        return self._fitted[1] if self.roles.labels else self.cube.columns
 
     def against_control(self) -> "Measured":
         """The other samples' adjusted libraries, less the control's mean at their time."""
@@ -46,9 +43,10 @@ class Measured:
 
     @cached_property
     def _fitted(self) -> tuple[Array, Array]:
-        """For each column, its condition's mean and its residual."""
+        """For each column, its condition's mean and its adjusted value."""
         design, columns = self.roles.design(self.cube), self.cube.columns
         weights = ~np.isnan(columns) * design.is_counted * 1.0
         weights *= 1 if self.weights is None else self.weights
         fit = least_squares(NumpyBackend.open(1), columns, weights, design.full)
-        return comparable_means(fit)[0][:, design.condition], fit.residuals[:, design.original]
+        means = comparable_means(fit)[0][:, design.condition]
+        return means, np.where(np.isnan(means), np.nan, fit.adjusted(columns, design.full))

@@ -65,7 +65,7 @@ class Analysed(ABC):
     @abstractmethod
     def _write_report(self, path: Path) -> None: ...
 
-    def with_activity(self, prepared: Cube) -> Self:
+    def with_activity(self, prepared: Prepared) -> Self:
         """Only sets of genes have an activity."""
         return self
 

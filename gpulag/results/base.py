@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from gpulag.cube import Cube
+from gpulag.preparation.prepare import Prepared
 from gpulag.results import scverse
 from gpulag.results.activity import activity_name, activity_table
 from gpulag.results.analysed import Analysed, EnrichmentTest, first_rows
@@ -53,13 +53,13 @@ class Tables(Analysed, Figures):
         loadings = np.where(members.scale < 0, -1.0, 1.0)
         return {"cluster": members[["cluster", "gene", "row"]].assign(loading=loadings)}
 
-    def with_activity(self, prepared: Cube) -> Self:
-        most = max(_MOST_ROWS_OF_ACTIVITY // len(prepared.slots), 1000)
+    def with_activity(self, prepared: Prepared) -> Self:
+        most = max(_MOST_ROWS_OF_ACTIVITY // len(prepared.cube.slots), 1000)
         changes: dict[str, Any] = {}
         for kind, members in self.memberships().items():
             members = members[members.cluster <= most].assign(share=1.0)
             numbers = pd.Series(np.unique(members.cluster), name=kind)
-            changes[activity_name(kind)] = activity_table(members, numbers, prepared)
+            changes[activity_name(kind)] = activity_table(members, numbers, prepared.cube)
         if len(self.clusters) > most:
             note = f"activity.tsv has the first {most:,} {self.noun}s. gpulag apply gives them all."
             changes["run"] = self.run | {"notes": [*self.run["notes"], note]}

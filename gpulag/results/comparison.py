@@ -13,8 +13,9 @@ from gpulag.reading.decoding import load_file
 from gpulag.reading.gene_list import read_labels
 from gpulag.results.clustering import Clustering
 from gpulag.results.lagged import Result
-from gpulag.results.loading import load_result
+from gpulag.results.loading import as_analysis, load_result
 from gpulag.results.overlap import Overlap, overlap
+from gpulag.results.timing import Timing
 from gpulag.wording import counted, listed
 from gpulag_backends import Array, to_numpy
 
@@ -57,6 +58,8 @@ def compare(first: Any, second: Any, *, column: str | None = None) -> Agreement 
     is the truth, unless only the first is simulated.
     """
     sides = [_load(each, column) for each in (first, second)]
+    # A timing result has no clusters, which `as_analysis` says.
+    sides = [as_analysis(each) if isinstance(each, Timing) else each for each in sides]
     if all(isinstance(each, Result) for each in sides):
         return overlap(*sorted(sides, key=lambda each: each.run.get("command") == "simulate"))
     has_tight = any(map(_has_tight_clusters, sides))

@@ -99,7 +99,9 @@ class Timing(Analysed, TimingFigures):
         figures = ["amplitude" if calls.period else "change", calls.when]
         figures += [f"{calls.when}_low", f"{calls.when}_high"]
         columns = ["gene", *["sample"] * (len(calls.samples) > 1), *figures]
-        return f"{order}:", rows.assign(gene=names.shown(rows.row))[columns]
+        genes = rows.gene.to_numpy(object, copy=True)
+        genes[:_GENES_SHOWN] = names.shown(rows.row.head(_GENES_SHOWN))
+        return f"{order}:", rows.assign(gene=genes)[columns]
 
     def _write_report(self, path: Path) -> None:
         from gpulag.report.responses.payload import write_timing_report

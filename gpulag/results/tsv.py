@@ -1,14 +1,15 @@
 """Tables as TSV files that a spreadsheet shows as text, and that read back exactly."""
 
-import json
 import re
 from collections.abc import Mapping
 from functools import partial
 from io import BytesIO
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from gpulag.results.folder import Writer, publish
@@ -20,7 +21,7 @@ _GUARDED_START = re.compile(f"\0 *[{re.escape(''.join(_NEEDS_GUARD))}]")
 _NEEDS_QUOTES = frozenset('\t\r\n"')
 _TEXT = "text"
 _CELLS_AT_ONCE = 200_000
-_DIGITS, _MOST_JSON_DECIMALS = 6, 15
+_DIGITS, _MOST_DECIMALS = 6, 15
 
 
 def save_tables(
@@ -53,11 +54,19 @@ def write_tsv(table: pd.DataFrame, path: Path) -> None:
         step = 1 + _CELLS_AT_ONCE // max(1, len(types))
         for start in range(0, len(table) if types else 0, step):
             rows = table.iloc[start : start + step]
-            columns = [
-                _text_cells(rows[name]) if kind == _TEXT else _number_cells(rows[name])
-                for name, kind in types.items()
-            ]
+            columns = []
+            for is_plain, names in groupby(types, partial(_is_finite_float, rows)):
+                if is_plain:
+                    columns.append(_number_lines(rows[list(names)].to_numpy()))
+                    continue
+                for name in names:
+                    cells = _text_cells if types[name] == _TEXT else _number_cells
+                    columns.append(cells(rows[name]))
             file.write("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n")
+
+
+def _is_finite_float(table: pd.DataFrame, name: str) -> bool:
+    return table[name].dtype == np.float64 and not np.isinf(table[name]).any()
 
 
 def write_matrix(names: pd.Series, headings: list[str], values: Array, path: Path) -> None:
@@ -67,24 +76,28 @@ def write_matrix(names: pd.Series, headings: list[str], values: Array, path: Pat
         step = 1 + _CELLS_AT_ONCE // len(headings)
         for start in range(0, len(values), step):
             rows = slice(start, start + step)
-            lines = zip(_text_cells(names.iloc[rows]), _rounded_lines(values[rows]), strict=True)
+            lines = zip(
+                _text_cells(names.iloc[rows]), _number_lines(_rounded(values[rows])), strict=True
+            )
             file.write("\n".join(map("\t".join, lines)) + "\n")
 
 
-def _rounded_lines(values: Array) -> Array:
+def _rounded(values: Array) -> Array:
     """Each row keeps `_DIGITS` digits of its range or, if it has none, of its level."""
     highest, lowest = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
     sizes = np.where(highest > lowest, highest / 2 - lowest / 2, np.abs(highest))
     decimals = np.maximum(_DIGITS - 1 - np.floor(np.log10(np.where(sizes > 0, sizes, 1))), 1)
-    lines = np.empty(len(values), dtype=object)
-    for count in np.unique(decimals):
-        rows = values[decimals == count]
-        if count > _MOST_JSON_DECIMALS or (np.abs(rows) > 10**_MOST_JSON_DECIMALS).any():
-            text = json.dumps(rows.tolist(), separators=(",", ":")).replace("NaN", "")
-        else:  # the fastest way that pandas has to turn numbers into text
-            text = pd.DataFrame(rows).to_json(orient="values", double_precision=int(count))
-        lines[decimals == count] = text[2:-2].replace("null", "").replace(",", "\t").split("]\t[")
-    return lines
+    rounded = values.copy()
+    is_short = (decimals <= _MOST_DECIMALS) & ~(np.fmax(highest, -lowest) > 10**_MOST_DECIMALS)
+    scales = 10 ** decimals[is_short, None]
+    rounded[is_short] = np.rint(values[is_short] * scales) / scales
+    return rounded
+
+
+def _number_lines(numbers: Array) -> list[str]:
+    """Rows of finite numbers and NaN, as text that reads back exactly. `repr` is far slower."""
+    text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return text[2:-2].replace("null", "").replace(",", "\t").split("]\t[")
 
 
 def read_tsv(path: Path | BytesIO, types: dict[str, str]) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 """Trying a back end beside NumPy, on data whose answer is known."""
 
 import numpy as np
+import pandas as pd
 
+from gpulag.cube import Cube
 from gpulag.icore.cluster import cluster
 from gpulag.lagminer.mine import mine
 from gpulag.modules.find import find_modules
@@ -10,12 +12,14 @@ from gpulag.results.comparison import compare
 from gpulag.results.overlap import overlap
 from gpulag.simulation.lagged import simulate
 from gpulag.simulation.profiles import simulate_profiles
+from gpulag.timing.time_genes import time_genes
 from gpulag_backends import Backend, NumpyBackend, open_backend
 
 _LEAST_AGREEMENT = 0.99
 _LEAST_OVERLAP = 0.9
 # Rounding can steer a search to another optimum, which moves a gap by about a fifth of this.
 _GAP_TOLERANCE = 0.1
+_TIME_TOLERANCE = 1e-3
 # Float32 keeps 7 digits, and the shortened products of TF32 keep 3.
 _PRODUCT_TOLERANCE = 2e-5
 
@@ -25,7 +29,7 @@ def check_backend(backend: str | Backend, analysis: str | None = None) -> str | 
 
     Args:
         backend: "numpy" or "cupy".
-        analysis: "mine", "cluster" or "modules". By default, all three.
+        analysis: "mine", "cluster", "modules" or "timing". By default, all four.
 
     Returns:
         The first problem, or None.
@@ -91,4 +95,26 @@ def _try_modules(device: Backend, host: Backend) -> str | None:
     return None
 
 
-TRIALS = {"mine": _try_mine, "cluster": _try_cluster, "modules": _try_modules}
+def _try_timing(device: Backend, host: Backend) -> str | None:
+    rng, time = np.random.default_rng(0), np.tile(np.arange(8).repeat(2), 2)
+    starts, subjects = rng.integers(1, 7, 300), pd.DataFrame({"subject": ["a", "b"] * 16})
+    columns = rng.normal(0, 0.1, (300, 32)) + 3 * (time >= starts[:, None])
+    columns[::7, 9] = np.nan
+    labels = [tuple(map(str, range(count))) for count in (300, 2, 8)]
+    replicated = Cube(columns, np.arange(32) // 2, labels[0], labels[1], labels[2], sheet=subjects)
+    for cube in (replicated, replicated.take(np.arange(0, 32, 2))):
+        ours, expected = (time_genes(cube, backend=each).timing for each in (device, host))
+        if not np.mean(np.ceil(ours.half_time[::2]) == starts) > _LEAST_OVERLAP:
+            return "it does not recover the planted half-times"
+        ours, expected = (each.select_dtypes("number").fillna(0) for each in (ours, expected))
+        if np.mean(np.abs(ours - expected) < _TIME_TOLERANCE) < _LEAST_AGREEMENT:
+            return "its times differ from NumPy's"
+    return None
+
+
+TRIALS = {
+    "mine": _try_mine,
+    "cluster": _try_cluster,
+    "modules": _try_modules,
+    "timing": _try_timing,
+}

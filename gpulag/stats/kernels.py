@@ -1,4 +1,4 @@
-"""Kernels over time: the covariances of curves that are jagged, wandering or smooth."""
+"""Kernels over time: the covariances of curves that are wandering, early, smooth or jagged."""
 
 import numpy as np
 
@@ -6,7 +6,8 @@ from gpulag_backends import Array
 
 # In steps.
 _SMOOTH_OVER = 1.5, 4.0
-_NEGLIGIBLE = 1e-5
+_LEFT_AFTER_STEP, _LATER_WANDERING = 0.1, 0.03
+_NEGLIGIBLE = 1e-4
 
 
 def change_kernels(times: Array, *, jagged: bool = True) -> list[Array]:
@@ -16,8 +17,10 @@ def change_kernels(times: Array, *, jagged: bool = True) -> list[Array]:
     """
     steps = np.sqrt(np.diff(times))
     at = np.append(0, np.cumsum(steps / steps.mean()))
-    apart = np.subtract.outer(at, at)
-    kernels = [-np.abs(apart), *(np.exp(-((apart / each) ** 2) / 2) for each in _SMOOTH_OVER)]
+    # A walk that is nearly over after one step, which is the commonest response of all.
+    early = _LEFT_AFTER_STEP ** np.arange(len(at)) - _LATER_WANDERING * at / at[-1]
+    kernels = [-np.abs(np.subtract.outer(each, each)) for each in (at, early)]
+    kernels += [np.exp(-((np.subtract.outer(at, at) / each) ** 2) / 2) for each in _SMOOTH_OVER]
     return [_factor(each) for each in kernels + [np.eye(len(at))] * jagged]
 
 

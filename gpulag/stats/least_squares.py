@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulag.stats.design import Terms, indicators
-from gpulag_backends import Array, Backend
+from gpulag_backends import Array, Backend, NumpyBackend
 
 RIDGE = 1e-7
 """Keeps a fit solvable whatever its gaps. What they leave unknown gets a huge variance."""
@@ -21,6 +21,8 @@ class Fit(NamedTuple):
     """[gene, effect]"""
     totals: Array
     """[gene, group]: the sum of its weights."""
+    average: Array
+    """[gene, effect]: the weighted mean of each column."""
     imbalance: Array
     """[gene, group, effect]: how far the group's mean of each column lies from the overall one."""
     inverse: Array
@@ -31,10 +33,14 @@ class Fit(NamedTuple):
     """[gene]: their weighted sum of squares."""
     df: Array
 
+    def adjusted(self, values: Array, terms: Terms) -> Array:
+        """[gene, library], with the effects at their average."""
+        at_average = np.vecdot(self.effects, self.average)[:, None]
+        return values - self.effects @ terms.columns.T + at_average
+
     def leverages(self, weights: Array, terms: Terms) -> Array:
         """[gene, library]: the share of a value in its own fitted value."""
-        average = weights @ terms.columns / (weights.sum(axis=1, keepdims=True) + RIDGE)
-        within = terms.columns - average[:, None] - self.imbalance[:, terms.groups]
+        within = terms.columns - self.average[:, None] - self.imbalance[:, terms.groups]
         of_group = 1 / (self.totals[:, terms.groups] + RIDGE)
         return weights * (of_group + np.vecdot(within @ self.inverse, within))
 
@@ -70,7 +76,9 @@ def _fit(backend: Backend, values: Array, weights: Array, member: Array, columns
     effects = xp.zeros((n_genes, n_effects), dtype=xp.float64, device=backend.device)
     imbalance = means[:, :, None] * effects[:, None, :]
     inverse = effects[:, :, None] * effects[:, None, :]
+    average = effects
     if n_effects:
+        average = weights @ columns / total
         weighted = xp.reshape(weights[:, None, :] * columns.T, (-1, n_libraries))
         averages = xp.reshape(weighted @ member, (n_genes, n_effects, -1)) / divisors[:, None, :]
         spread = xp.reshape(averages, (n_genes * n_effects, -1)) @ member.T
@@ -80,7 +88,7 @@ def _fit(backend: Backend, values: Array, weights: Array, member: Array, columns
         inverse = xp.linalg.inv(weighted @ within.mT + ridge)
         effects = (inverse @ (weighted @ residuals[:, :, None]))[:, :, 0]
         residuals = residuals - (effects[:, None, :] @ within)[:, 0, :]
-        imbalance = averages.mT - (weights @ columns / total)[:, None, :]
+        imbalance = averages.mT - average[:, None, :]
         means = means - (imbalance @ effects[:, :, None])[:, :, 0]
         df = df - xp.round(n_effects - xp.sum(inverse * ridge, axis=(1, 2)))
     residuals = residuals * present
@@ -88,7 +96,13 @@ def _fit(backend: Backend, values: Array, weights: Array, member: Array, columns
     is_noise = squares > _ROUNDING * (xp.vecdot(weights, values * values) + _ROUNDING * size)
     squares = xp.where(is_noise & (df > 0), squares, xp.zeros_like(squares))
     df = xp.astype(df, xp.int64)
-    return Fit(means + level, effects, totals, imbalance, inverse, residuals, squares, df)
+    return Fit(means + level, effects, totals, average, imbalance, inverse, residuals, squares, df)
+
+
+def fit_of_libraries(weights: Array, terms: Terms) -> Fit:
+    """Each "gene" is one library's noise alone, which shows where a fit puts that noise."""
+    noise = np.diag(np.where(weights > 0, weights, np.inf) ** -0.5)
+    return least_squares(NumpyBackend.open(1), noise, np.tile(weights, (len(noise), 1)), terms)
 
 
 def comparable_means(fit: Fit) -> tuple[Array, Array]:

@@ -8,12 +8,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpulag.stats.design import Design, Terms
-from gpulag.stats.least_squares import RIDGE, UNKNOWN, Fit, least_squares
+from gpulag.stats.least_squares import RIDGE, UNKNOWN, Fit, fit_of_libraries, least_squares
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.moderation import Prior, fit_prior, shrunk
 from gpulag.stats.subjects import Covariances, subject_covariances
 from gpulag.stats.weights import Weights
-from gpulag_backends import Array, Backend, NumpyBackend
+from gpulag_backends import Array, Backend
 
 # A covariance less likely than this for a gene cannot move a p-value that matters.
 _LEAST_CHANCE = 1e-7
@@ -26,6 +26,21 @@ class Estimates(NamedTuple):
     """[gene, contrast]"""
     unscaled: Array
     """[gene, contrast, contrast]: their covariance, for independent noise of variance 1."""
+
+
+class Measures(NamedTuple):
+    """Each is `[gene, contrast]`."""
+
+    values: Array
+    """NaN where a gene's gaps leave one unknown."""
+    variances: Array
+    df: Array
+
+    @property
+    def p_values(self) -> Array:
+        from scipy.special import stdtr
+
+        return 2 * stdtr(self.df, -np.abs(self.values) / np.sqrt(self.variances))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +80,16 @@ class LinearModel:
         return bool(self.fit.squares.any())
 
     @cached_property
+    def levels(self) -> Array:
+        """Each gene's mean over the libraries that count."""
+        return mean_of_present(self.values[:, self.library_weights > 0], axis=1)
+
+    @cached_property
     def prior(self) -> Prior:
-        variances = self.fit.squares / np.maximum(self.fit.df, 1)
-        if not self.is_moderated:
-            return Prior(variances, 0)
-        return fit_prior(variances, self.fit.df, mean_of_present(self.values, axis=1))
+        return self._prior_of(self.fit.squares / np.maximum(self.fit.df, 1), self.fit.df)
+
+    def _prior_of(self, variances: Array, df: Array) -> Prior:
+        return fit_prior(variances, df, self.levels) if self.is_moderated else Prior(variances, 0)
 
     @cached_property
     def variances(self) -> Array:
@@ -80,15 +100,15 @@ class LinearModel:
     def noise(self) -> Covariances:
         fit, design = self.fit, self.design
         if n_subjects := design.subject_effects.shape[1]:
-            precision = self.weights / np.where(design.is_counted, self.library_weights, 1)
+            precision = self.weights / np.where(self.library_weights, self.library_weights, 1)
             deviations = fit.residuals * np.sqrt(precision)
             deviations += fit.effects[:, -n_subjects:] @ design.subject_effects.T
             return subject_covariances(
-                design, self.terms, self.library_weights, deviations, fit.df, self.prior
+                design, self.terms, self.library_weights, deviations, fit.df, self._prior_of
             )
         variances = self.variances[:, None]
         df = np.minimum(fit.df + self.prior.df, fit.df.sum())
-        return Covariances(np.ones(1), None, np.ones_like(variances), variances, df)
+        return Covariances(None, np.ones_like(variances), variances, df)
 
     def estimate(self, contrasts: Array, genes: Array | slice) -> Estimates:
         """`contrasts[contrast, coefficient]` are over the groups' means and then the effects."""
@@ -98,7 +118,7 @@ class LinearModel:
         """The estimates, and their covariance with the gene's noise and what its subjects add."""
         (values, unscaled), noise = self.estimate(contrasts, genes), self.noise
         scales = noise.chances[genes] * noise.variances[genes]
-        covariance = unscaled * (scales @ noise.own)[:, None, None]
+        covariance = unscaled * scales.sum(axis=1)[:, None, None]
         if noise.shared is not None:
             loadings = self._loadings(contrasts)
             covariance += np.tensordot(scales, loadings.T @ noise.shared @ loadings, 1)
@@ -106,23 +126,49 @@ class LinearModel:
 
     def each_unscaled(self, contrasts: Array) -> tuple[Array, Array]:
         """[gene, contrast]: the estimates, NaN if unknown, and their variances for a noise of 1."""
-        alone = [self.estimate(each[None], slice(None)) for each in contrasts]
-        unscaled = np.hstack([each.unscaled[:, 0] for each in alone])
-        values = np.hstack([each.values for each in alone])
+
+        def diagonal(genes: slice) -> tuple[Array, Array]:
+            values, unscaled = self.estimate(contrasts, genes)
+            return values, unscaled.diagonal(axis1=1, axis2=2).copy()
+
+        values, unscaled = self._over_tiles(diagonal, len(contrasts))
         return np.where(unscaled < UNKNOWN, values, np.nan), unscaled
 
-    def each_with_variance(self, contrasts: Array) -> tuple[Array, Array]:
-        alone = (self.with_covariance(each[None], slice(None))[1][:, 0] for each in contrasts)
-        return self.each_unscaled(contrasts)[0], np.hstack(list(alone))
+    def each(self, contrasts: Array) -> Measures:
+        """Each contrast on its own, as one t distribution with the mixture's first two moments."""
+        (values, unscaled), noise = self.each_unscaled(contrasts), self.noise
+        sizes = np.ones((1, len(contrasts)))
+        if noise.shared is not None:
+            loadings = self._loadings(contrasts)
+            loadings /= np.maximum(np.linalg.norm(loadings, axis=0), RIDGE)
+            sizes = 1 + np.sum(loadings * (noise.shared @ loadings), axis=1)
+        mean, square = ((noise.chances * noise.variances**n) @ sizes**n for n in (1, 2))
+        df = 2 / (2 / noise.df[:, None] + np.maximum(square / mean**2 - 1, 0))
+        return Measures(values, unscaled * mean, df)
+
+    def _over_tiles(
+        self, task: Callable[[slice], tuple[Array, Array]], n_contrasts: int
+    ) -> tuple[Array, Array]:
+        """A covariance for every gene at once could fill the memory."""
+        tiles = self.backend.tiles(len(self.values), 16 * n_contrasts**2)
+        first, second = zip(*self.backend.map_tiles(task, tiles), strict=True)
+        return np.concatenate(first), np.concatenate(second)
+
+    def explained(self, contrasts: Array) -> tuple[Array, Array]:
+        """The contrasts' sum of squares, and how many of them a gene's gaps leave known."""
+        return self._over_tiles(
+            lambda genes: _wald(self.backend, self.estimate(contrasts, genes)), len(contrasts)
+        )
 
     def test(self, contrasts: Array) -> Array:
-        """The p-value that all these contrasts are 0. NaN if a gene's gaps leave none known."""
-        tiles = self.backend.tiles(len(self.values), 16 * len(contrasts) ** 2)
-        found = self.backend.map_tiles(
-            lambda genes: _wald(self.backend, self.estimate(contrasts, genes)), tiles
-        )
-        squares, df = map(np.concatenate, zip(*found, strict=True))
-        return self._p_values(squares, df, lambda: np.linalg.qr(self._loadings(contrasts))[0])
+        """The p-value that all these contrasts are 0. NaN if none is known."""
+        squares, df = self.explained(contrasts)
+
+        def tested() -> tuple[Array, Array]:
+            basis, triangle = np.linalg.qr(self._loadings(contrasts))
+            return basis, np.nan_to_num(self.each_unscaled(contrasts)[0]) @ np.linalg.pinv(triangle)
+
+        return self._p_values(squares, df, tested)
 
     def test_against(self, smaller: Terms, share: float = 1) -> Array:
         """The same test from a second fit, which suits thousands of conditions.
@@ -130,31 +176,39 @@ class LinearModel:
         Only this `share` of the degrees of freedom counts.
         """
         reduced = least_squares(self.backend, self.values, self.weights, smaller)
-        squares = np.maximum(reduced.squares - self.fit.squares, 0)
+        squares, roots = (
+            np.maximum(reduced.squares - self.fit.squares, 0),
+            self.library_weights**0.5,
+        )
 
-        def directions() -> Array:
-            left = self._fit_libraries(smaller).residuals - self._fit_of_libraries.residuals
-            sizes, axes = np.linalg.eigh(left * np.sqrt(self.library_weights))
-            return axes[:, sizes > 0.5]
+        def tested() -> tuple[Array, Array]:
+            left = fit_of_libraries(self.library_weights, smaller).residuals
+            sizes, axes = np.linalg.eigh((left - self._fit_of_libraries.residuals) * roots)
+            basis = axes[:, sizes > 0.5]
+            return basis, (reduced.residuals - self.fit.residuals) * roots @ basis
 
-        return self._p_values(squares, reduced.df - self.fit.df, directions, share)
+        return self._p_values(squares, reduced.df - self.fit.df, tested, share)
 
     def _p_values(
-        self, squares: Array, df: Array, directions: Callable[[], Array], share: float = 1
+        self, squares: Array, df: Array, tested: Callable[[], tuple[Array, Array]], share: float = 1
     ) -> Array:
-        """`directions` gives an orthonormal `[library, direction]` basis of what is tested."""
+        """An F-test under each covariance of the libraries, averaged by their chances.
+
+        `tested` gives an orthonormal `[library, direction]` basis of what is tested, and each
+        gene's place in it.
+        """
         from scipy.special import fdtrc
 
-        noise, mean, largest = self.noise, np.ones(1), np.ones(1)
-        if noise.shared is not None and (basis := directions()).shape[1]:
-            sizes = noise.own[:, None] + np.linalg.eigvalsh(basis.T @ noise.shared @ basis)
-            mean, largest = sizes.mean(axis=1), sizes.max(axis=1)
-        elif noise.shared is not None:
-            return np.full(len(squares), np.nan)
-        # Unequal variances leave fewer degrees of freedom (Box 1954). The largest sets the tail.
+        noise = self.noise
+        ratios = (squares / np.maximum(df, 1))[:, None] / noise.variances
+        if noise.shared is not None:
+            basis, places = tested()
+            units = places / np.maximum(np.linalg.norm(places, axis=1, keepdims=True), RIDGE)
+            for ratio, shared in zip(ratios.T, noise.shared, strict=True):
+                inverse = np.linalg.inv(np.eye(basis.shape[1]) + basis.T @ shared @ basis)
+                ratio *= np.vecdot(units @ inverse, units)
         gene, case = np.nonzero((noise.chances > _LEAST_CHANCE) & (df > 0)[:, None])
-        ratios = squares[gene] / (df[gene] * mean[case] * noise.variances[gene, case])
-        tails = fdtrc(share * df[gene] * (mean / largest)[case], share * noise.df[gene], ratios)
+        tails = fdtrc(share * df[gene], share * noise.df[gene], ratios[gene, case])
         p_values = np.bincount(gene, noise.chances[gene, case] * tails, len(squares))
         return np.where(df > 0, np.minimum(p_values, 1), np.nan)
 
@@ -164,13 +218,7 @@ class LinearModel:
 
     @cached_property
     def _fit_of_libraries(self) -> Fit:
-        return self._fit_libraries(self.terms)
-
-    def _fit_libraries(self, terms: Terms) -> Fit:
-        """Each "gene" is one library's noise alone, which shows where that noise goes."""
-        weights = self.library_weights
-        noise = np.diag(np.where(weights > 0, weights, np.inf) ** -0.5)
-        return least_squares(NumpyBackend.open(1), noise, np.tile(weights, (len(noise), 1)), terms)
+        return fit_of_libraries(self.library_weights, self.terms)
 
 
 def _estimate(fit: Fit, contrasts: Array, genes: Array | slice) -> Estimates:

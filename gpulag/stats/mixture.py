@@ -5,7 +5,7 @@ import numpy as np
 from gpulag_backends import Array
 
 _STEPS = 40
-_MOST_GENES = 2500
+_MOST_GENES = 2000
 
 
 def representative(key: Array, most: int = _MOST_GENES) -> Array:

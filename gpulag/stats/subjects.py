@@ -4,6 +4,7 @@ A subject that drifts does so in all its libraries, so they are less evidence th
 differ in this, so each gets a posterior over a few covariances between the libraries.
 """
 
+from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
@@ -22,57 +23,69 @@ _ZERO = 1e-9
 
 
 class Covariances(NamedTuple):
-    """Each is `own * I + shared`, for libraries that are scaled to equal noise."""
+    """Each is the identity plus a `shared` part, for libraries that are scaled to equal noise."""
 
-    own: Array
-    """[covariance]"""
     shared: Array | None
     """[covariance, library, library]. None without subjects."""
     chances: Array
     """[gene, covariance]"""
     variances: Array
-    """[gene, covariance]: the gene's moderated scale, if that covariance holds."""
+    """[gene, covariance]: the moderated variance of a library's own noise under each."""
     df: Array
     """[gene]: of those variances."""
 
 
 def subject_covariances(
-    design: Design, terms: Terms, weights: Array, deviations: Array, df: Array, prior: Prior
+    design: Design,
+    terms: Terms,
+    weights: Array,
+    deviations: Array,
+    df: Array,
+    prior_of: Callable[[Array, Array], Prior],
 ) -> Covariances:
-    """`deviations[gene, library]` are residuals with `df`. They keep nested subjects' levels."""
-    roots = np.sqrt(weights)
-    whole = np.hstack([indicators(terms.groups), terms.columns])
+    """`deviations[gene, library]` are residuals with `df`, plus the subjects' levels."""
+    roots, whole = np.sqrt(weights), np.hstack([indicators(terms.groups), terms.columns])
+    # Only between nested subjects do the levels matter, and only there do they count as noise.
     n_kept = design.subject_effects.shape[1] * design.is_nested
     within = _residual_basis(whole, roots)
     basis = _residual_basis(whole[:, : whole.shape[1] - n_kept], roots)
     shared = np.array([roots[:, None] * each * roots for each in _candidates(design)])
-    # The prior on a gene's variance is of the fit's residuals, so all must give those one size.
-    own = 1 / (1 + np.einsum("cij,ij->c", shared, within @ within.T) / within.shape[1])
-    shared *= own[:, None, None]
-    factors = np.linalg.cholesky(
-        own[:, None, None] * np.eye(basis.shape[1]) + basis.T @ shared @ basis
-    )
+    factors = np.linalg.cholesky(np.eye(basis.shape[1]) + basis.T @ shared @ basis)
     whiteners = np.linalg.solve(factors, basis.T * roots)
     log_sizes = np.log(factors.diagonal(axis1=1, axis2=2)).mean(axis=1)
-    df = df + n_kept
-    prior_df = min(prior.df, df.sum())
+    residuals, whole_df = deviations @ (roots[:, None] * within), df + n_kept
+    some = representative(np.vecdot(residuals, residuals))
 
-    def judge(genes: Array | slice, used: Array) -> tuple[Array, Array]:
+    def squares_of(genes: Array | slice, used: Array | slice) -> Array:
         whitened = (deviations[genes] @ each.T for each in whiteners[used])
-        squares = np.column_stack([np.vecdot(each, each) for each in whitened])
-        total_df = prior_df + df[genes, None]
-        variances = (prior_df * prior.variance[genes, None] + squares) / total_df
-        return -df[genes, None] * log_sizes[used] - total_df / 2 * np.log(variances), variances
+        return np.column_stack([np.vecdot(each, each) for each in whitened])
 
-    shares = np.full(len(own), 1 / len(own))
-    if prior_df:  # there are other genes to learn from
-        some = representative(np.vecdot(deviations, deviations))
-        shares = mixture_shares(judge(some, shares > 0)[0])
-        shares[shares < min(_FEWEST_GENES / len(some), shares.max())] = 0
-    used = shares > 0
-    log_likelihoods, variances = judge(slice(None), used)
-    chances = posterior_chances(log_likelihoods, shares[used])
-    return Covariances(own[used], shared[used], chances, variances, df + prior_df)
+    def judge(prior: Prior, sizes: Array) -> tuple[Covariances, Array]:
+        """`sizes` scale the prior for each covariance. Returns the genes' own variances too."""
+        prior_df, shares = min(prior.df, whole_df.sum()), np.full(len(sizes), 1 / len(sizes))
+        total_df = prior_df + whole_df[:, None]
+
+        def evidence(genes: Array | slice, used: Array, squares: Array) -> tuple[Array, Array]:
+            variances = prior_df * prior.variance[genes, None] * sizes[used] + squares
+            variances /= total_df[genes]
+            logs = prior_df * np.log(sizes[used]) - total_df[genes] * np.log(variances)
+            return logs / 2 - whole_df[genes, None] * log_sizes[used], variances
+
+        if prior_df:  # there are other genes to learn from
+            shares = mixture_shares(evidence(some, shares > 0, of_some)[0])
+            shares[shares < min(_FEWEST_GENES / len(some), shares.max())] = 0
+        used = shares > 0
+        squares = squares_of(slice(None), used)
+        logs, variances = evidence(slice(None), used, squares)
+        chances = posterior_chances(logs, shares[used])
+        own = np.vecdot(chances, squares) / np.maximum(whole_df, 1)
+        return Covariances(shared[used], chances, variances, total_df[:, 0]), own
+
+    # The residuals hold the drift too. They give a first prior, and that a prior without it.
+    of_some = squares_of(some, slice(None))
+    own_shares = 1 / (1 + np.einsum("cij,ij->c", shared, within @ within.T) / within.shape[1])
+    _, own = judge(prior_of(np.vecdot(residuals, residuals) / np.maximum(df, 1), df), own_shares)
+    return judge(prior_of(own, whole_df), np.ones(len(shared)))[0]
 
 
 def _candidates(design: Design) -> list[Array]:

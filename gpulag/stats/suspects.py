@@ -7,16 +7,17 @@ import numpy as np
 from gpulag.stats.design import Design
 from gpulag.stats.linear_model import LinearModel
 from gpulag.stats.means import mean_of_present
-from gpulag.stats.moderation import fit_prior
+from gpulag.stats.mixture import representative
 from gpulag.stats.weights import Weights
 from gpulag_backends import Array, NumpyBackend
 
 # A swap shows only in the genes that change, so those that vary most are judged on their own.
 _TELLING_GENES = 500
-# Weights below which a library is named: by all genes, and by those that vary most.
-_LOW_OVERALL, _LOW_IN_TELLING = 0.2, 0.1
+# A library is suspect if its variance is this many times the usual one: in all genes, in the
+# telling ones, or in those if it also resembles another condition.
+_ODD_OVERALL, _ODD_IN_TELLING, _ODD_IF_LIKE_ANOTHER = 5, 10, 4
+# The ratio of two variances that counts as a clear difference.
 _CLEARLY = 2
-"""The ratio of two weights or squared distances that counts as a clear difference."""
 
 
 class Suspect(NamedTuple):
@@ -25,54 +26,63 @@ class Suspect(NamedTuple):
     """A library of the other condition that it is like, if there is one."""
 
 
-def find_suspects(values: Array, design: Design, weights: Weights) -> tuple[list[Suspect], Weights]:
-    """They get the lower of their two weights, since a swap does its harm where genes change."""
-    condition = design.condition
-    sizes = np.bincount(condition, design.is_counted)[condition]
-    if sizes.max() < 2 or not len(values := _most_varied(values)):
-        return [], weights
-    telling = weights.with_quality(values, design).libraries
-    lower = np.minimum(weights.libraries, telling)
-    best = np.zeros(condition.max() + 1)
-    np.maximum.at(best, condition, lower)
-    # A condition may be noisy throughout. But of two replicates, one bad one spoils both weights.
-    stands_out = (sizes == 2) | (_CLEARLY * lower < best[condition])
-    is_low = (weights.libraries < _LOW_OVERALL) | (telling < _LOW_IN_TELLING)
-    named = np.flatnonzero(is_low & stands_out & design.is_counted)
-    if not len(named):
-        return [], weights
-    libraries = weights.libraries.copy()
-    libraries[named] = lower[named]
-    model = LinearModel.of(
-        NumpyBackend.open(1), values, design, weights._replace(libraries=libraries[design.original])
-    )
-    suspects = [Suspect(at, _resembles(model, at)) for at in named.tolist()]
-    return suspects, weights._replace(libraries=libraries[design.original])
+def weigh_libraries(
+    values: Array, design: Design, log_depths: Array | float = 0.0
+) -> tuple[Weights, list[Suspect]]:
+    """A suspect is left out, since no one weight suits the genes that it spoils and the others.
+
+    Of two replicates that disagree, either may be at fault, so both stay with a low weight.
+    """
+    some, condition = values[representative(mean_of_present(values, axis=1))], design.condition
+    weights = Weights(np.ones(len(condition)), log_depths).with_trend(some, design)
+    weights = weights.with_quality(some, design)
+    model = LinearModel.of(NumpyBackend.open(1), _most_varied(values, weights), design, weights)
+    if not model.has_errors:
+        return weights, []
+    distances = _distances(model, weights)
+    own = distances[np.arange(len(condition)), condition]
+    usual, nearest = np.median(own[own > 0]), distances.min(axis=1)
+    oddness = own / usual
+    is_like_another = (_CLEARLY * nearest < own) & (nearest < _ODD_IF_LIKE_ANOTHER * usual)
+    is_odd = oddness > np.where(is_like_another, _ODD_IF_LIKE_ANOTHER, _ODD_IN_TELLING)
+    is_odd |= (1 / weights.libraries > _ODD_OVERALL) & (own > 0)
+
+    # A condition may be noisy throughout, which is no fault of one library.
+    variances, least = np.maximum(oddness, 1 / weights.libraries), np.full(len(condition), np.inf)
+    np.minimum.at(least, condition[own > 0], variances[own > 0])
+    is_pair = np.bincount(condition, own > 0)[condition] == 2
+    named = np.flatnonzero(is_odd & (is_pair | (variances > _CLEARLY * least[condition])))
+    libraries = weights.balanced(design).libraries
+    doubted = np.where(is_like_another, 1 / variances, libraries)
+    libraries[named] = np.where(is_pair, doubted, 0)[named]
+    like = np.unique(condition, return_index=True)[1][distances.argmin(axis=1)].tolist()
+    suspects = [Suspect(at, like[at] if is_like_another[at] else None) for at in named.tolist()]
+    return weights._replace(libraries=libraries[design.original]), suspects
 
 
-def _most_varied(values: Array) -> Array:
-    """For their level, whatever the labels."""
-    means = mean_of_present(values, axis=1)
-    df = np.maximum(np.count_nonzero(~np.isnan(values), axis=1) - 1, 0)
-    variances = np.nansum((values - means[:, None]) ** 2, axis=1) / np.maximum(df, 1)
-    if not variances.any():
-        return values[:0]
-    order = np.argsort(fit_prior(variances, df, means).variance / (variances + 1e-300))
-    return values[order[:_TELLING_GENES]]
+def _most_varied(values: Array, weights: Weights) -> Array:
+    """For the noise at their level, whatever the labels."""
+    means = mean_of_present(values, axis=1, keepdims=True)
+    variances = mean_of_present((values - means) ** 2, axis=1) / weights.trend(means[:, 0])
+    return values[np.argsort(-variances)[:_TELLING_GENES]]
 
 
-def _resembles(model: LinearModel, library: int) -> int | None:
+def _distances(model: LinearModel, weights: Weights) -> Array:
+    """[library, condition]: mean squares. Its own is without it, and 0 if it has no replicate."""
     fit, condition = model.fit, model.design.condition
-    own, weights = condition[library], model.weights[:, library]
-    others = fit.totals[:, own] - weights
-    genes = (weights > 0) & (others > 1e-9 * weights) & (fit.totals > 0).all(axis=1)
-    if not genes.any():
-        return None
-    residuals = fit.residuals[genes, library]
-    apart = (fit.means[genes, own] + residuals)[:, None] - fit.means[genes]
-    apart[:, own] = residuals * fit.totals[genes, own] / others[genes]  # from its replicates alone
-    distances = (1 / model.prior.variance[genes]) @ apart**2
-    nearest = distances.argmin()
-    if _CLEARLY * distances[nearest] > distances[own]:
-        return None
-    return int(np.argmax(condition == nearest))
+    levels = np.nan_to_num(model.levels)[:, None]
+    precision = (model.weights > 0) / weights.trend(levels)
+    values = np.nan_to_num(fit.adjusted(model.values, model.terms) - levels)
+    is_known = 1.0 * (fit.totals > 0)
+    means = (fit.means - levels) * is_known
+    squares = (precision * values**2).T @ is_known + precision.T @ means**2
+    squares -= 2 * (precision * values).T @ means
+    counts = (precision > 0).T @ is_known
+    distances = np.where(counts > 0, squares / np.maximum(counts, 1), np.inf)
+    totals = fit.totals[:, condition]
+    others = totals - model.weights
+    precision *= others > 1e-9 * totals
+    apart = fit.residuals * totals / np.where(precision > 0, others, 1)
+    own = np.sum(precision * apart**2, axis=0) / np.maximum(np.count_nonzero(precision, axis=0), 1)
+    distances[np.arange(len(condition)), condition] = own
+    return distances

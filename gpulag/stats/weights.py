@@ -4,18 +4,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpulag.stats.design import Design, indicators
+from gpulag.stats.design import Design, Terms, indicators
 from gpulag.stats.least_squares import least_squares
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.mixture import representative
 from gpulag.stats.moderation import fit_prior, moderate
 from gpulag_backends import Array, NumpyBackend
 
-_ROUNDS = 8
+_ROUNDS = 6
 _TREND_POINTS = 64
 _ZERO = 1e-9
-MOST_WEIGHT = 2.0
-"""Noise moves many genes together, so a library can lie near its replicates' mean by luck."""
+# Of three replicates, the middle one could else take nearly all the weight.
+_MOST_WEIGHT = 2.0
+_CLEARLY_NOISIER = 2.0
 
 
 class Weights(NamedTuple):
@@ -27,23 +28,30 @@ class Weights(NamedTuple):
     variances: Array | None = None
     """The trend of the noise at those `levels`."""
 
+    def trend(self, levels: Array) -> Array:
+        if self.levels is None or self.variances is None:
+            return np.ones(levels.shape)
+        return np.interp(levels, self.levels, self.variances)
+
     def of_values(self, values: Array, groups: Array) -> Array:
         """[gene, library]. On average a gene's values have the variance 1 / `libraries`."""
         present = ~np.isnan(values)
         weights = present * self.libraries
-        if self.levels is None or self.variances is None:
+        if self.levels is None:
             return weights
         member = indicators(groups)
         totals = weights @ member
         means = (np.where(present, values, 0) * weights) @ member / np.where(totals > 0, totals, 1)
-        variances = np.interp(means[:, groups] + self.log_depths, self.levels, self.variances)
+        variances = self.trend(means[:, groups] + self.log_depths)
         usual = np.vecdot(variances, present) / np.maximum(present.sum(axis=1), 1)
         return weights * (usual[:, None] / variances)
 
     def with_trend(self, values: Array, design: Design) -> Self:
         """Low values are noisier. A trend the other way belongs to the genes, not their levels."""
         weights = ~np.isnan(values) * design.is_counted * self.libraries
-        fit = least_squares(NumpyBackend.open(1), values, weights, design.full)
+        # Without replicates, most genes' spread over a sample is still their noise.
+        terms = design.full if design.has_replicates else Terms(design.sample, design.nuisance)
+        fit = least_squares(NumpyBackend.open(1), values, weights, terms)
         if not fit.squares.any():
             return self
         means = mean_of_present(values, axis=1)
@@ -52,7 +60,7 @@ class Weights(NamedTuple):
         some = some[representative(means[some], _TREND_POINTS)]
         falling = np.maximum.accumulate(trend[some][::-1])[::-1]
         expected = np.interp(
-            fit.means[:, design.condition] + self.log_depths, means[some], np.log(falling)
+            fit.means[:, terms.groups] + self.log_depths, means[some], np.log(falling)
         )
         slope = _slope_within_genes(expected, np.where(fit.squares[:, None], fit.residuals, 0))
         return self._replace(levels=means[some], variances=falling**slope)
@@ -73,9 +81,22 @@ class Weights(NamedTuple):
             if not (is_judged := (whole_df > 0) & (squares > 0)).any():
                 break
             variances = moderate(squares / np.maximum(df, 0.5), whole_df)[design.original]
-            libraries = np.minimum(np.median(variances[is_judged]) / variances, MOST_WEIGHT)
+            libraries = np.minimum(np.median(variances[is_judged]) / variances, _MOST_WEIGHT)
             found = found._replace(libraries=libraries)
         return found
+
+    def balanced(self, design: Design) -> Self:
+        """Replicates count alike unless one is clearly noisier, as in Huber's (1964) estimator.
+
+        Slight differences gain little, and upset a design's balance over batches that no sheet has.
+        """
+        libraries = self.libraries.copy()
+        for condition in range(design.condition.max() + 1):
+            own = np.flatnonzero((design.condition == condition) & design.is_counted)
+            shares = np.minimum(_CLEARLY_NOISIER * libraries[own] / np.median(libraries[own]), 1)
+            # So that their sum is still the precision of their mean.
+            libraries[own] = shares * shares.sum() / np.sum(shares**2 / libraries[own])
+        return self._replace(libraries=libraries[design.original] / np.median(libraries))
 
 
 def _slope_within_genes(expected: Array, residuals: Array) -> float:
@@ -87,12 +108,8 @@ def _slope_within_genes(expected: Array, residuals: Array) -> float:
     centres = np.vecdot(expected, used) / np.maximum(used.sum(axis=1), 1)
     within = (expected - centres[:, None]) * used
     spreads = np.vecdot(within, within)
+    logs = np.log(residuals**2 + ~used)
+    logs -= logs.sum(axis=0) / np.maximum(used.sum(axis=0), 1)  # a noisy library is extreme too
     # A flat gene's levels differ only by its noise, so the genes that move most must decide.
-    found = spreads @ np.vecdot(within, np.log(residuals**2 + ~used))
+    found = spreads @ np.vecdot(within, logs)
     return float(np.clip(found / (spreads @ spreads + _ZERO), 0, 1))
-
-
-def estimate_weights(values: Array, design: Design, log_depths: Array | float = 0.0) -> Weights:
-    values = values[representative(mean_of_present(values, axis=1))]
-    equal = Weights(np.ones(values.shape[1]), log_depths)
-    return equal.with_trend(values, design).with_quality(values, design)

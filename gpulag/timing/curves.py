@@ -43,7 +43,7 @@ class CurvePrior:
         sizes = np.geomspace(least, max(2 * squares.max(), 1000 * least), _SIZES)
 
         def evidence(tile: slice) -> Array:
-            found, _ = spectra(backend, *response.of_genes(some[tile]), kernels)
+            found = spectra(backend, *response.of_genes(some[tile]), kernels).kernels
             return backend.to_host(_log_evidence(backend, found, backend.to_device(sizes)))
 
         logs = np.concatenate(list(backend.map_tiles(evidence, response.tiles(backend, len(some)))))
@@ -52,7 +52,7 @@ class CurvePrior:
 
     def posterior(self, changes: Array, covariance: Array) -> Posterior:
         backend, xp = self.backend, self.backend.xp
-        found, _ = spectra(backend, changes, covariance, self.kernels)
+        found = spectra(backend, changes, covariance, self.kernels).kernels
         sizes = backend.to_device(self.sizes)
         logs = _log_evidence(backend, found, sizes) + backend.to_device(np.log(self.shares).ravel())
         chances = xp.exp(logs - xp.max(logs, axis=1, keepdims=True))

@@ -46,7 +46,7 @@ def by_replicates(model: LinearModel, contrasts: Array, times: Array) -> Respons
         changes, covariance = model.with_covariance(contrasts, genes)
         return changes, covariance * widening[genes, None, None]
 
-    changes, variances = model.each_with_variance(contrasts)
+    changes, variances, _ = model.each(contrasts)
     return Response(times, changes, variances, benjamini_hochberg(model.test(contrasts)), of_genes)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulag.preparation.clock import Clock
 from gpulag.stats.design import Design, Terms, indicators
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.linear_model import LinearModel
@@ -12,6 +13,9 @@ from gpulag.timing.responses import change_contrasts, widened_for
 from gpulag.timing.series import Findings, Series, measure_changes, with_interval
 from gpulag_backends import Array
 
+_DAY_IN = {"h": 24, "": 24, "min": 1440, "d": 1}
+# For a level and two waves, with one to spare.
+_FEWEST_TIMES_OF_DAY = 6
 _Z = 1.959964
 _TINY = 1e-300
 
@@ -26,11 +30,18 @@ class _Rhythm(NamedTuple):
     angle_error: Array
 
 
-def harmonic_terms(design: Design, times: Array, period: float) -> Terms:
-    """A level, a cosine and a sine for each sample. `times[library]` are on the clock."""
-    samples, waves = indicators(design.sample), _waves(times, period)
-    harmonics = (samples[:, :, None] * waves[:, None, :]).reshape(len(times), -1)
-    return Terms(design.sample, np.hstack([harmonics, design.nuisance]))
+def harmonic_terms(design: Design, clock: Clock, period: float) -> Terms:
+    """A level, a cosine and a sine for each sample.
+
+    Beside a period such as 12 h, the day's own wave is fitted too, or it would count as noise.
+    """
+    samples, times = indicators(design.sample), clock.times[design.sample, design.time]
+    day = _DAY_IN.get(clock.unit, np.nan)
+    divides_day = day > period and np.isclose(day / period, np.round(day / period))
+    is_seen = len(np.unique(times % day)) >= _FEWEST_TIMES_OF_DAY
+    waves = (_waves(times, each) for each in [period, *[day] * bool(divides_day and is_seen)])
+    harmonics = ((samples[:, :, None] * each[:, None]).reshape(len(times), -1) for each in waves)
+    return Terms(design.sample, np.hstack([*harmonics, design.nuisance]))
 
 
 def time_rhythms(
@@ -60,7 +71,7 @@ def time_rhythms(
             timing |= with_interval("delay", hours * _around(shift, error), both)
             timing["versus_reference"] = _classes(rhythm, first, shift / error, q_differs, fdr)
         waves = _waves(each.times, period)
-        curves, variances = model.each_with_variance((waves[1:] - waves[0]) @ contrasts)
+        curves, variances, _ = model.each((waves[1:] - waves[0]) @ contrasts)
         plain = change_contrasts(model.design, each.sample, each.steps)
         yield Findings(timing, curves, np.sqrt(variances), *measure_changes(by_condition, plain))
 

@@ -31,11 +31,11 @@ class Findings(NamedTuple):
 
 def measure_changes(model: LinearModel, contrasts: Array) -> tuple[Array, Array]:
     """The plain changes, and a q-value for each if there are replicates."""
-    changes, _ = model.each_unscaled(contrasts)
     if not model.has_errors:
+        changes, _ = model.each_unscaled(contrasts)
         return changes, np.full(changes.shape, np.nan)
-    p_values = np.column_stack([model.test(each[None]) for each in contrasts])
-    return changes, benjamini_hochberg(p_values.ravel()).reshape(changes.shape)
+    found = model.each(contrasts)
+    return found.values, benjamini_hochberg(found.p_values.ravel()).reshape(found.values.shape)
 
 
 def with_interval(name: str, bounds: Array, is_known: Array) -> dict[str, Array]:

@@ -1,91 +1,172 @@
 """Without replicates: noise is what no smooth curve explains, and a change is what one does."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import product
+from math import log
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.kernels import change_kernels
 from gpulag.stats.linear_model import LinearModel
-from gpulag.stats.means import mean_of_present
 from gpulag.stats.mixture import mixture_shares, posterior_chances, representative
 from gpulag.stats.moderation import fit_prior
 from gpulag.timing.responses import Response, widened_for
 from gpulag.timing.spectra import spectra
-from gpulag_backends import Array
+from gpulag_backends import Array, Backend
 
 # A curve's variance over that of the noise. Smaller curves could not be told from none.
 _SIZES = 4.0 ** np.arange(1, 8)
-# The prior on a gene's noise: its degrees of freedom, and its size beside a first guess.
-_PRIOR_DF = 2.0, 4.0, 8.0, 16.0
-_PRIOR_SIZES = 2.0 ** np.arange(-4, 2.5, 0.5)
-_GENES_FOR_PRIOR = 1000
+# The kinds of curve begin with a flat line, and that with one stray value of each size.
+_N_FLAT = 1 + len(_SIZES)
+# The prior on a gene's noise: its degrees of freedom, and its size beside the trend. They are
+# few, since curves take up the noisiest genes, which makes the rest look too alike.
+_PRIOR_DF = 2.0, 3.5, 6.0
+_PRIOR_SIZES = 2.0 ** np.arange(-1, 2, 0.25)
+# Twice the log of a likelihood ratio.
+_PLAINLY_BETTER = 6
+_GENES_FOR_PRIOR, _FLAT_GENES_DRAWN = 1000, 5000
 # Counted as flat in advance, so that a doubt goes against a change.
 _SHARE_FLAT, _GENES_FLAT = 0.1, 5
 _ROUNDING = 1e-12
 
 
-def by_smoothness(model: LinearModel, contrasts: Array, times: Array) -> Response:
-    """The q-values are the mean posterior chance of being flat, among genes as sure or surer."""
-    changes, unscaled = model.each_unscaled(contrasts)
-    df = np.count_nonzero(np.isfinite(changes), axis=1)
-    left, prices = _fit_curves(model, contrasts, times)
-    variances, q_values = np.ones(len(df)), np.where(df > 1, 1, np.nan)
-    total_df = np.ones(len(df))
-    if len(genes := np.flatnonzero((df > 1) & (left[:, 0] > 0))):
-        levels = mean_of_present(model.values[genes], axis=1)
-        chances, variances[genes], total_df[genes] = _judge(
-            left[genes], prices[genes], df[genes], levels
+class _Fits(NamedTuple):
+    left: Array
+    """[gene, kind of curve]: the sum of squares that it leaves."""
+    prices: Array
+    """Likewise: what its freedom costs, in log terms."""
+    df: Array
+    """[gene]"""
+
+    def take(self, genes: Array) -> "_Fits":
+        return _Fits(*(each[genes] for each in self))
+
+    def evidence(self, prior: Array, prior_df: float) -> Array:
+        """The log likelihoods, over all variances that a gene's noise could have."""
+        from scipy.special import gammaln
+
+        squares, total_df = prior_df * prior[:, None], prior_df + self.df[:, None]
+        logs = prior_df * np.log(squares) - total_df * np.log(squares + self.left) - self.prices
+        return logs / 2 + gammaln(total_df / 2) - gammaln(prior_df / 2)
+
+
+class _Noise(NamedTuple):
+    prior: Array
+    """[gene]: the variance to expect."""
+    df: float
+    shares: Array
+    """Of the kinds of curve."""
+
+    @classmethod
+    def learn(cls, fits: _Fits, levels: Array) -> Self:
+        some = representative(levels, _GENES_FOR_PRIOR)
+        # So that the genes which plainly change do not bend the trend, they give their residuals.
+        misfits = fits.df[:, None] * np.log(fits.left) + fits.prices
+        misfits[:, 0] -= _PLAINLY_BETTER
+        squares = fits.left[np.arange(len(misfits)), misfits.argmin(axis=1)]
+        trend, tried = fit_prior(squares / fits.df, fits.df, levels).variance, []
+        few, head_start = fits.take(some), np.full(fits.left.shape[1], 1 / fits.left.shape[1])
+        head_start[0] = _SHARE_FLAT * len(some) + _GENES_FLAT
+        for df, size in product(_PRIOR_DF, _PRIOR_SIZES):
+            logs = few.evidence(size * trend[some], df)
+            shares = mixture_shares(logs, head_start)
+            total = _log_mixture(logs, shares).sum() + head_start @ np.log(shares)
+            tried.append((total, df, size, shares))
+        _, df, size, shares = max(tried, key=lambda each: each[0])
+        return cls(size * trend, df, shares)
+
+    def squares(self, fits: _Fits) -> Array:
+        chances = posterior_chances(fits.evidence(self.prior, self.df), self.shares)
+        return np.vecdot(chances, fits.left)
+
+    def log_bayes_factors(self, fits: _Fits) -> Array:
+        logs = fits.evidence(self.prior, self.df)
+        flat, smooth = (
+            _log_mixture(logs[:, kinds], self.shares[kinds] / self.shares[kinds].sum())
+            for kinds in (slice(_N_FLAT), slice(_N_FLAT, None))
         )
-        order = np.argsort(chances[:, 0], kind="stable")
-        q_values[genes[order]] = np.cumsum(chances[order, 0]) / np.arange(1, len(genes) + 1)
+        return smooth - flat
+
+
+def by_smoothness(model: LinearModel, contrasts: Array, times: Array) -> Response:
+    changes, unscaled = model.each_unscaled(contrasts)
+    squares, df = model.explained(contrasts)
+    variances, total_df = np.ones((2, len(df)))
+    p_values = np.where(df > 1, 1, np.nan)
+    if len(genes := np.flatnonzero((df > 1) & (squares > 0))):
+        fits = _fit(
+            model.backend, times, df[genes], lambda at: model.estimate(contrasts, genes[at])
+        )
+        noise = _Noise.learn(fits, model.levels[genes])
+        variances[genes] = (noise.df * noise.prior + noise.squares(fits)) / (noise.df + fits.df)
+        total_df[genes] = noise.df + fits.df / 2
+        # Flat genes are drawn with the errors and gaps of real ones.
+        like = np.resize(representative(model.levels[genes], _FLAT_GENES_DRAWN), _FLAT_GENES_DRAWN)
+        drawn = noise._replace(prior=noise.prior[like])
+        errors = partial(_flat_genes, model, contrasts, genes[like], _flat_noise(drawn, len(times)))
+        null = drawn.log_bayes_factors(_fit(model.backend, times, fits.df[like], errors))
+        p_values[genes] = _p_values(noise.log_bayes_factors(fits), null)
     widened = variances * widened_for(total_df)
 
     def of_genes(genes: Array | slice) -> tuple[Array, Array]:
         estimates, covariance = model.estimate(contrasts, genes)
         return estimates, covariance * widened[genes, None, None]
 
+    q_values = benjamini_hochberg(p_values)
     return Response(times, changes, unscaled * variances[:, None], q_values, of_genes)
 
 
-def _fit_curves(model: LinearModel, contrasts: Array, times: Array) -> tuple[Array, Array]:
-    """[gene, curve]: the sum of squares that each kind leaves, and its price. The first is flat."""
-    backend, kernels = model.backend, change_kernels(times, jagged=False)
-    sizes = backend.to_device(_SIZES)
+def _fit(
+    backend: Backend, times: Array, df: Array, of_genes: Callable[[slice], tuple[Array, Array]]
+) -> _Fits:
+    xp, kernels, sizes = backend.xp, change_kernels(times, jagged=False), backend.to_device(_SIZES)
 
     def fit(genes: slice) -> tuple[Array, Array]:
-        found, squares = spectra(backend, *model.estimate(contrasts, genes), kernels)
-        none = backend.xp.zeros_like(squares)[:, None]
-        fits = zip((none, none), *(each.fit(backend, sizes) for each in found), strict=True)
-        explained, prices = (backend.xp.concat(each, axis=1) for each in fits)
-        left = backend.xp.maximum(squares[:, None] - explained, _ROUNDING * squares[:, None])
+        found, spikes, squares = spectra(backend, *of_genes(genes), kernels)
+        none = xp.zeros_like(squares)[:, None]
+        stray = (
+            xp.max(spikes.variances(sizes) * spikes.scores[:, None, :] ** 2, axis=2),
+            xp.log(1 + sizes * xp.max(spikes.precisions, axis=1)[:, None]) + 2 * log(len(times)),
+        )
+        fits = zip((none, none), stray, *(each.fit(backend, sizes) for each in found), strict=True)
+        explained, prices = (xp.concat(each, axis=1) for each in fits)
+        left = xp.maximum(squares[:, None] - explained, _ROUNDING * squares[:, None])
         return backend.to_host(left), backend.to_host(prices)
 
-    tiles = backend.tiles(len(model.values), 8 * len(times) * (len(times) + len(_SIZES)))
+    tiles = backend.tiles(len(df), 8 * len(times) * (len(times) + len(_SIZES)))
     left, prices = map(np.concatenate, zip(*backend.map_tiles(fit, tiles), strict=True))
-    return left, prices
+    return _Fits(left, prices, df)
 
 
-def _judge(left: Array, prices: Array, df: Array, levels: Array) -> tuple[Array, Array, Array]:
-    """Each gene's chance of each kind of curve, its noise's variance, and the df of that."""
-    from scipy.special import gammaln
+def _flat_noise(noise: _Noise, n_times: int) -> tuple[Array, Array]:
+    """[gene, time]: standard noise at each gene's scale, and its stray values."""
+    # Not the user's seed: which genes change is to depend on the data alone.
+    rng, count = np.random.default_rng(0), len(noise.prior)
+    scales = np.sqrt(noise.prior * noise.df / rng.chisquare(noise.df, count))[:, None]
+    shares = noise.shares[:_N_FLAT] / noise.shares[:_N_FLAT].sum()
+    strays = np.sqrt(rng.choice([0, *_SIZES], (count, 1), p=shares))
+    strays = strays * (rng.integers(n_times, size=(count, 1)) == np.arange(n_times))
+    return scales * rng.normal(size=strays.shape), scales * strays * rng.normal(size=strays.shape)
 
-    # Rough, but near enough for every gene: what the smallest random walk leaves.
-    guess = fit_prior(left[:, 1] / df, df, levels).variance
 
-    def evidence(genes: Array | slice, prior_df: float, size: float) -> Array:
-        prior, total = prior_df * size * guess[genes, None], prior_df + df[genes, None]
-        logs = prior_df * np.log(prior) - total * np.log(prior + left[genes]) - prices[genes]
-        return logs / 2 + gammaln(total / 2) - gammaln(prior_df / 2)
+def _flat_genes(
+    model: LinearModel, contrasts: Array, genes: Array, noise: tuple[Array, Array], tile: slice
+) -> tuple[Array, Array]:
+    covariance = model.estimate(contrasts, genes[tile]).unscaled
+    normal, strays = (each[tile] for each in noise)
+    changes = (np.linalg.cholesky(covariance) @ normal[:, 1:, None])[:, :, 0]
+    return changes + strays[:, 1:] - strays[:, :1], covariance
 
-    some, best = representative(levels, _GENES_FOR_PRIOR), []
-    head_start = np.full(left.shape[1], 1 / left.shape[1])
-    head_start[0] = _SHARE_FLAT * len(some) + _GENES_FLAT
-    for prior_df, size in product(_PRIOR_DF, _PRIOR_SIZES):
-        logs = evidence(some, prior_df, size)
-        shares, highest = mixture_shares(logs, head_start), logs.max(axis=1, keepdims=True)
-        total = np.log(np.exp(logs - highest) @ shares).sum() + highest.sum()
-        best.append((total + head_start @ np.log(shares), prior_df, size, shares))
-    _, prior_df, size, shares = max(best, key=lambda each: each[0])
-    chances = posterior_chances(evidence(slice(None), prior_df, size), shares)
-    variances = (prior_df * size * guess + np.vecdot(chances, left)) / (prior_df + df)
-    return chances, variances, prior_df + df / 2
+
+def _p_values(found: Array, null: Array) -> Array:
+    """By rank. Beyond the flat genes that were drawn, a Bayes factor bounds its own tail."""
+    ranks = 1 + np.searchsorted(np.sort(-null), -found, "right")
+    return np.minimum(ranks / (1 + len(null)), np.exp(-np.maximum(found, 0)))
+
+
+def _log_mixture(logs: Array, shares: Array) -> Array:
+    highest = logs.max(axis=1)
+    return np.log(np.exp(logs - highest[:, None]) @ shares) + highest

@@ -28,10 +28,15 @@ class Spectrum(NamedTuple):
         return explained, -xp.sum(xp.log(variances / sizes[:, None]), axis=2)
 
 
-def spectra(
-    backend: Backend, changes: Array, covariance: Array, kernels: list[Array]
-) -> tuple[list[Spectrum], Array]:
-    """One for each kernel, and each gene's sum of squares about a flat line."""
+class Spectra(NamedTuple):
+    kernels: list[Spectrum]
+    spikes: Spectrum
+    """With one direction for a stray value at each time. They are not independent."""
+    squares: Array
+    """[gene]: about a flat line."""
+
+
+def spectra(backend: Backend, changes: Array, covariance: Array, kernels: list[Array]) -> Spectra:
     xp, scales = backend.xp, covariance[:, :1, 0]
     shapes = covariance / scales[:, :, None]
     if np.allclose(shapes[:2], shapes[:1], atol=0) and np.allclose(shapes, shapes[:1], atol=0):
@@ -45,4 +50,8 @@ def spectra(
         axes = kernel @ directions
         scores = (weighted[:, None, :] @ axes)[:, 0, :]
         found.append(Spectrum(axes, xp.abs(precisions) / scales, scores))
-    return found, xp.vecdot(weighted, changes)
+    # A value at the first time moves every change.
+    n_later = changes.shape[1]
+    alone = backend.to_device(np.hstack([np.ones((n_later, 1)), np.eye(n_later)]))
+    spikes = Spectrum(alone, xp.sum(inverse @ alone * alone, axis=1) / scales, weighted @ alone)
+    return Spectra(found, spikes, xp.vecdot(weighted, changes))

@@ -145,8 +145,7 @@ class TimeGenes(Analysis[Timing]):
                 f"`period` is {clock.period:g}, but the times span only {np.ptp(clock.times):g}. "
                 "A rhythm needs at least half a cycle."
             )
-        times = clock.times[design.sample, design.time]
-        if not (waves := fit(harmonic_terms(design, times, clock.period))).has_errors:
+        if not (waves := fit(harmonic_terms(design, clock, clock.period))).has_errors:
             raise InputError(
                 "a rhythm fits these values exactly, which leaves nothing to judge the noise by. "
                 "It needs replicates, or at least four times."

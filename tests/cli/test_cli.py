@@ -43,7 +43,7 @@ def test_mine_writes_what_the_library_finds(example):
     cube = gpulag.read_cube(example / "expression.tsv", example / "design.tsv")
     assert_same_tables(gpulag.load_result("out"), gpulag.mine(cube, epsilon=0.05, permutations=3))
     record = json.loads(Path("out/run.json").read_text())
-    assert (record["format"], record["backend"], record["exhaustive"]) == (2, "numpy", True)
+    assert (record["format"], record["backend"], record["exhaustive"]) == (3, "numpy", True)
     assert (
         record["inputs"][0]["sha256"]
         == sha256((example / "expression.tsv").read_bytes()).hexdigest()

@@ -38,7 +38,7 @@ def test_independent_responders_are_said_to_be_so():
     assert "respond independently" in found.summary()
 
 
-def test_adjust_removes_a_batch_that_hides_a_module():
+def test_a_batch_that_hides_a_module_is_removed():
     cube = plant_curves([np.arange(6)] * 2, curves=1, genes=300, replicates=3, max_delay=0.3).cube
     batch = np.arange(36) % 3
     cube = replace(
@@ -46,8 +46,8 @@ def test_adjust_removes_a_batch_that_hides_a_module():
         columns=cube.columns + np.random.default_rng(0).normal(0, 8, (300, 3))[:, batch],
         sheet=pd.DataFrame({"batch": batch.astype(str)}, [f"c{at}" for at in range(36)]),
     )
-    assert gpulag.find_modules(cube, seeds=10).clusters.empty
-    found = gpulag.find_modules(cube, seeds=10, adjust="batch")
+    assert gpulag.find_modules(cube, seeds=10, adjust="none").clusters.empty
+    found = gpulag.find_modules(cube, seeds=10)
     assert len(found.clusters) == 1
     assert (found.members.row < 80).sum() >= 78 > len(found.members) - 8
 

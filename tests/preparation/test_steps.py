@@ -178,7 +178,7 @@ def test_few_raw_counts_give_their_shapes_once_called_counts():
 
 def test_listed_genes_are_normalised_with_the_whole_table(write):
     columns = counts(4000, np.tile([1, 3], 4))
-    columns[:100] = np.round((columns[:100] + 20) * np.repeat([1, 2, 4, 8], 2))
+    columns[:100] = np.round((columns[:100] + np.tile([20, 60], 4)) * np.repeat([1, 2, 4, 8], 2))
     cube = replace(table(columns, 2), genes=tuple(f"Gene{at}" for at in range(4000)))
     names = write("genes.txt", "".join(f"GENE{at}\n" for at in range(100)) + "absent\n")
     found = gpulag.cluster(cube, 1, genes=names)

@@ -17,9 +17,9 @@ from gpulag.report.scene import Scene
 from support.experiments import MINUTES, stress_response
 
 
-def test_each_sample_has_its_own_line_in_real_time_with_its_replicates(clustering, experiment):
+def test_each_sample_has_its_own_line_in_real_time_with_its_replicates(clustering):
     axes = clustering.figure(2).axes[0]
-    columns = experiment.columns[250:310].reshape(60, 12, 3)
+    columns = clustering.measured.adjusted_columns()[250:310].reshape(60, 12, 3)
     means = columns.mean(axis=2, keepdims=True)
     scores = (
         (columns - means.mean(axis=1, keepdims=True)) / means.std(axis=1, keepdims=True)
@@ -55,7 +55,7 @@ def test_a_removed_batch_effect_is_no_part_of_the_spread():
         result = gpulag.cluster(stress_response(batch_effect=2), 2, **options)
         return np.median(result._to_draw(1)[0].shapes.spreads)
 
-    assert spread(adjust="batch") < 0.1 < 0.3 < spread()
+    assert spread() < 0.1 < 0.3 < spread(adjust="none")
 
 
 def test_a_rhythm_is_drawn_at_its_median_delay_with_only_true_leaders(rhythm):

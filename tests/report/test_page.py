@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import gpulag
+from gpulag.preparation.measured import Measured
 from gpulag.report import page as page_module
 from support.experiments import HOSTILE, MINUTES
 
@@ -241,7 +242,7 @@ def test_a_page_of_45_000_genes_stays_under_15_mb(clustering, tmp_path):
     genes["cluster"] = genes.row % 1000 + 1
     genes["tight_cluster"] = genes.row % 2 + 1
     profiles = pd.DataFrame(np.eye(1000, 192)).assign(cluster=range(1, 1001))
-    measured = clustering.measured._replace(cube=cube, reasons=np.full(45_000, ""))
+    measured = Measured(cube, np.full(45_000, ""), "expression")
     large = replace(
         clustering,
         genes=genes.assign(note="", symbol=genes.gene),

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import gpulag
-from gpulag.pipeline.enrichment import Enrichment
 from gpulag.report import methods
 from gpulag.report import page as page_module
 from support.experiments import HOSTILE, MINUTES
@@ -32,9 +31,7 @@ def cube_of(samples, course):
 @pytest.fixture(scope="module")
 def timed(experiment):
     sets = {"heat shock": experiment.genes[:150], "growth": experiment.genes[250:290]}
-    return gpulag.time_genes(experiment).with_enrichment(
-        Enrichment.of(sets, experiment.genes, []).test
-    )
+    return gpulag.time_genes(experiment, gene_sets=sets)
 
 
 @pytest.fixture(scope="module")

@@ -82,8 +82,8 @@ def test_format_1_opens():
 def test_newer_format_and_other_folders_are_refused(tmp_path):
     with pytest.raises(gpulag.InputError, match="not a readable gpulag result"):
         gpulag.load_result(tmp_path)
-    (tmp_path / "run.json").write_text(json.dumps({"format": 3}))
-    with pytest.raises(gpulag.InputError, match="format 3, newer"):
+    (tmp_path / "run.json").write_text(json.dumps({"format": 4}))
+    with pytest.raises(gpulag.InputError, match="format 4, newer"):
         gpulag.load_result(tmp_path)
 
 
@@ -184,7 +184,7 @@ def test_the_bytes_of_a_table(tmp_path, monkeypatch, cells_at_once):
         b"gene\tcluster\tscale\t'-sure\n"
         b"a-1\t1\t0.30000000000000004\tTrue\n"
         b"' =b\t\t\tFalse\n"
-        b'"c"""\t3\t1e-05\tTrue\n'
+        b'"c"""\t3\t0.00001\tTrue\n'
     )
 
 

@@ -168,6 +168,8 @@ def test_an_anndata_gets_each_sample_and_can_still_be_written(timed, rhythms, tm
         timed.annotate(adata[:, ::-1].copy())
 
 
-def test_it_has_no_clusters_to_apply(timed):
+def test_it_has_no_clusters_to_apply_or_compare(timed):
     with pytest.raises(gpulag.InputError, match="timing has single genes and no clusters"):
         gpulag.apply(timed, np.ones((6, 2, 3)))
+    with pytest.raises(gpulag.InputError, match="timing has single genes and no clusters"):
+        gpulag.compare(timed, timed)

@@ -105,7 +105,7 @@ def test_format_1_draws_with_its_data_and_then_saves_its_values(tmp_path):
     with pytest.raises(gpulag.InputError, match="with_data"):
         old.figure()
     new = reloaded(old.with_data(cube), tmp_path / "new")
-    assert new.run["format"] == 2
+    assert new.run["format"] == 3
     np.testing.assert_allclose(cells(new), cells(result), atol=1e-4)
     assert new.measured.reasons.tolist() == [""] * 119 + ["no change over time"]
 

@@ -12,7 +12,7 @@ from gpulag.stats.change import f_tests
 from gpulag.stats.design import Design, indicators
 from gpulag.stats.linear_model import LinearModel
 from gpulag.stats.moderation import moderate
-from gpulag.stats.weights import MOST_WEIGHT, Weights, estimate_weights
+from gpulag.stats.weights import _MOST_WEIGHT, Weights
 from gpulag.timing.responses import change_contrasts
 from gpulag_backends import NumpyBackend
 
@@ -20,9 +20,6 @@ LIMMA = Path(__file__).parents[1] / "cases" / "limma"
 # The tables have six digits, and our fit has a small ridge.
 EQUAL = {"rtol": 2e-5}
 STEPS = np.arange(4)
-counted_twice = pytest.mark.xfail(
-    raises=AssertionError, strict=True, reason="the trend's level counts a shared library again"
-)
 
 
 class Case(NamedTuple):
@@ -77,11 +74,10 @@ def test_the_four_tests_equal_limma_with_gaps_and_unequal_replicates(backend, na
         np.testing.assert_allclose(p_values, case.limma[f"{name}.{test}"], err_msg=test, **EQUAL)
 
 
-@counted_twice
 def test_changes_against_a_control_equal_limma_with_blocks_and_weights(backend, crossed):
     model = crossed.fit(backend, weighted=True, effects=crossed.blocks("subject"))
     contrasts = change_contrasts(model.design, 1, STEPS)
-    changes, variances = model.each_with_variance(contrasts)
+    changes, variances, _ = model.each(contrasts)
     p_values = np.column_stack([model.test(each[None]) for each in contrasts])
     np.testing.assert_allclose(changes, crossed.limma.filter(like="estimate."), atol=1e-5)
     np.testing.assert_allclose(np.sqrt(variances), crossed.limma.filter(like="error."), **EQUAL)
@@ -96,7 +92,6 @@ def against_the_control(model):
     yield from zip(["change", "change", "differs", "differs"], f_tests(model), strict=True)
 
 
-@counted_twice
 def test_tests_against_a_control_equal_limma_with_blocks_and_weights(backend, crossed):
     model = crossed.fit(backend, weighted=True, effects=crossed.blocks("subject"))
     for name, p_values in against_the_control(model):
@@ -105,7 +100,7 @@ def test_tests_against_a_control_equal_limma_with_blocks_and_weights(backend, cr
 
 def test_crossed_subjects_that_differ_only_in_level_are_nearly_fixed_blocks(crossed):
     model = crossed.fit(weighted=True, subject=crossed.subject)
-    changes, _ = model.each_with_variance(change_contrasts(model.design, 1, STEPS))
+    changes, *_ = model.each(change_contrasts(model.design, 1, STEPS))
     np.testing.assert_allclose(changes, crossed.limma.filter(like="estimate."), atol=1e-5)
     ignoring = dict(against_the_control(crossed.fit(weighted=True)))
     for name, p_values in against_the_control(model):
@@ -137,9 +132,10 @@ def test_tests_between_nested_subjects_call_most_of_limmas_genes_and_few_others(
 
 def test_library_weights_follow_array_weights(crossed):
     design = replace(crossed.design, subject=crossed.subject)
-    ours = estimate_weights(crossed.values, design).libraries
+    equal = Weights(np.ones(len(design.sample))).with_trend(crossed.values, design)
+    ours = equal.with_quality(crossed.values, design).libraries
     theirs = crossed.sheet.array_weight.to_numpy()
-    theirs = np.minimum(theirs / np.median(theirs[design.is_counted]), MOST_WEIGHT)
+    theirs = np.minimum(theirs / np.median(theirs[design.is_counted]), _MOST_WEIGHT)
     assert np.corrcoef(np.log([ours, theirs]))[0, 1] > 0.99
     np.testing.assert_allclose(ours, theirs, rtol=0.25)
 
