@@ -18,6 +18,8 @@ _TELLING_GENES = 500
 _ODD_OVERALL, _ODD_IN_TELLING, _ODD_IF_LIKE_ANOTHER = 5, 10, 4
 # The ratio of two variances that counts as a clear difference.
 _CLEARLY = 2
+# A correlation.
+_ALIKE = 0.5
 
 
 class Suspect(NamedTuple):
@@ -39,6 +41,9 @@ def weigh_libraries(
     model = LinearModel.of(NumpyBackend.open(1), _most_varied(values, weights), design, weights)
     if not model.has_errors:
         return weights, []
+    # A subject that goes its own way is evidence of how subjects differ, and must count in full.
+    is_subjects = _is_shared_by_subject(model)
+    weights = weights._replace(libraries=np.maximum(weights.libraries, is_subjects))
     distances = _distances(model, weights)
     own = distances[np.arange(len(condition)), condition]
     usual, nearest = np.median(own[own > 0]), distances.min(axis=1)
@@ -51,7 +56,9 @@ def weigh_libraries(
     variances, least = np.maximum(oddness, 1 / weights.libraries), np.full(len(condition), np.inf)
     np.minimum.at(least, condition[own > 0], variances[own > 0])
     is_pair = np.bincount(condition, own > 0)[condition] == 2
-    named = np.flatnonzero(is_odd & (is_pair | (variances > _CLEARLY * least[condition])))
+    named = np.flatnonzero(
+        is_odd & ~is_subjects & (is_pair | (variances > _CLEARLY * least[condition]))
+    )
     libraries = weights.balanced(design).libraries
     doubted = np.where(is_like_another, 1 / variances, libraries)
     libraries[named] = np.where(is_pair, doubted, 0)[named]
@@ -65,6 +72,16 @@ def _most_varied(values: Array, weights: Weights) -> Array:
     means = mean_of_present(values, axis=1, keepdims=True)
     variances = mean_of_present((values - means) ** 2, axis=1) / weights.trend(means[:, 0])
     return values[np.argsort(-variances)[:_TELLING_GENES]]
+
+
+def _is_shared_by_subject(model: LinearModel) -> Array:
+    """For each library, whether another of its subject strays in the same way."""
+    subject, residuals = model.design.subject, model.fit.residuals
+    if subject is None:
+        return np.zeros(residuals.shape[1], dtype=bool)
+    units = residuals / np.maximum(np.linalg.norm(residuals, axis=0), 1e-300)
+    is_kin = (subject[:, None] == subject) & ~np.eye(len(subject), dtype=bool)
+    return ((units.T @ units > _ALIKE) & is_kin).any(axis=1)[model.design.original]
 
 
 def _distances(model: LinearModel, weights: Weights) -> Array:

@@ -153,7 +153,7 @@ def test_starting_up_imports_nothing_heavy():
 def test_the_demo_finds_what_it_planted(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     reports = re.findall(r"Open (.*)", run("demo").stdout)
-    assert [Path(each).stat().st_size > 50_000 for each in reports] == [True] * 2
+    assert [Path(each).stat().st_size > 50_000 for each in reports] == [True] * 3
     scores = gpulag.compare("gpulag-demo/modules", "gpulag-demo/data")
     assert min(scores.gene_recovery, scores.gene_relevance) > 0.9
     # What the tutorial says of the mutant.
