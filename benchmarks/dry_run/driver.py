@@ -153,13 +153,22 @@ def _replace_libraries():
     for name in ("cublas", "cusolver"):
         setattr(libs, name, sys.modules.setdefault(f"{libs.__name__}.{name}", _Library(name)))
     sys.modules["cupyx.cusolver"] = libs.cusolver
+    import cupyx
     from cupy._core import new_fusion
     from cupy.cuda import compiler, cub, thrust
 
+    cupyx.cusolver, libs.cusolver.syevj = libs.cusolver, _batched_eigh
     new_fusion.Fusion = _refuse_second_tracer
     compiler._compile_module_with_cache = CARD.compile
     thrust.sort = thrust.argsort = thrust.lexsort = CARD.queue
     cub.cub_reduction, cub.cub_scan = map(_counted, (cub.cub_reduction, cub.cub_scan))
+
+
+def _batched_eigh(matrices, *_):
+    import cupy
+
+    CARD.queue()
+    return cupy.empty(matrices.shape[:-1], matrices.dtype), cupy.empty_like(matrices)
 
 
 def _counted(routine):

@@ -1,5 +1,6 @@
 """The command-line application. Commands import NumPy and pandas only once they run."""
 
+import gc
 import io
 import signal
 import sys
@@ -50,6 +51,8 @@ def main(
 ) -> None:
     """Find co-regulated genes, with time lags, in expression data."""
     reuse_freed_memory()
+    # By default the collector would search all that the imports make, hundreds of times.
+    gc.set_threshold(100_000)
     # A KeyboardInterrupt would wait for the jobs that threads have begun. Saving tidies up itself.
     context.with_resource(handled_by(signal.SIG_DFL, in_place_of=signal.default_int_handler))
     # A sample name that the console cannot show must not fail a finished run.

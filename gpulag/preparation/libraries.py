@@ -20,7 +20,7 @@ _GENES_FOR_DOUBTS = 1000
 _MUCH_OF_THE_SPREAD = 0.2
 # A sample looks flat if its genes vary over time this share as much as those of another.
 _NEARLY_FLAT = 0.25
-_MOST_SUSPECTS_LISTED = 8
+_MOST_CONTROLS, _MOST_SUSPECTS_LISTED = 2, 8
 
 
 class Libraries(NamedTuple):
@@ -103,7 +103,8 @@ def _on_flat_samples(cube: Cube, model: LinearModel) -> list[str]:
             noise = model.prior.variance[whole] * (1 / fit.totals[whole][:, own]).mean(axis=1)
             spread = fit.means[whole][:, own].var(axis=1, ddof=1)
             changes[sample] = np.sum(spread - noise) if spread.sum() > 2 * noise.sum() else 0
-    if not (is_flat := changes < _NEARLY_FLAT * np.fmax.reduce(changes)).any():
+    is_flat = changes < _NEARLY_FLAT * np.fmax.reduce(changes)
+    if not 0 < is_flat.sum() <= _MOST_CONTROLS:
         return []
     return [
         f"Far less changes over time in {listed(np.compress(is_flat, cube.samples))} than in "

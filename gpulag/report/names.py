@@ -32,6 +32,8 @@ class GeneNames:
     @cached_property
     def symbol_column(self) -> int | None:
         """The position of the first text that is mostly short, distinct words."""
+        if self.table.shape[1] == 1:
+            return None
         # Tools often repeat the ID of a gene that has no symbol, with or without its version.
         ids = self.table.iloc[:, 0]
         bare = ids.str.replace(r"\.\d+$", "", regex=True)

@@ -244,5 +244,5 @@ def _wald(backend: Backend, estimates: Estimates) -> tuple[Array, Array]:
         return values[:, 0] ** 2 / np.maximum(unscaled[:, 0, 0], RIDGE), df
     df[has_gaps] = np.count_nonzero(np.linalg.eigvalsh(unscaled[has_gaps]) < UNKNOWN, axis=1)
     values = backend.to_device(values)
-    solved = backend.xp.linalg.solve(backend.to_device(unscaled), values[:, :, None])
+    solved = backend.xp.linalg.inv(backend.to_device(unscaled)) @ values[:, :, None]
     return backend.to_host(backend.xp.vecdot(solved[:, :, 0], values)), df

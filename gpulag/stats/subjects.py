@@ -5,6 +5,7 @@ differ in this, so each gets a posterior over a few covariances between the libr
 """
 
 from collections.abc import Callable
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -56,9 +57,12 @@ def subject_covariances(
     residuals, whole_df = deviations @ (roots[:, None] * within), df + n_kept
     some = representative(np.vecdot(residuals, residuals))
 
-    def squares_of(genes: Array | slice, used: Array | slice) -> Array:
-        whitened = (deviations[genes] @ each.T for each in whiteners[used])
-        return np.column_stack([np.vecdot(each, each) for each in whitened])
+    def squares_of(genes: Array | slice, case: int) -> Array:
+        whitened = deviations[genes] @ whiteners[case].T
+        return np.vecdot(whitened, whitened)
+
+    of_all = cache(partial(squares_of, slice(None)))
+    of_some = np.column_stack([squares_of(some, case) for case in range(len(shared))])
 
     def judge(prior: Prior, sizes: Array) -> tuple[Covariances, Array]:
         """`sizes` scale the prior for each covariance. Returns the genes' own variances too."""
@@ -75,14 +79,13 @@ def subject_covariances(
             shares = mixture_shares(evidence(some, shares > 0, of_some)[0])
             shares[shares < min(_FEWEST_GENES / len(some), shares.max())] = 0
         used = shares > 0
-        squares = squares_of(slice(None), used)
+        squares = np.column_stack([of_all(case) for case in np.flatnonzero(used)])
         logs, variances = evidence(slice(None), used, squares)
         chances = posterior_chances(logs, shares[used])
         own = np.vecdot(chances, squares) / np.maximum(whole_df, 1)
         return Covariances(shared[used], chances, variances, total_df[:, 0]), own
 
     # The residuals hold the drift too. They give a first prior, and that a prior without it.
-    of_some = squares_of(some, slice(None))
     own_shares = 1 / (1 + np.einsum("cij,ij->c", shared, within @ within.T) / within.shape[1])
     _, own = judge(prior_of(np.vecdot(residuals, residuals) / np.maximum(df, 1), df), own_shares)
     return judge(prior_of(own, whole_df), np.ones(len(shared)))[0]

@@ -1,6 +1,7 @@
 """Each gene's curve, under a mixture of kernels and sizes that is learned from all genes."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from gpulag_backends import Array, Backend
 _SIZES = 10
 # So that a few genes cannot rule out any kind of curve.
 _GENES_IN_ADVANCE = 3
+# Each kernel costs an eigendecomposition for each gene.
+_LEAST_SHARE = 0.04
 _JITTER = 1e-10
 
 
@@ -48,7 +51,11 @@ class CurvePrior:
 
         logs = np.concatenate(list(backend.map_tiles(evidence, response.tiles(backend, len(some)))))
         shares = mixture_shares(logs, _GENES_IN_ADVANCE / logs.shape[1])
-        return cls(backend, kernels, sizes, shares.reshape(len(kernels), _SIZES))
+        shares = shares.reshape(len(kernels), _SIZES)
+        # The smallest sizes of all kernels are alike, so they do not show that one is needed.
+        is_needed = shares[:, 2:].sum(axis=1) >= _LEAST_SHARE * shares[:, 2:].sum()
+        is_needed[0] = True  # the random walk, which can follow any gene that is rare
+        return cls(backend, list(compress(kernels, is_needed)), sizes, shares[is_needed])
 
     def posterior(self, changes: Array, covariance: Array) -> Posterior:
         backend, xp = self.backend, self.backend.xp
