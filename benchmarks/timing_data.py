@@ -87,10 +87,13 @@ def _first_half(heights, times):
 def null_design(name, rng, genes=1000):
     """Counts in which no gene responds, and the options that the design needs."""
     times, options = np.array([0, 1, 2, 4, 8.0]), {}
-    times = {"three times": times[:3], "no replicates": EVEN, "rhythm": 4.0 * np.arange(6)}.get(
-        name, times
-    )
-    replicates = 1 if name == "no replicates" else 4 if "subjects" in name else 3
+    times = {
+        "three times": times[:3],
+        "no replicates": EVEN,
+        "no replicates, three times, few reads": times[:3],
+        "rhythm": 4.0 * np.arange(6),
+    }.get(name, times)
+    replicates = 1 if "no replicates" in name else 4 if "subjects" in name else 3
     sheet = sheet_of(times, ("a", "b"), replicates)
     step, replicate = np.searchsorted(times, sheet.time), sheet.replicate.to_numpy()
     logs, is_affected = np.zeros((genes, len(sheet))), rng.random((genes, 1)) < 0.3
@@ -122,7 +125,7 @@ def null_design(name, rng, genes=1000):
         logs[:, 4] += 2 * is_affected[:, 0] * rng.normal(size=genes)
     elif name == "rhythm":
         options = {"period": 24}
-    counts = counts_of(logs, rng)
+    counts = counts_of(logs, rng, rng.lognormal(0, 2, genes) if "few reads" in name else None)
     if name == "gaps":
         counts[rng.random(counts.shape) < 0.15] = np.nan
     return cube_of(counts, sheet), options | {"transform": "counts"}
@@ -133,6 +136,7 @@ NULL_DESIGNS = (
     "three times",
     "gaps",
     "no replicates",
+    "no replicates, three times, few reads",
     "control",
     "batch",
     "covariate",

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from gpulag.timing.time_genes import time_genes
     from gpulag_backends import BackendError
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "CORE",
     "ICORE",

@@ -35,7 +35,7 @@ def modules(
     job.run(
         gpulag.find_modules,
         over_time=True,
-        aligned=True,
+        aligned=roles.control is None,
         fdr=fdr,
         min_genes=min_genes,
         min_samples=min_samples,

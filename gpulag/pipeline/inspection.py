@@ -19,7 +19,7 @@ from gpulag.preparation.prepare import NEEDS, prepare
 from gpulag.preparation.steps import Steps
 from gpulag.reading.design import DEFAULT_BY, DEFAULT_TIME
 from gpulag.reading.files import read_cube
-from gpulag.wording import counted, listed
+from gpulag.wording import counted, joined, listed
 from gpulag_backends import Array, NumpyBackend
 
 _MOST_CONDITIONS_SHOWN = 200
@@ -67,7 +67,7 @@ class Inspection:
         for command, plan in self.plans.items():
             commands.setdefault(tuple(plan.notes), []).append(command)
         for notes, alike in commands.items():
-            lines += ["", f"For {' and '.join(alike)}:", *(f"  {note}" for note in notes)]
+            lines += ["", f"For {joined(alike)}:", *(f"  {note}" for note in notes)]
         return "\n".join(lines)
 
     __repr__ = summary

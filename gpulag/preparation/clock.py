@@ -7,7 +7,6 @@ import numpy as np
 from gpulag.cube import Cube
 from gpulag.errors import ParameterError
 from gpulag.reading.times import RealTimes, real_times
-from gpulag.stats.mixture import representative
 from gpulag_backends import Array
 
 _DAY = 24.0
@@ -18,6 +17,8 @@ _FEWEST_STEPS_IN_PERIOD = 2.5
 _MORE_THAN_A_STEP = 1.5
 # ...and this share as much as any two times differ.
 _SHARE_OF_ANY_TWO = 0.7
+# Only those that vary most are compared.
+_ONE_GENE_IN, _FEWEST = 10, 50
 
 
 class Clock(NamedTuple):
@@ -31,11 +32,14 @@ def read_clock(cube: Cube, period: float | None, notes: list[str]) -> Clock:
     """A `period` of 0 means none, whatever the labels imply."""
     options = cube.source.get("options", {})
     times, read = _own_clocks(cube, options.get("time_label") or "")
-    if read is None:
+    if times is None or read is None:
         read = real_times(list(cube.times), options.get("time") or "")
         if read is None or (np.diff(read.values) <= 0).any():
             read = RealTimes(list(range(len(cube.times))), "steps", False)
-            notes.append("The times are not rising numbers, so they are counted in steps.")
+            notes.append(
+                "Warning: the times are not rising numbers, so they are counted in steps. For "
+                "real times, give each a number, such as 0 for a baseline."
+            )
         times = np.tile(np.array(read.values, dtype=float), (len(cube.samples), 1))
     if period is None and read.is_circadian:
         period = _daily_period(cube, times, notes)
@@ -81,15 +85,14 @@ def _days_disagree(values: Array, times: Array) -> bool:
     series = series[np.isfinite(series).all(axis=1)]
     if not len(series := series[series.var(axis=1) > 0]):
         return False
-    series = series[representative(series.var(axis=1))]
+    series = series[np.argsort(-series.var(axis=1))[: max(len(series) // _ONE_GENE_IN, _FEWEST)]]
     series = series / series.std(axis=1, ddof=1, keepdims=True)
-    in_a_day = np.mean((series[:, later] - series[:, earlier]) ** 2)
-    return bool(
-        in_a_day > max(_MORE_THAN_A_STEP * np.mean(np.diff(series) ** 2), 2 * _SHARE_OF_ANY_TWO)
-    )
+    in_a_day = np.mean((series[:, later] - series[:, earlier]) ** 2, axis=0).max()
+    in_a_step = np.mean(np.diff(series) ** 2)
+    return bool(in_a_day > max(_MORE_THAN_A_STEP * in_a_step, 2 * _SHARE_OF_ANY_TWO))
 
 
-def _own_clocks(cube: Cube, heading: str) -> tuple[Array, RealTimes | None]:
+def _own_clocks(cube: Cube, heading: str) -> tuple[Array | None, RealTimes | None]:
     """Each sample's real times, if the cube has them. Those it lacks are filled in evenly."""
     if cube.time_labels is None:
         return None, None

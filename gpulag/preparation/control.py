@@ -8,6 +8,8 @@ from gpulag.cube import Cube
 from gpulag.errors import InputError
 from gpulag.preparation.roles import require_sample
 from gpulag.preparation.steps import Transformed
+from gpulag.reading.times import order_times
+from gpulag.stats.design import first_listings
 from gpulag.wording import listed
 from gpulag_backends import Array
 
@@ -25,9 +27,14 @@ def matched_to_control(data: Transformed, control: str) -> tuple[Transformed, st
         return data, control
     sample, time = np.divmod(cube.slots, n_times)
     is_control, notes = sample == cube.samples.index(control), []
+    _require_same_times(cube, control)
     start = np.flatnonzero((time == 0) & (is_control | ~(is_control & (time == 0)).any()))
+    original = first_listings(cube.columns[:, start], time[start])
+    # If the control lacks the first time and the others each have their own, none is its start.
+    has_one_start = len(set(sample[start[original]])) == 1
+    start = start[np.unique(original)]
     columns, slots = [np.arange(len(time))], [cube.slots]
-    for late in np.setdiff1d(sample, sample[time == 0]):
+    for late in np.setdiff1d(sample, sample[time == 0]) if has_one_start else ():
         columns.append(start)
         slots.append(np.full(len(start), late * n_times))
         notes.append(
@@ -48,6 +55,19 @@ def matched_to_control(data: Transformed, control: str) -> tuple[Transformed, st
         notes.append(f"Warning: left out the times {listed(lost)}, which the control lacks.")
     matched = data.take(column[kept], slot[kept])
     return matched._replace(notes=[*data.notes, *notes]), None if is_start else control
+
+
+def _require_same_times(cube: Cube, control: str) -> None:
+    if cube.time_labels is None:
+        return
+    own = cube.time_labels[cube.samples.index(control)]
+    for sample, labels in zip(cube.samples, cube.time_labels, strict=True):
+        for ours, theirs in zip(labels, own, strict=True):
+            if ours and theirs and len(order_times([ours, theirs]).labels) > 1:
+                raise InputError(
+                    f"the `control` must be measured at the same times, but it has {theirs} where "
+                    f"{sample!r} has {ours}. Name the column of real times with `time`."
+                )
 
 
 def lone_start(cube: Cube) -> str | None:

@@ -1,5 +1,6 @@
 """What the values say about the libraries: their weights, and doubts about the design."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ _GENES_FOR_DOUBTS = 1000
 _MUCH_OF_THE_SPREAD = 0.2
 # A sample looks flat if its genes vary over time this share as much as those of another.
 _NEARLY_FLAT = 0.25
+_ABOVE_NOISE = 1.2
+_CONTROL = re.compile(r"(control|ctr?l?|mock|sham|untreated|unstim\w*|vehicle|dmso|pbs)s?", re.I)
 _MOST_CONTROLS, _MOST_SUSPECTS_LISTED = 2, 8
 
 
@@ -55,6 +58,12 @@ def judge_libraries(
     ]
     if len(remarks) > len(notes):
         notes.append(f"Warning: columns.tsv names {len(remarks) - len(notes)} more such libraries.")
+    if len(lone := np.flatnonzero(np.bincount(design.condition, design.is_counted) == 1)):
+        names = np.compress(np.isin(design.condition, lone) & design.is_counted, cube.column_names)
+        notes.append(
+            f"Warning: the libraries {listed(names)} have no replicate, so their quality cannot be "
+            "checked. A change that shows only there may be a fault of the library."
+        )
     notes += _on_other_columns(cube, roles, model)
     notes += _on_flat_samples(cube, model) if roles.control is None else []
     return Libraries(weights, [remarks.get(at, "") for at in design.original]), notes
@@ -102,12 +111,17 @@ def _on_flat_samples(cube: Cube, model: LinearModel) -> list[str]:
             whole = (fit.totals[:, own] > 0).all(axis=1)
             noise = model.prior.variance[whole] * (1 / fit.totals[whole][:, own]).mean(axis=1)
             spread = fit.means[whole][:, own].var(axis=1, ddof=1)
-            changes[sample] = np.sum(spread - noise) if spread.sum() > 2 * noise.sum() else 0
+            changes[sample] = (
+                np.sum(spread - noise) if spread.sum() > _ABOVE_NOISE * noise.sum() else 0
+            )
     is_flat = changes < _NEARLY_FLAT * np.fmax.reduce(changes)
+    is_named = np.array([bool(_CONTROL.fullmatch(each)) for each in cube.samples])
+    if (is_named := is_named & (changes < np.fmax.reduce(changes))).any():
+        is_flat = is_named
     if not 0 < is_flat.sum() <= _MOST_CONTROLS:
         return []
     return [
-        f"Far less changes over time in {listed(np.compress(is_flat, cube.samples))} than in "
+        f"Less changes over time in {listed(np.compress(is_flat, cube.samples))} than in "
         f"{cube.samples[np.nanargmax(changes)]!r}. If that is an untreated control, name it with "
         "`control`, so that its drift is not taken for a response."
     ]

@@ -103,6 +103,7 @@ def prepare(
     transformed, asked = apply_steps(cube, steps), roles or RoleRequest()
     if asked.control is None and needs.start:
         asked = replace(asked, control=lone_start(cube))
+    named = asked.control
     if asked.control is not None:
         transformed, control = matched_to_control(transformed, asked.control)
         asked = replace(asked, control=control)
@@ -111,6 +112,7 @@ def prepare(
     notes, cube = transformed.notes + notes, transformed.cube
     reasons = reasons_to_set_aside(transformed, steps["min_expression"], over_time=needs.over_time)
     used, remarks = resolve_roles(cube, asked) if needs.design else (Roles(), [])
+    used = replace(used, start=named if used.control is None else None)
     design, libraries = used.design(cube), Libraries(Weights(np.ones(len(cube.slots))))
     notes += remarks
     if needs.design and given_errors is None:

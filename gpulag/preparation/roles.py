@@ -52,7 +52,8 @@ class RoleRequest:
         """What repeats a run, and takes no default that the run did not."""
         adjust = [*parameters.get("adjust", ()), _OFF]
         subject = parameters.get("subject") or _OFF
-        return cls(parameters.get("control"), subject, adjust, parameters.get("covariate", ()))
+        control = parameters.get("start", parameters.get("control"))
+        return cls(control, subject, adjust, parameters.get("covariate", ()))
 
     @property
     def names_columns(self) -> bool:
@@ -69,11 +70,14 @@ class Roles:
     covariate: Sequence[str] = ()
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each of those columns, its cell for each library."""
+    start: str | None = None
+    """A sample with only the first time, whose libraries became the others' start."""
 
     @property
     def parameters(self) -> dict[str, Any]:
         lists = {"adjust": list(self.adjust), "covariate": list(self.covariate)}
-        return {"control": self.control, "subject": self.subject} | lists
+        start = {} if self.start is None else {"start": self.start}
+        return {"control": self.control, "subject": self.subject} | lists | start
 
     def design(self, cube: Cube) -> Design:
         sample, time = np.divmod(cube.slots, len(cube.times))
@@ -82,7 +86,7 @@ class Roles:
         return Design(
             sample,
             time,
-            first_listings(cube.columns, time),
+            _originals(cube, time),
             effects,
             None if self.subject is None else _subjects(self.labels[self.subject]),
             None if self.control is None else cube.samples.index(self.control),
@@ -128,7 +132,7 @@ def resolve_roles(cube: Cube, request: RoleRequest) -> tuple[Roles, list[str]]:
             roles = wider
     used = [*roles.adjust, *roles.covariate, *filter(None, [roles.subject])]
     roles = replace(roles, labels={name: labels[name] for name in used})
-    return roles, _describe(roles, design) + notes
+    return roles, _describe(roles, design) + notes + _on_copies(cube, design)
 
 
 def as_numbers(cells: Sequence[str]) -> Array:
@@ -140,6 +144,14 @@ def as_numbers(cells: Sequence[str]) -> Array:
 def standardised(numbers: Array) -> Array:
     """[library, 1]"""
     return ((numbers - numbers.mean()) / (numbers.std() or 1))[:, None]
+
+
+def _originals(cube: Cube, time: Array) -> Array:
+    """One pasted column is a slip, so another condition's copies count only if all of it is."""
+    original, own = first_listings(cube.columns, time), np.arange(len(time))
+    names = np.array(cube.column_names)
+    is_meant = (cube.slots == cube.slots[original]) | (names == names[original])
+    return np.where(is_meant | ~np.isin(cube.slots, cube.slots[original == own]), original, own)
 
 
 def _subjects(cells: Sequence[str]) -> Array:
@@ -198,6 +210,20 @@ def _describe(roles: Roles, design: Design) -> list[str]:
     if removed := [*roles.adjust, *roles.covariate]:
         notes.append(f"Removed the effects of {listed(removed)} from each gene, by least squares.")
     return notes
+
+
+def _on_copies(cube: Cube, design: Design) -> list[str]:
+    names, original = cube.column_names, first_listings(cube.columns, design.time)
+    copies = [at for at, first in enumerate(original) if names[at] != names[first]]
+    wordings = {
+        False: "The columns {} are copies of {}, so they count once.",
+        True: "Warning: the columns {} are copies of {}, which are in another condition.",
+    }
+    return [
+        wording.format(listed(names[at] for at in some), listed(names[original[at]] for at in some))
+        for is_counted, wording in wordings.items()
+        if (some := [at for at in copies if design.is_counted[at] == is_counted])
+    ]
 
 
 def require_sample(cube: Cube, option: str, name: str | None) -> None:

@@ -54,7 +54,8 @@ def read_cube(
         time: The sheet's column of times. Columns that agree in `by` and `time` are replicates.
         time_label: A column of real times to show, where samples share steps but not clocks.
         layer: For AnnData, a layer to read in place of `X`.
-        aligned: Refuse samples that were measured at different times. Only `cluster` can use them.
+        aligned: Refuse samples that were measured at different times. `mine` needs that, and
+            so does `find_modules` unless it has a `control`.
         gene_column: The column of gene names, if it is not the first.
         value_column: The column of values in a long table. In a wide one, the word that starts or
             ends the names of the columns to read, such as iBAQ.

@@ -55,7 +55,7 @@ def order_times(labels: list[str]) -> TimeAxis:
     axis = sorted(set(values))
     position = {label: axis.index(value) for label, value in zip(spellings, values, strict=True)}
     is_uneven = len({later - earlier for earlier, later in pairwise(axis)}) > 1
-    notes = ["Times are unevenly spaced: `mine` counts its lags in steps."] * is_uneven
+    notes = ["Times are unevenly spaced. Only gpulag mine counts lags in steps."] * is_uneven
     return TimeAxis([spellings[values.index(value)] for value in axis], position, notes)
 
 

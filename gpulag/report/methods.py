@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from gpulag.report.groups import Family
-from gpulag.wording import counted
+from gpulag.wording import counted, joined
 
 _REFERENCES = {
     "An et al. 2006": "An L, Riddle NC, Birchler JA, Doerge RW (2006). Clustering a series of "
@@ -28,7 +28,6 @@ _REFERENCES = {
     "Xu et al. 2009": "Xu X, Lu Y, Tan KL, Tung AKH (2009). Finding time-lagged 3D clusters. IEEE "
     "International Conference on Data Engineering.",
 }
-_MOST_NAMES = 30
 
 
 class Methods(NamedTuple):
@@ -101,7 +100,7 @@ def _preparation(run: Mapping[str, Any]) -> list[str]:
         "transformed to log2(x + 1)": is_logged,
     }
     done = [step for step, is_done in steps.items() if is_done]
-    sentences = [f"Values were {_joined(done) or 'used as given'}."]
+    sentences = [f"Values were {joined(done) or 'used as given'}."]
     if least := options.get("min_expression"):
         sentences.append(f"Genes below {least:g} in every condition were set aside.")
     if _has_gene_list(run):
@@ -120,9 +119,9 @@ def _linear_model(run: Mapping[str, Any]) -> list[str]:
     if subject := options.get("subject"):
         sentences.append(f"The model allowed for repeated measures of each subject ({subject}).")
     if factors := options.get("adjust"):
-        sentences.append(f"The effects of {_joined(factors)} were removed by least squares.")
+        sentences.append(f"The effects of {joined(factors)} were removed by least squares.")
     if covariates := options.get("covariate"):
-        sentences.append(f"The linear effects of {_joined(covariates)} were removed as covariates.")
+        sentences.append(f"The linear effects of {joined(covariates)} were removed as covariates.")
     if run.get("library_weights"):
         sentences.append(
             "Each library was weighted by its quality (Ritchie et al. 2006), and each value by the "
@@ -244,23 +243,17 @@ def _found(family: Family) -> str:
 
 def _steps(run: Mapping[str, Any]) -> list[str]:
     sources, seconds = (
-        _joined([each["name"] for each in run["inputs"]]),
+        joined([each["name"] for each in run["inputs"]]),
         sum(run["timings"].values()),
     )
     has_time = len(run["times"]) > 1
     return [
         f"Read {counted(run['shape'][0], 'gene')} in {_design(run)}, from {sources}.",
-        f"{'Samples' if has_time else 'Conditions'}: {_joined(run['samples'])}.",
-        *[f"Times: {_joined(run['times'])}."] * has_time,
+        f"{'Samples' if has_time else 'Conditions'}: {joined(run['samples'])}.",
+        *[f"Times: {joined(run['times'])}."] * has_time,
         *map(with_flags, run["notes"]),
         f"It ran with {run['backend']} on {run['hardware']}, in {seconds:.1f} s.",
     ]
-
-
-def _joined(names: list[str]) -> str:
-    if len(names) > _MOST_NAMES:
-        names = [*names[:_MOST_NAMES], f"{len(names) - _MOST_NAMES:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _in_words(value: Any) -> str:

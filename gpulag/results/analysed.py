@@ -130,7 +130,8 @@ class Analysed(ABC):
         again = apply_steps(cube, steps)
         asked = RoleRequest.recorded(run["parameters"])
         if asked.control is not None:
-            again, _ = matched_to_control(again, asked.control)
+            again, control = matched_to_control(again, asked.control)
+            asked = replace(asked, control=control)
         reasons = reasons_to_set_aside(again, steps["min_expression"], over_time=True)
         roles, _ = resolve_roles(again.cube, asked)
         measured = Measured(again.cube, reasons, value_label(steps), roles)

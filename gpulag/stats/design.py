@@ -33,10 +33,6 @@ class Design:
     subject: Array | None = None
     control: int | None = None
 
-    @classmethod
-    def plain(cls, sample: Array, time: Array) -> Self:
-        return cls(sample, time, np.arange(len(sample)))
-
     @cached_property
     def is_counted(self) -> Array:
         return self.original == np.arange(len(self.original))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulag.limits import require_memory
 from gpulag.stats.design import Terms, indicators
 from gpulag_backends import Array, Backend, NumpyBackend
 
@@ -47,6 +48,9 @@ class Fit(NamedTuple):
 
 def least_squares(backend: Backend, values: Array, weights: Array, terms: Terms) -> Fit:
     """Fit `values[gene, library]`, in which a gap has a weight of 0. All arrays are the host's."""
+    n_effects = terms.columns.shape[1]
+    n_bytes = 16 * len(values) * n_effects * (n_effects + terms.groups.max())
+    require_memory(f"a fit of {n_effects:,} subjects and effects", n_bytes, "genes or subjects")
     member = backend.to_device(indicators(terms.groups))
     columns = backend.to_device(terms.columns)
 

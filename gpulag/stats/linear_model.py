@@ -119,9 +119,8 @@ class LinearModel:
         (values, unscaled), noise = self.estimate(contrasts, genes), self.noise
         scales = noise.chances[genes] * noise.variances[genes]
         covariance = unscaled * scales.sum(axis=1)[:, None, None]
-        if noise.shared is not None:
-            loadings = self._loadings(contrasts)
-            covariance += np.tensordot(scales, loadings.T @ noise.shared @ loadings, 1)
+        if noise.blocks is not None:
+            covariance += np.tensordot(scales, noise.blocks.within(self._loadings(contrasts)), 1)
         return values, covariance
 
     def each_unscaled(self, contrasts: Array) -> tuple[Array, Array]:
@@ -138,10 +137,10 @@ class LinearModel:
         """Each contrast on its own, as one t distribution with the mixture's first two moments."""
         (values, unscaled), noise = self.each_unscaled(contrasts), self.noise
         sizes = np.ones((1, len(contrasts)))
-        if noise.shared is not None:
+        if noise.blocks is not None:
             loadings = self._loadings(contrasts)
             loadings /= np.maximum(np.linalg.norm(loadings, axis=0), RIDGE)
-            sizes = 1 + np.sum(loadings * (noise.shared @ loadings), axis=1)
+            sizes = 1 + noise.blocks.within(loadings).diagonal(axis1=1, axis2=2)
         mean, square = ((noise.chances * noise.variances**n) @ sizes**n for n in (1, 2))
         df = 2 / (2 / noise.df[:, None] + np.maximum(square / mean**2 - 1, 0))
         return Measures(values, unscaled * mean, df)
@@ -156,17 +155,19 @@ class LinearModel:
 
     def explained(self, contrasts: Array) -> tuple[Array, Array]:
         """The contrasts' sum of squares, and how many of them a gene's gaps leave known."""
-        return self._over_tiles(
+        squares, df = self._over_tiles(
             lambda genes: _wald(self.backend, self.estimate(contrasts, genes)), len(contrasts)
         )
+        return squares, df - (len(contrasts) - np.linalg.matrix_rank(contrasts))
 
     def test(self, contrasts: Array) -> Array:
         """The p-value that all these contrasts are 0. NaN if none is known."""
         squares, df = self.explained(contrasts)
 
         def tested() -> tuple[Array, Array]:
-            basis, triangle = np.linalg.qr(self._loadings(contrasts))
-            return basis, np.nan_to_num(self.each_unscaled(contrasts)[0]) @ np.linalg.pinv(triangle)
+            basis, sizes, axes = np.linalg.svd(self._loadings(contrasts), full_matrices=False)
+            kept, values = sizes > RIDGE, np.nan_to_num(self.each_unscaled(contrasts)[0])
+            return basis[:, kept], values @ axes[kept].T / sizes[kept]
 
         return self._p_values(squares, df, tested)
 
@@ -201,11 +202,11 @@ class LinearModel:
 
         noise = self.noise
         ratios = (squares / np.maximum(df, 1))[:, None] / noise.variances
-        if noise.shared is not None:
+        if noise.blocks is not None:
             basis, places = tested()
             units = places / np.maximum(np.linalg.norm(places, axis=1, keepdims=True), RIDGE)
-            for ratio, shared in zip(ratios.T, noise.shared, strict=True):
-                inverse = np.linalg.inv(np.eye(basis.shape[1]) + basis.T @ shared @ basis)
+            for ratio, shared in zip(ratios.T, noise.blocks.within(basis), strict=True):
+                inverse = np.linalg.inv(np.eye(basis.shape[1]) + shared)
                 ratio *= np.vecdot(units @ inverse, units)
         gene, case = np.nonzero((noise.chances > _LEAST_CHANCE) & (df > 0)[:, None])
         tails = fdtrc(share * df[gene], share * noise.df[gene], ratios[gene, case])
@@ -232,6 +233,8 @@ def _estimate(fit: Fit, contrasts: Array, genes: Array | slice) -> Estimates:
     if of_effects.size:
         loadings = of_effects - of_means @ fit.imbalance[genes][:, used]
         unscaled += loadings @ fit.inverse[genes] @ loadings.mT
+    # Conditions that share their libraries differ by exactly 0, which would leave no inverse.
+    unscaled += RIDGE * np.eye(len(contrasts))
     return Estimates(values, unscaled)
 
 
@@ -241,7 +244,7 @@ def _wald(backend: Backend, estimates: Estimates) -> tuple[Array, Array]:
     is_known = unscaled.diagonal(axis1=1, axis2=2) < UNKNOWN
     df, has_gaps = is_known.sum(axis=1), ~is_known.all(axis=1)
     if values.shape[1] == 1:
-        return values[:, 0] ** 2 / np.maximum(unscaled[:, 0, 0], RIDGE), df
+        return values[:, 0] ** 2 / unscaled[:, 0, 0], df
     df[has_gaps] = np.count_nonzero(np.linalg.eigvalsh(unscaled[has_gaps]) < UNKNOWN, axis=1)
     values = backend.to_device(values)
     solved = backend.xp.linalg.inv(backend.to_device(unscaled)) @ values[:, :, None]

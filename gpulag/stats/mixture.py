@@ -9,7 +9,7 @@ _MOST_GENES = 2000
 
 
 def representative(key: Array, most: int = _MOST_GENES) -> Array:
-    """Enough genes to estimate what all share, evenly spaced in `key`, so that order is nothing."""
+    """Enough genes to estimate what all share, evenly spaced in `key` and not in the table."""
     return np.argsort(key, kind="stable")[:: 1 + (len(key) - 1) // most]
 
 

@@ -7,7 +7,7 @@ differ in this, so each gets a posterior over a few covariances between the libr
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,11 +23,56 @@ _FEWEST_GENES = 0.5
 _ZERO = 1e-9
 
 
-class Covariances(NamedTuple):
-    """Each is the identity plus a `shared` part, for libraries that are scaled to equal noise."""
+class Blocks(NamedTuple):
+    """Covariances that join only the libraries of one subject, scaled to equal noise."""
 
-    shared: Array | None
-    """[covariance, library, library]. None without subjects."""
+    libraries: Array
+    """[subject, place]. A subject with fewer libraries is padded with -1."""
+    shared: Array
+    """[covariance, subject, place, place]: what each adds to the identity."""
+
+    @classmethod
+    def candidates(cls, design: Design, roots: Array) -> Self:
+        assert design.subject is not None
+        own = [np.flatnonzero(design.subject == each) for each in np.unique(design.subject)]
+        most = max(map(len, own))
+        at = np.array([np.pad(each, (0, most - len(each)), constant_values=-1) for each in own])
+
+        def paired(values: Array, operation: np.ufunc) -> Array:
+            return operation(values[at][:, :, None], values[at][:, None, :])
+
+        is_real = (at >= 0)[:, :, None] & (at >= 0)[:, None, :]
+        time, same_sample = design.time / max(design.time.max(), 1), paired(design.sample, np.equal)
+        courses = paired(time, np.multiply), paired(time, np.minimum)  # a line, and a random walk
+        is_in_one_sample = np.bincount(design.original)[design.original] == 1
+        kinds = [
+            paired(time, np.equal),
+            same_sample & paired(is_in_one_sample, np.logical_and),
+            *(course * scope for scope in (1, same_sample) for course in courses),
+        ]
+        # Many are alike in a given design, or are just a library's own noise or a subject's level.
+        masked = (1.0 * each * is_real for each in kinds)
+        distinct = {each.tobytes(): each for each in masked if np.triu(each, 1).any()}
+        distinct.pop((1.0 * is_real).tobytes(), None)
+        drifts = [0.0, *(size * kind for kind in distinct.values() for size in _SIZES)]
+        levels = [0.0, *_SIZES] if design.is_nested else [0.0]
+        shared = np.array([level * is_real + drift for level, drift in product(levels, drifts)])
+        return cls(at, shared * paired(roots, np.multiply))
+
+    def by_subject(self, columns: Array) -> Array:
+        """From `[library, column]` to `[subject, place, column]`."""
+        return columns[self.libraries] * (self.libraries >= 0)[:, :, None]
+
+    def within(self, basis: Array) -> Array:
+        """[covariance, direction, direction]: the shared parts, along the columns of `basis`."""
+        blocks, shape = self.by_subject(basis), (self.libraries.size, basis.shape[1])
+        flat = blocks.reshape(shape)
+        return np.array([flat.T @ (each @ blocks).reshape(shape) for each in self.shared])
+
+
+class Covariances(NamedTuple):
+    blocks: Blocks | None
+    """None without subjects."""
     chances: Array
     """[gene, covariance]"""
     variances: Array
@@ -45,24 +90,36 @@ def subject_covariances(
     prior_of: Callable[[Array, Array], Prior],
 ) -> Covariances:
     """`deviations[gene, library]` are residuals with `df`, plus the subjects' levels."""
-    roots, whole = np.sqrt(weights), np.hstack([indicators(terms.groups), terms.columns])
+    roots, columns = np.sqrt(weights), np.hstack([indicators(terms.groups), terms.columns])
+    blocks, n_counted = Blocks.candidates(design, roots), np.count_nonzero(weights)
     # Only between nested subjects do the levels matter, and only there do they count as noise.
     n_kept = design.subject_effects.shape[1] * design.is_nested
-    within = _residual_basis(whole, roots)
-    basis = _residual_basis(whole[:, : whole.shape[1] - n_kept], roots)
-    shared = np.array([roots[:, None] * each * roots for each in _candidates(design)])
-    factors = np.linalg.cholesky(np.eye(basis.shape[1]) + basis.T @ shared @ basis)
-    whiteners = np.linalg.solve(factors, basis.T * roots)
-    log_sizes = np.log(factors.diagonal(axis1=1, axis2=2)).mean(axis=1)
-    residuals, whole_df = deviations @ (roots[:, None] * within), df + n_kept
-    some = representative(np.vecdot(residuals, residuals))
+    whole = _orthonormal(roots[:, None] * columns)
+    fixed = _orthonormal(roots[:, None] * columns[:, : columns.shape[1] - n_kept])
+    scaled, whole_df = deviations * roots, df + n_kept
+    scaled -= scaled @ fixed @ fixed.T
+    residuals = scaled - scaled @ whole @ whole.T
+    variances = np.vecdot(residuals, residuals) / np.maximum(df, 1)
+    some = representative(variances)
 
-    def squares_of(genes: Array | slice, case: int) -> Array:
-        whitened = deviations[genes] @ whiteners[case].T
-        return np.vecdot(whitened, whitened)
+    # Restricted maximum likelihood: whiten, and project out the fixed effects again.
+    factors = np.linalg.cholesky(np.eye(blocks.libraries.shape[1]) + blocks.shared)
+    whiteners = np.linalg.inv(factors)
+    whitened = whiteners @ blocks.by_subject(fixed)
+    bases, triangles = np.linalg.qr(whitened.reshape(len(whiteners), -1, fixed.shape[1]))
+    log_sizes = np.log(factors.diagonal(axis1=2, axis2=3)).sum(axis=(1, 2))
+    log_sizes += np.log(np.abs(triangles.diagonal(axis1=1, axis2=2))).sum(axis=1)
+    log_sizes /= n_counted - fixed.shape[1]
 
-    of_all = cache(partial(squares_of, slice(None)))
-    of_some = np.column_stack([squares_of(some, case) for case in range(len(shared))])
+    def squares_of(genes: Array, case: int) -> Array:
+        white = (whiteners[case] @ genes).reshape(bases.shape[1], -1)
+        fitted = bases[case].T @ white
+        return np.abs(np.einsum("lg,lg->g", white, white) - np.einsum("eg,eg->g", fitted, fitted))
+
+    of_all, few = cache(partial(squares_of, blocks.by_subject(scaled.T))), scaled[some].T
+    of_some = np.column_stack(
+        [*map(partial(squares_of, blocks.by_subject(few)), range(len(bases)))]
+    )
 
     def judge(prior: Prior, sizes: Array) -> tuple[Covariances, Array]:
         """`sizes` scale the prior for each covariance. Returns the genes' own variances too."""
@@ -70,52 +127,27 @@ def subject_covariances(
         total_df = prior_df + whole_df[:, None]
 
         def evidence(genes: Array | slice, used: Array, squares: Array) -> tuple[Array, Array]:
-            variances = prior_df * prior.variance[genes, None] * sizes[used] + squares
-            variances /= total_df[genes]
-            logs = prior_df * np.log(sizes[used]) - total_df[genes] * np.log(variances)
-            return logs / 2 - whole_df[genes, None] * log_sizes[used], variances
+            moderated = prior_df * prior.variance[genes, None] * sizes[used] + squares
+            moderated /= total_df[genes]
+            logs = prior_df * np.log(sizes[used]) - total_df[genes] * np.log(moderated)
+            return logs / 2 - whole_df[genes, None] * log_sizes[used], moderated
 
         if prior_df:  # there are other genes to learn from
             shares = mixture_shares(evidence(some, shares > 0, of_some)[0])
             shares[shares < min(_FEWEST_GENES / len(some), shares.max())] = 0
         used = shares > 0
         squares = np.column_stack([of_all(case) for case in np.flatnonzero(used)])
-        logs, variances = evidence(slice(None), used, squares)
-        chances = posterior_chances(logs, shares[used])
-        own = np.vecdot(chances, squares) / np.maximum(whole_df, 1)
-        return Covariances(shared[used], chances, variances, total_df[:, 0]), own
+        logs, moderated = evidence(slice(None), used, squares)
+        chances, kept = posterior_chances(logs, shares[used]), blocks.shared[used]
+        found = Covariances(blocks._replace(shared=kept), chances, moderated, total_df[:, 0])
+        return found, np.vecdot(chances, squares) / np.maximum(whole_df, 1)
 
     # The residuals hold the drift too. They give a first prior, and that a prior without it.
-    own_shares = 1 / (1 + np.einsum("cij,ij->c", shared, within @ within.T) / within.shape[1])
-    _, own = judge(prior_of(np.vecdot(residuals, residuals) / np.maximum(df, 1), df), own_shares)
-    return judge(prior_of(own, whole_df), np.ones(len(shared)))[0]
+    drifts = np.linalg.trace(blocks.shared).sum(axis=1) - np.linalg.trace(blocks.within(whole))
+    _, own = judge(prior_of(variances, df), 1 / (1 + drifts / (n_counted - whole.shape[1])))
+    return judge(prior_of(own, whole_df), np.ones(len(drifts)))[0]
 
 
-def _candidates(design: Design) -> list[Array]:
-    assert design.subject is not None
-    time = design.time / max(design.time.max(), 1)
-    same_subject = design.subject[:, None] == design.subject
-    same_series = same_subject & (design.sample[:, None] == design.sample)
-    line, walk = np.outer(time, time), np.minimum.outer(time, time)
-    is_own = np.bincount(design.original)[design.original] == 1
-    kinds = [
-        same_subject & (design.time[:, None] == design.time),
-        same_series & np.outer(is_own, is_own),
-        *(same * course for same in (same_subject, same_series) for course in (line, walk)),
-    ]
-    # Many are alike in a given design, or are just a library's own noise or a subject's level.
-    distinct = {each.astype(float).tobytes(): each for each in kinds if np.triu(each, 1).any()}
-    distinct.pop(same_subject.astype(float).tobytes(), None)
-    drifts = [0.0, *(size * kind for kind in distinct.values() for size in _SIZES)]
-    levels = [0.0, *_SIZES] if design.is_nested else [0.0]
-    return [level * same_subject + drift for level, drift in product(levels, drifts)]
-
-
-def _residual_basis(columns: Array, roots: Array) -> Array:
-    """[library, direction]: orthonormal, for libraries that are scaled to equal noise."""
-    counted = roots > 0
-    axes, sizes, _ = np.linalg.svd((roots[:, None] * columns)[counted])
-    axes = axes[:, np.count_nonzero(sizes > _ZERO) :]
-    basis = np.zeros((len(roots), axes.shape[1]))
-    basis[counted] = axes
-    return basis
+def _orthonormal(columns: Array) -> Array:
+    axes, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return axes[:, sizes > _ZERO]

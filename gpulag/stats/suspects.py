@@ -12,12 +12,14 @@ from gpulag.stats.weights import Weights
 from gpulag_backends import Array, NumpyBackend
 
 # A swap shows only in the genes that change, so those that vary most are judged on their own.
-_TELLING_GENES = 500
+_TELLING_GENES, _FEWEST_GENES = 500, 20
 # A library is suspect if its variance is this many times the usual one: in all genes, in the
 # telling ones, or in those if it also resembles another condition.
 _ODD_OVERALL, _ODD_IN_TELLING, _ODD_IF_LIKE_ANOTHER = 5, 10, 4
 # The ratio of two variances that counts as a clear difference.
 _CLEARLY = 2
+# Of the distance between the quartiles.
+_SPREADS_OUT = 2.5
 # A correlation.
 _ALIKE = 0.5
 
@@ -31,7 +33,7 @@ class Suspect(NamedTuple):
 def weigh_libraries(
     values: Array, design: Design, log_depths: Array | float = 0.0
 ) -> tuple[Weights, list[Suspect]]:
-    """A suspect is left out, since no one weight suits the genes that it spoils and the others.
+    """A wrong library is left out, since no one weight suits the genes that it spoils and the rest.
 
     Of two replicates that disagree, either may be at fault, so both stay with a low weight.
     """
@@ -39,8 +41,8 @@ def weigh_libraries(
     weights = Weights(np.ones(len(condition)), log_depths).with_trend(some, design)
     weights = weights.with_quality(some, design)
     model = LinearModel.of(NumpyBackend.open(1), _most_varied(values, weights), design, weights)
-    if not model.has_errors:
-        return weights, []
+    if len(values) < _FEWEST_GENES or not model.has_errors:
+        return weights.balanced(design), []
     # A subject that goes its own way is evidence of how subjects differ, and must count in full.
     is_subjects = _is_shared_by_subject(model)
     weights = weights._replace(libraries=np.maximum(weights.libraries, is_subjects))
@@ -49,19 +51,23 @@ def weigh_libraries(
     usual, nearest = np.median(own[own > 0]), distances.min(axis=1)
     oddness = own / usual
     is_like_another = (_CLEARLY * nearest < own) & (nearest < _ODD_IF_LIKE_ANOTHER * usual)
-    is_odd = oddness > np.where(is_like_another, _ODD_IF_LIKE_ANOTHER, _ODD_IN_TELLING)
-    is_odd |= (1 / weights.libraries > _ODD_OVERALL) & (own > 0)
+    is_wrong = oddness > np.where(is_like_another, _ODD_IF_LIKE_ANOTHER, _ODD_IN_TELLING)
+    is_odd = is_wrong | ((1 / weights.libraries > _ODD_OVERALL) & (own > 0))
 
     # A condition may be noisy throughout, which is no fault of one library.
     variances, least = np.maximum(oddness, 1 / weights.libraries), np.full(len(condition), np.inf)
     np.minimum.at(least, condition[own > 0], variances[own > 0])
+    # Nor is any library at fault if many differ as widely.
+    logs = np.log(oddness[own > 0])
+    spread = np.diff(np.quantile(logs, [0.25, 0.75]))
+    is_odd &= np.log(variances) > np.median(logs) + _SPREADS_OUT * spread
     is_pair = np.bincount(condition, own > 0)[condition] == 2
     named = np.flatnonzero(
         is_odd & ~is_subjects & (is_pair | (variances > _CLEARLY * least[condition]))
     )
-    libraries = weights.balanced(design).libraries
-    doubted = np.where(is_like_another, 1 / variances, libraries)
-    libraries[named] = np.where(is_pair, doubted, 0)[named]
+    libraries = weights.tempered(some, design).balanced(design).libraries
+    doubted = np.where(is_like_another, 1 / variances, weights.libraries)
+    libraries[named] = np.where(is_wrong & ~is_pair, 0, doubted)[named]
     like = np.unique(condition, return_index=True)[1][distances.argmin(axis=1)].tolist()
     suspects = [Suspect(at, like[at] if is_like_another[at] else None) for at in named.tolist()]
     return weights._replace(libraries=libraries[design.original]), suspects
@@ -88,7 +94,11 @@ def _distances(model: LinearModel, weights: Weights) -> Array:
     """[library, condition]: mean squares. Its own is without it, and 0 if it has no replicate."""
     fit, condition = model.fit, model.design.condition
     levels = np.nan_to_num(model.levels)[:, None]
-    precision = (model.weights > 0) / weights.trend(levels)
+    trend, squares = weights.trend(levels), fit.residuals**2
+    variances = trend * np.median(squares.mean(axis=1, keepdims=True) / trend)
+    # So that one wild value cannot condemn its library.
+    variances = np.maximum(variances, 2 * squares.max(axis=1, keepdims=True) / len(squares))
+    precision = (model.weights > 0) / np.where(variances > 0, variances, np.inf)
     values = np.nan_to_num(fit.adjusted(model.values, model.terms) - levels)
     is_known = 1.0 * (fit.totals > 0)
     means = (fit.means - levels) * is_known

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpulag.stats.design import Design, Terms, indicators
-from gpulag.stats.least_squares import least_squares
+from gpulag.stats.least_squares import fit_of_libraries, least_squares
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.mixture import representative
 from gpulag.stats.moderation import fit_prior, moderate
@@ -13,7 +13,7 @@ from gpulag_backends import Array, NumpyBackend
 
 _ROUNDS = 6
 _TREND_POINTS = 64
-_ZERO = 1e-9
+_ZERO, _LEAST_LEFT = 1e-9, 1e-3
 # Of three replicates, the middle one could else take nearly all the weight.
 _MOST_WEIGHT = 2.0
 _CLEARLY_NOISIER = 2.0
@@ -85,6 +85,28 @@ class Weights(NamedTuple):
             found = found._replace(libraries=libraries)
         return found
 
+    def tempered(self, values: Array, design: Design) -> Self:
+        """Shrink the libraries' weights together, as far as they could differ by luck.
+
+        Noise in a library moves many genes together, so thousands may be worth only a few. Two
+        replicates can then agree by chance, and their condition would seem precise.
+        """
+        weights = self.of_values(values, design.condition) * design.is_counted
+        fit = least_squares(NumpyBackend.open(1), values, weights, design.full)
+        sizes = np.sqrt(np.where(fit.squares > 0, fit.squares, np.inf))
+        found = fit.residuals * np.sqrt(weights) / sizes[:, None]
+        libraries = self.libraries * design.is_counted
+        expected = fit_of_libraries(libraries, design.full).residuals * np.sqrt(libraries)
+        is_judged = (expected.diagonal() > _LEAST_LEFT) & found.any(axis=0)
+        if np.count_nonzero(is_judged) < 3:
+            return self
+        apart = _cosines(found[:, is_judged]) - _cosines(expected[:, is_judged])
+        is_other = design.condition[is_judged, None] != design.condition[is_judged]
+        chance = np.sum(apart**2 * is_other) / max(is_other.sum(), 1)
+        df = np.ceil(expected.diagonal() / max(chance, 1 / len(found))).astype(np.int64)
+        variances = moderate(1 / self.libraries, df * is_judged)[design.original]
+        return self._replace(libraries=np.median(variances[is_judged]) / variances)
+
     def balanced(self, design: Design) -> Self:
         """Replicates count alike unless one is clearly noisier, as in Huber's (1964) estimator.
 
@@ -97,6 +119,11 @@ class Weights(NamedTuple):
             # So that their sum is still the precision of their mean.
             libraries[own] = shares * shares.sum() / np.sum(shares**2 / libraries[own])
         return self._replace(libraries=libraries[design.original] / np.median(libraries))
+
+
+def _cosines(columns: Array) -> Array:
+    units = columns / np.linalg.norm(columns, axis=0)
+    return units.T @ units
 
 
 def _slope_within_genes(expected: Array, residuals: Array) -> float:

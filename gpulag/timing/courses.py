@@ -7,7 +7,7 @@ import numpy as np
 
 from gpulag.stats.linear_model import LinearModel
 from gpulag.timing.curves import CurvePrior
-from gpulag.timing.landmarks import Dice, Landmarks, read_landmarks, summarise
+from gpulag.timing.landmarks import Deviates, Landmarks, read_landmarks, summarise
 from gpulag.timing.responses import Response, by_replicates, change_contrasts
 from gpulag.timing.series import Findings, Series, measure_changes, with_interval
 from gpulag.timing.smoothness import by_smoothness
@@ -31,7 +31,7 @@ def time_courses(
         if each is reference:
             yield first.findings
             continue
-        # The same dice for all other samples, so that their order changes nothing.
+        # The same random numbers for all other samples, so that their order changes nothing.
         timed = _time(model, each, tiles, fdr, np.random.default_rng([seed, 1]))
         timed.findings.timing["q_differs"] = _q_differs(model, each, reference)
         timed.findings.timing.update(_delays(model, timed, first, each, reference))
@@ -48,11 +48,11 @@ def _time(
     backend, times = model.backend, series.times
     contrasts = change_contrasts(model.design, series.sample, series.steps)
     response = _respond(model, contrasts, times)
-    prior, dice = CurvePrior.learn(backend, response), Dice.throw(len(times) - 1, rng)
+    prior, deviates = CurvePrior.learn(backend, response), Deviates.draw(len(times) - 1, rng)
 
     def time_tile(genes: slice) -> tuple[Array, ...]:
         posterior = prior.posterior(*response.of_genes(genes))
-        marks = read_landmarks(backend, posterior, times, dice)
+        marks = read_landmarks(backend, posterior, times, deviates)
         errors = backend.xp.sqrt(backend.xp.vecdot(posterior.root, posterior.root))
         on_host = backend.to_host(posterior.mean), backend.to_host(errors)
         return marks.half_time, *on_host, *(summarise(backend, each) for each in marks)

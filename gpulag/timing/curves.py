@@ -42,7 +42,7 @@ class CurvePrior:
         kernels = change_kernels(response.times)
         squares = np.nan_to_num(response.changes**2).mean(axis=1)
         some = representative(squares)
-        least = np.quantile(response.variances[some].min(axis=1), 0.1) / 10
+        least = np.quantile(np.median(response.variances[some], axis=1), 0.1) / 10
         sizes = np.geomspace(least, max(2 * squares.max(), 1000 * least), _SIZES)
 
         def evidence(tile: slice) -> Array:
@@ -82,4 +82,4 @@ class CurvePrior:
 def _log_evidence(backend: Backend, found: list[Spectrum], sizes: Array) -> Array:
     """[gene, kernel and size], against a flat line."""
     fits = (each.fit(backend, sizes) for each in found)
-    return backend.xp.concat([(explained - price) / 2 for explained, price in fits], axis=1)
+    return backend.xp.concat([(explained - penalty) / 2 for explained, penalty in fits], axis=1)

@@ -23,8 +23,8 @@ class Landmarks(NamedTuple):
     lasting: Array
 
 
-class Dice(NamedTuple):
-    """The random numbers behind the draws. All genes share them, so their order is nothing."""
+class Deviates(NamedTuple):
+    """The random numbers behind the draws. All genes share them, so their order does not matter."""
 
     curves: Array
     """[later time, draw]"""
@@ -32,7 +32,7 @@ class Dice(NamedTuple):
     peaks: Array
 
     @classmethod
-    def throw(cls, n_later: int, rng: np.random.Generator) -> Self:
+    def draw(cls, n_later: int, rng: np.random.Generator) -> Self:
         from scipy.special import ndtri
 
         # Each row has every quantile once, which steadies the ends of an interval.
@@ -42,9 +42,11 @@ class Dice(NamedTuple):
         return cls(ndtri(shares[2:]), ndtri(shares[0]), 2 * shares[1] - 1)
 
 
-def read_landmarks(backend: Backend, posterior: Posterior, times: Array, dice: Dice) -> Landmarks:
+def read_landmarks(
+    backend: Backend, posterior: Posterior, times: Array, deviates: Deviates
+) -> Landmarks:
     xp, n_later = backend.xp, posterior.mean.shape[1]
-    normal, crossings = backend.to_device(dice.curves), backend.to_device(dice.crossings)
+    normal, crossings = backend.to_device(deviates.curves), backend.to_device(deviates.crossings)
     mean, root = (xp.astype(each, xp.float32) for each in posterior)
     curves = [root[:, at, :] @ normal + mean[:, at, None] for at in range(n_later)]
     highest, peak = xp.abs(curves[0]), xp.zeros_like(curves[0])
@@ -73,8 +75,8 @@ def read_landmarks(backend: Backend, posterior: Posterior, times: Array, dice: D
     gaps, top = np.diff(times), xp.astype(peak, xp.int64)
     half_time = at_steps(times - times[0], steps) + share * at_steps(gaps, steps)
     # The true peak may lie anywhere nearer to this time than to its neighbours.
-    reach = np.where(dice.peaks > 0, np.append(gaps[1:], 0)[:, None], gaps[:, None]) / 2
-    moments = (times[1:, None] - times[0] + dice.peaks * reach).ravel()
+    reach = np.where(deviates.peaks > 0, np.append(gaps[1:], 0)[:, None], gaps[:, None]) / 2
+    moments = (times[1:, None] - times[0] + deviates.peaks * reach).ravel()
     peak_time = at_steps(moments, top * (DRAWS + 1) + backend.arange(DRAWS + 1))
     return Landmarks(change, half_time, peak_time, backend.fused(_lasting, curves[-1], change))
 

@@ -53,10 +53,10 @@ def time_rhythms(
     fdr: float,
 ) -> Iterator[Findings]:
     """For each of `series`. `model` has the harmonic terms."""
-    first, hours = _rhythm(model, _contrasts(model, reference)), period / (2 * np.pi)
+    first, hours = _rhythm(model, reference), period / (2 * np.pi)
     for each in series:
         contrasts = _contrasts(model, each)
-        rhythm = first if each is reference else _rhythm(model, contrasts)
+        rhythm = first if each is reference else _rhythm(model, each)
         is_rhythmic = rhythm.q_values <= fdr
         phases = hours * _around(rhythm.angle % (2 * np.pi), rhythm.angle_error)
         amplitudes = np.maximum(_around(rhythm.amplitude, rhythm.amplitude_error), 0)
@@ -81,15 +81,18 @@ def _waves(times: Array, period: float) -> Array:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _contrasts(model: LinearModel, series: Series) -> Array:
-    """A sample's cosine and sine, less the control's."""
+def _contrasts(model: LinearModel, series: Series, wave: int = 0) -> Array:
+    """A sample's cosine and sine, less the control's. Wave 1 is the day's."""
     n_samples = model.fit.means.shape[1]
-    pairs = np.eye(n_samples + model.terms.columns.shape[1])[n_samples : 3 * n_samples]
+    pairs = np.eye(n_samples + model.terms.columns.shape[1])[n_samples * (1 + 2 * wave) :][
+        : 2 * n_samples
+    ]
     pairs, control = pairs.reshape(n_samples, 2, -1), model.design.control
     return pairs[series.sample] - (0 if control is None else pairs[control])
 
 
-def _rhythm(model: LinearModel, contrasts: Array) -> _Rhythm:
+def _rhythm(model: LinearModel, series: Series) -> _Rhythm:
+    contrasts = _contrasts(model, series)
     waves, covariance = model.with_covariance(contrasts, slice(None))
     is_known = np.isfinite(model.each_unscaled(contrasts)[0]).all(axis=1)
     amplitude, angle = np.hypot(*waves.T), np.arctan2(waves[:, 1], waves[:, 0])
@@ -100,7 +103,12 @@ def _rhythm(model: LinearModel, contrasts: Array) -> _Rhythm:
     # If the error across reaches the centre, any phase is possible.
     sine = errors[1] / (amplitude + _TINY)
     angle_error = np.where(sine < 1, np.arcsin(np.minimum(sine, 1)), np.pi)
-    q_values = benjamini_hochberg(np.where(is_known, model.test(contrasts), np.nan))
+    p_values, n_terms = model.test(contrasts), model.terms.columns.shape[1]
+    if n_terms - model.design.nuisance.shape[1] > 2 * model.fit.means.shape[1]:
+        # A daily wave that is no pure cosine has a weaker part at 12 h, which is no rhythm.
+        daily = model.estimate(_contrasts(model, series, 1), slice(None)).values
+        p_values[np.hypot(*daily.T) > amplitude] = 1
+    q_values = benjamini_hochberg(np.where(is_known, p_values, np.nan))
     return _Rhythm(q_values, amplitude, errors[0], angle, angle_error + _TINY)
 
 
@@ -113,11 +121,12 @@ def _classes(ours: _Rhythm, theirs: _Rhythm, shift: Array, q_differs: Array, fdr
     gain = ours.amplitude - theirs.amplitude
     gain /= np.hypot(ours.amplitude_error, theirs.amplitude_error)
     here, there = ours.q_values <= fdr, theirs.q_values <= fdr
+    both, differs = here & there, q_differs <= fdr
     rules = {
-        "": ~(here | there) | np.isnan(ours.q_values + theirs.q_values),
-        "same": q_differs > fdr,
-        "lost": ~here & (gain < -1),
-        "gained": ~there & (gain > 1),
+        "lost": differs & there & ~here & (gain < 0),
+        "gained": differs & here & ~there & (gain > 0),
+        "": ~both,
+        "same": ~differs,
         "shifted": np.abs(shift) > np.abs(gain),
         "weaker": gain < 0,
     }

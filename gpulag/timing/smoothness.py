@@ -24,20 +24,21 @@ _N_FLAT = 1 + len(_SIZES)
 # The prior on a gene's noise: its degrees of freedom, and its size beside the trend. They are
 # few, since curves take up the noisiest genes, which makes the rest look too alike.
 _PRIOR_DF = 2.0, 3.5, 6.0
-_PRIOR_SIZES = 2.0 ** np.arange(-1, 2, 0.25)
+_PRIOR_SIZES = 2.0 ** np.arange(-2, 1, 0.25)
 # Twice the log of a likelihood ratio.
 _PLAINLY_BETTER = 6
 _GENES_FOR_PRIOR, _FLAT_GENES_DRAWN = 1000, 5000
 # Counted as flat in advance, so that a doubt goes against a change.
 _SHARE_FLAT, _GENES_FLAT = 0.1, 5
+_MOST_RISE = 1.5
 _ROUNDING = 1e-12
 
 
 class _Fits(NamedTuple):
     left: Array
     """[gene, kind of curve]: the sum of squares that it leaves."""
-    prices: Array
-    """Likewise: what its freedom costs, in log terms."""
+    penalties: Array
+    """Likewise: the log determinant of its covariance."""
     df: Array
     """[gene]"""
 
@@ -49,7 +50,7 @@ class _Fits(NamedTuple):
         from scipy.special import gammaln
 
         squares, total_df = prior_df * prior[:, None], prior_df + self.df[:, None]
-        logs = prior_df * np.log(squares) - total_df * np.log(squares + self.left) - self.prices
+        logs = prior_df * np.log(squares) - total_df * np.log(squares + self.left) - self.penalties
         return logs / 2 + gammaln(total_df / 2) - gammaln(prior_df / 2)
 
 
@@ -63,11 +64,14 @@ class _Noise(NamedTuple):
     @classmethod
     def learn(cls, fits: _Fits, levels: Array) -> Self:
         some = representative(levels, _GENES_FOR_PRIOR)
-        # So that the genes which plainly change do not bend the trend, they give their residuals.
-        misfits = fits.df[:, None] * np.log(fits.left) + fits.prices
-        misfits[:, 0] -= _PLAINLY_BETTER
-        squares = fits.left[np.arange(len(misfits)), misfits.argmin(axis=1)]
-        trend, tried = fit_prior(squares / fits.df, fits.df, levels).variance, []
+        # A gene that plainly changes would bend the trend. Its shape alone shows that, so leaving
+        # it out does not favour small or large variances. If all do, their residuals must serve.
+        misfits = fits.df[:, None] * np.log(fits.left) + fits.penalties
+        is_plain = misfits.min(axis=1) < misfits[:, 0] - _PLAINLY_BETTER
+        squares = np.where(is_plain, 0, fits.left[:, 0])
+        if np.count_nonzero(squares) < _SHARE_FLAT * len(squares):
+            squares = fits.left[np.arange(len(misfits)), misfits.argmin(axis=1)]
+        trend, tried = _falling(fit_prior(squares / fits.df, fits.df, levels).variance, levels), []
         few, head_start = fits.take(some), np.full(fits.left.shape[1], 1 / fits.left.shape[1])
         head_start[0] = _SHARE_FLAT * len(some) + _GENES_FLAT
         for df, size in product(_PRIOR_DF, _PRIOR_SIZES):
@@ -119,6 +123,18 @@ def by_smoothness(model: LinearModel, contrasts: Array, times: Array) -> Respons
     return Response(times, changes, unscaled * variances[:, None], q_values, of_genes)
 
 
+def _falling(trend: Array, levels: Array) -> Array:
+    """Noise hardly grows with the level, though two things can make it seem to.
+
+    A gene with a read or two is mostly 0, and so seems steady. And genes that rise have high means.
+    """
+    low, high = np.array_split(np.argsort(levels), 2)
+    falling = trend.copy()
+    falling[low[::-1]] = np.maximum.accumulate(trend[low[::-1]])
+    falling[high] = np.minimum(trend[high], _MOST_RISE * trend[low[-1]])
+    return falling
+
+
 def _fit(
     backend: Backend, times: Array, df: Array, of_genes: Callable[[slice], tuple[Array, Array]]
 ) -> _Fits:
@@ -132,13 +148,13 @@ def _fit(
             xp.log(1 + sizes * xp.max(spikes.precisions, axis=1)[:, None]) + 2 * log(len(times)),
         )
         fits = zip((none, none), stray, *(each.fit(backend, sizes) for each in found), strict=True)
-        explained, prices = (xp.concat(each, axis=1) for each in fits)
+        explained, penalties = (xp.concat(each, axis=1) for each in fits)
         left = xp.maximum(squares[:, None] - explained, _ROUNDING * squares[:, None])
-        return backend.to_host(left), backend.to_host(prices)
+        return backend.to_host(left), backend.to_host(penalties)
 
     tiles = backend.tiles(len(df), 8 * len(times) * (len(times) + len(_SIZES)))
-    left, prices = map(np.concatenate, zip(*backend.map_tiles(fit, tiles), strict=True))
-    return _Fits(left, prices, df)
+    left, penalties = map(np.concatenate, zip(*backend.map_tiles(fit, tiles), strict=True))
+    return _Fits(left, penalties, df)
 
 
 def _flat_noise(noise: _Noise, n_times: int) -> tuple[Array, Array]:

@@ -22,7 +22,7 @@ class Spectrum(NamedTuple):
         return sizes[:, None] / (1 + sizes[:, None] * self.precisions[:, None, :])
 
     def fit(self, backend: Backend, sizes: Array) -> tuple[Array, Array]:
-        """[gene, size]: the sum of squares that the curve explains, and its price in log terms."""
+        """[gene, size]: the sum of squares that the curve explains, and its log determinant."""
         xp, variances = backend.xp, self.variances(sizes)
         explained = (variances @ (self.scores * self.scores)[:, :, None])[:, :, 0]
         return explained, -xp.sum(xp.log(variances / sizes[:, None]), axis=2)

@@ -70,9 +70,65 @@ def test_a_shared_start_counts_once_however_it_is_given(layout):
 def test_an_untreated_sample_with_only_the_first_time_is_the_start():
     values, sheet, _ = experiment()
     sheet = sheet[(sheet.time == 0) == (sheet.condition == "mock")]
-    found = gpulag.time_genes(cube_of(values[:, sheet.index], sheet))
+    cube = cube_of(values[:, sheet.index], sheet)
+    found = gpulag.time_genes(cube)
+    assert found.with_data(cube).measured.cube.conditions == found.measured.cube.conditions
     assert (found.run["samples"], found.run["parameters"]["control"]) == (["drug"], None)
     assert found.timing.change[:60].median() == pytest.approx(3, abs=0.15)
+
+
+def with_other_levels(samples=("mock", "drug")):
+    """Nothing changes over time, but 60 genes are always higher in "drug"."""
+    sheet = sheet_of(TIMES, samples)
+    values = np.random.default_rng(0).normal(0, 0.2, (400, len(sheet)))
+    values[:60] += 2.0 * (sheet.condition == "drug").to_numpy()
+    return values, sheet
+
+
+def test_one_pasted_column_does_not_join_two_conditions():
+    values, sheet = with_other_levels()
+    values[:, 28] = values[:, 10]
+    found = gpulag.time_genes(cube_of(values, sheet))
+    assert len(changing(found)) <= 1
+    assert np.flatnonzero(found.measured.weights == 0).tolist() == [28]
+    assert "'c28' are copies of 'c10'" in notes_of(found)
+
+
+def test_a_control_without_a_start_does_not_join_the_starts_of_the_others():
+    values, sheet = with_other_levels(("mock", "drug", "other"))
+    found = gpulag.time_genes(cube_of(values[:, 3:], sheet[3:]), control="mock")
+    assert len(changing(found)) <= 1
+    assert "left out the times '0'" in notes_of(found)
+
+
+@pytest.mark.parametrize("control", [None, "mock"])
+def test_arms_can_share_several_times_before_the_treatment(control):
+    values, sheet, _ = experiment()
+    values[:, 18:24] = values[:, :6]
+    found = gpulag.time_genes(cube_of(values, sheet), control=control)
+    assert_finds_the_rise(changing(found))
+    assert (found.changes.query("time == 1").measured_change == 0).all() == bool(control)
+
+
+def test_a_control_on_another_clock_is_refused():
+    values, sheet, _ = experiment()
+    sheet["hours"] = sheet.time * np.where(sheet.condition == "mock", 1, 6)
+    table = pd.DataFrame(values, [f"g{at}" for at in range(400)], sheet["column"].tolist())
+    with pytest.raises(gpulag.InputError, match="it has 1 where 'drug' has 6"):
+        gpulag.time_genes(gpulag.read_cube(table, sheet, time_label="hours"), control="mock")
+
+
+@pytest.mark.parametrize("genes", [1, 3, 25, 400])
+def test_one_wild_value_condemns_no_library(genes):
+    values, sheet = with_other_levels()
+    values[-1, 7] = -9
+    assert gpulag.time_genes(cube_of(values[-genes:], sheet), centre=False).measured.weights.all()
+
+
+def test_a_library_without_a_replicate_is_named():
+    values, sheet = with_other_levels()
+    found = gpulag.time_genes(cube_of(values[:, 2:], sheet[2:]))
+    assert "'c2' have no replicate" in notes_of(found)
 
 
 def test_a_flat_sample_is_pointed_out_and_one_that_responds_is_not():

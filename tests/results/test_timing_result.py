@@ -45,7 +45,7 @@ def timed():
         {"q_change": [0.01, 0.05, 0.01, 0.01, 0.9, 0.2, 0.01, 0.01, 0.06, 0.9]}
         | with_interval("change", [1.1, 3, 2, -2, 0.1] * 2, 0.5)
         | with_interval("half_time", [1, 2, 3, 6, NAN, NAN, 3, 5, NAN, NAN], margins)
-        | {"q_differs": [NAN] * 5 + [0.5, 0.5, 0.5, 0.01, 0.5]}
+        | {"q_differs": [NAN] * 5 + [0.5, 0.01, 0.01, 0.01, 0.5]}
         | with_interval("delay", [NAN] * 6 + [1, 2, NAN, NAN], 1)
     )
 
@@ -70,8 +70,8 @@ def test_the_findings_count_each_sample_and_compare_it_with_the_reference(timed)
         "4 of 5 genes respond (q ≤ 0.05).",
         "In wt, 3 genes go up and 1 goes down, with a median half-time of 2.5 h.",
         "In a/b, 2 genes go up and 0 go down, with a median half-time of 4 h.",
-        "Between a/b and wt, 1 gene differs. "
-        "Of the 2 genes timed in both, the median one responds 1.5 h later in a/b.",
+        "Between a/b and wt, 3 genes differ. Of the 2 genes with a difference and a delay, "
+        "the median one responds 1.5 h later in a/b.",
     ]
     assert "half-life" in caveat
     assert "smooth" in " ".join(replace(timed, run=timed.run | {"noise": "smoothness"}).findings())

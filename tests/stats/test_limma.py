@@ -43,7 +43,7 @@ class Case(NamedTuple):
 
 def read(name):
     sheet, limma = (pd.read_csv(LIMMA / f"{name}{end}.tsv", sep="\t") for end in ("_design", ""))
-    design = Design.plain(pd.factorize(sheet["sample"])[0], sheet.time.to_numpy())
+    design = Design(pd.factorize(sheet["sample"])[0], sheet.time.to_numpy(), np.arange(len(sheet)))
     return Case(sheet, limma.filter(regex=r"^c\d").to_numpy(), limma, design)
 
 

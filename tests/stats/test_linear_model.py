@@ -19,7 +19,7 @@ HOST = NumpyBackend.open(1)
 
 def design_of(time, sample=0, factors=None):
     effects = {name: indicators(list(each))[:, 1:] for name, each in (factors or {}).items()}
-    return replace(Design.plain(sample + 0 * time, time), effects=effects)
+    return Design(sample + 0 * time, time, np.arange(len(time)), effects)
 
 
 def fitted(columns, design):

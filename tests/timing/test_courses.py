@@ -77,7 +77,10 @@ def test_gaps_leave_empty_only_what_they_hide(replicates):
     values[0, sheet.time == 0] = values[1, sheet.time == 8] = np.nan
     values[2, sheet.condition == "mutant"] = np.nan
     kept = sheet[(sheet.time != 12) | (sheet.condition == "wt")]
-    table = gpulag.time_genes(cube_of(values[:, kept.index], kept)).timing
+    found = gpulag.time_genes(cube_of(values[:, kept.index], kept))
+    table = found.timing
+    assert "g0" not in found.gene_lists()["wt", "up"]
+    assert "first time: 1 gene" in found.summary()
     assert (table.q_change[:5] < 0.05).all()
     assert table.half_time[:6].notna().tolist() == [False, False, True, True, True, False]
     assert table.half_time_low[2] < 5 < table.half_time_high[2]

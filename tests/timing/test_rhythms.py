@@ -62,8 +62,9 @@ def test_rhythms_are_classed_against_the_reference():
 
 
 def test_a_twelve_hour_rhythm_is_found_beside_a_daily_one():
-    values = np.random.default_rng(0).normal(0, 0.2, (1000, len(HOURS))) + wave(HOURS, 3)
-    values[:100] += 0.4 * wave(HOURS, 5, 12)
+    values = np.random.default_rng(0).normal(0, 0.2, (1000, len(HOURS))) + 0.4 * wave(HOURS, 3)
+    values[:100] += 0.6 * wave(HOURS, 5, 12)
+    values[100:200] += np.exp(wave(HOURS, 3))  # once a day, but with a sharp peak
     phases = gpulag.time_genes(labelled(values, HOURS), period=12).timing.phase
     assert phases[:100].count() > 95 > 8 * phases[100:].count()
     assert phases[:100].median() == pytest.approx(5, abs=0.1)
@@ -77,11 +78,13 @@ def test_a_twelve_hour_rhythm_is_found_beside_a_daily_one():
         (np.arange(0, 24, 6), np.arange(4), 24),
         (np.arange(7), np.arange(7), None),
         (HOURS, HOURS / 20, None),
+        (np.array([0, 6, 12, 18, 24, 48]), np.array([0, 3, 3, 3, 3, 3]), None),
         (HOURS, 2 * np.exp(-(((HOURS - 10) / 6) ** 2)), None),
     ],
 )
 def test_zt_labels_imply_a_circle_only_for_whole_days_that_agree(hours, course, period):
-    values = np.random.default_rng(0).normal(0, 0.2, (100, len(hours))) + course
+    values = np.random.default_rng(0).normal(0, 0.2, (100, len(hours)))
+    values[:30] += course
     assert gpulag.time_genes(labelled(values, hours)).run["parameters"]["period"] == period
 
 

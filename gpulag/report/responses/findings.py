@@ -29,6 +29,13 @@ def findings(calls: Calls) -> list[str]:
             lines.append(_against_reference(calls, own, f"Between {sample} and {reference}"))
     if (more := len(samples) - _MOST_SAMPLES) > 0:
         lines.append(f"The tables have {counted(more, 'more sample')}.")
+    if not calls.period:
+        is_lost = (calls.table.q_change <= calls.fdr) & calls.table.change.isna()
+        if count := calls.table.row[is_lost].nunique():
+            lines.append(
+                f"Not counted, for want of a value at the first time: {counted(count, 'gene')} "
+                "with a change later on."
+            )
     if calls.control is not None:
         lines.append(f"Every change is measured against {calls.control} at the same time.")
     if calls.run.get("noise") == "smoothness":
@@ -88,15 +95,19 @@ def _against_reference(calls: Calls, own: pd.DataFrame, between: str) -> str:
         sizes = own.versus_reference.value_counts()
         if classes := [f"{sizes[each]:,} {each}" for each in _CLASSES if each in sizes]:
             text += f" The rhythms are classed as {', '.join(classes)}."
-    if (delays := own.delay.dropna()).empty:
+    # A whole clock can shift by too little for any one gene to differ.
+    delays = (own if calls.period else own[own.q_differs <= calls.fdr]).delay.dropna()
+    if delays.empty:
         return text
     delay = _circular_median(delays, calls.period) if calls.period else delays.median()
     when = f"{_time(calls, abs(delay))} {'earlier' if delay < 0 else 'later'}"
     when = when if round(delay, 9) else "at the same time"
+    genes, sample = counted(len(delays), "gene"), own["sample"].iloc[0]
+    if calls.period:
+        return f"{text} Of the {genes} timed in both, the median one peaks {when} in {sample}."
     return (
-        f"{text} Of the {counted(len(delays), 'gene')} timed in both, the median one "
-        f"{'peaks' if calls.period else 'responds'} {when} "
-        f"in {own['sample'].iloc[0]}."
+        f"{text} Of the {genes} with a difference and a delay, the median one responds {when} "
+        f"in {sample}."
     )
 
 

@@ -60,6 +60,8 @@ class Calls:
         """Without annotations, and with a `direction`, which is "" where there is no call."""
         table = self.timing.drop(columns=self.run.get("annotations", [])).reset_index(drop=True)
         is_called = table["q_rhythm" if self.period else "q_change"] <= self.fdr
+        if not self.period:
+            is_called &= table.change.notna()
         direction = RHYTHMIC if self.period else np.where(table.change < 0, DOWN, UP)
         return table.assign(direction=np.where(is_called, direction, ""))
 
