@@ -34,8 +34,8 @@ class Replicates:
     columns: Array
     """[gene, column], in the order and on the scale of the `Measurements`. The control's too."""
     design: Design
-    weights: Array
-    """[column]"""
+    is_sound: Array
+    """[column]. A library's weight is for single genes, and says little about a module's noise."""
     p_change: Array
     q_change: Array
 
@@ -50,8 +50,8 @@ class Replicates:
             return None
         p_change = np.nan_to_num(model.test_against(design.without("change")), nan=1)[data.rows]
         columns = model.values[data.rows] / data.spread[:, None]
-        weights = prepared.weights.libraries
-        return cls(columns, design, weights, p_change, benjamini_hochberg(p_change))
+        is_sound = prepared.weights.libraries > 0
+        return cls(columns, design, is_sound, p_change, benjamini_hochberg(p_change))
 
     def repeatability(self, scored: Scored, genes: Array) -> Repeatability:
         """An F-test of the members' joint activity, in which each library counts once.
@@ -82,7 +82,7 @@ class Replicates:
                 columns[:, series == each], axis=1, keepdims=True
             )
         activity = loadings @ np.nan_to_num(columns)
-        weights = Weights(self.weights[used])
+        weights = Weights(1.0 * self.is_sound[used])
         model = LinearModel.of(_HOST, activity[None], design, weights, is_moderated=False)
         flat = least_squares(_HOST, model.values, model.weights, design.without("change"))
         if not (model.has_errors and flat.df[0] > model.fit.df[0]):

@@ -10,14 +10,11 @@ from gpulag.preparation.roles import Roles, as_numbers, standardised
 from gpulag.stats.design import Design, Terms, indicators
 from gpulag.stats.least_squares import least_squares
 from gpulag.stats.linear_model import LinearModel
-from gpulag.stats.means import mean_of_present
-from gpulag.stats.mixture import representative
-from gpulag.stats.suspects import Suspect, weigh_libraries
+from gpulag.stats.suspects import Suspect, enough_genes, weigh_libraries
 from gpulag.stats.weights import Weights
 from gpulag.wording import listed
 from gpulag_backends import Array, NumpyBackend
 
-_GENES_FOR_DOUBTS = 1000
 _MUCH_OF_THE_SPREAD = 0.2
 # A sample looks flat if its genes vary over time this share as much as those of another.
 _NEARLY_FLAT = 0.25
@@ -39,7 +36,7 @@ def judge_libraries(
     equal = Weights(np.ones(len(cube.slots)), log_depths)
     if not len(values) or not (design.has_replicates or log_depths.any()):
         return Libraries(equal), []
-    some = values[representative(mean_of_present(values, axis=1), _GENES_FOR_DOUBTS)]
+    some = enough_genes(values, design)
     if not design.has_replicates:
         return Libraries(equal.with_trend(some, design)), []
     weights, suspects = weigh_libraries(values, design, log_depths)

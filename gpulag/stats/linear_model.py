@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpulag.stats.design import Design, Terms
+from gpulag.stats.design import Design, Terms, indicators
 from gpulag.stats.least_squares import RIDGE, UNKNOWN, Fit, fit_of_libraries, least_squares
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.moderation import Prior, fit_prior, shrunk
 from gpulag.stats.subjects import Covariances, subject_covariances
-from gpulag.stats.weights import Weights
+from gpulag.stats.weights import Weights, tied_on_floor
 from gpulag_backends import Array, Backend
 
 # A covariance less likely than this for a gene cannot move a p-value that matters.
@@ -85,8 +85,16 @@ class LinearModel:
         return mean_of_present(self.values[:, self.library_weights > 0], axis=1)
 
     @cached_property
+    def df(self) -> Array:
+        is_tied = tied_on_floor(self.values, self.weights > 0, self.terms.groups)
+        genes, df = np.flatnonzero(is_tied.any(axis=1)), self.fit.df.copy()
+        lost = np.maximum(is_tied[genes] @ indicators(self.terms.groups) - 1, 0).sum(axis=1)
+        df[genes] = np.maximum(df[genes] - lost, np.minimum(df[genes], 1))
+        return df
+
+    @cached_property
     def prior(self) -> Prior:
-        return self._prior_of(self.fit.squares / np.maximum(self.fit.df, 1), self.fit.df)
+        return self._prior_of(self.fit.squares / np.maximum(self.df, 1), self.df)
 
     def _prior_of(self, variances: Array, df: Array) -> Prior:
         return fit_prior(variances, df, self.levels) if self.is_moderated else Prior(variances, 0)
@@ -94,7 +102,7 @@ class LinearModel:
     @cached_property
     def variances(self) -> Array:
         """Each gene's moderated variance, in a library of weight 1."""
-        return shrunk(self.fit.squares / np.maximum(self.fit.df, 1), self.fit.df, self.prior)
+        return shrunk(self.fit.squares / np.maximum(self.df, 1), self.df, self.prior)
 
     @cached_property
     def noise(self) -> Covariances:
@@ -104,10 +112,10 @@ class LinearModel:
             deviations = fit.residuals * np.sqrt(precision)
             deviations += fit.effects[:, -n_subjects:] @ design.subject_effects.T
             return subject_covariances(
-                design, self.terms, self.library_weights, deviations, fit.df, self._prior_of
+                design, self.terms, self.library_weights, deviations, self.df, self._prior_of
             )
         variances = self.variances[:, None]
-        df = np.minimum(fit.df + self.prior.df, fit.df.sum())
+        df = np.minimum(self.df + self.prior.df, self.df.sum())
         return Covariances(None, np.ones_like(variances), variances, df)
 
     def estimate(self, contrasts: Array, genes: Array | slice) -> Estimates:

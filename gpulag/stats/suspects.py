@@ -8,11 +8,12 @@ from gpulag.stats.design import Design
 from gpulag.stats.linear_model import LinearModel
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.mixture import representative
-from gpulag.stats.weights import Weights
+from gpulag.stats.weights import Weights, tied_on_floor
 from gpulag_backends import Array, NumpyBackend
 
 # A swap shows only in the genes that change, so those that vary most are judged on their own.
 _TELLING_GENES, _FEWEST_GENES = 500, 20
+_VALUES_FITTED, _GENES_FITTED = 2_000_000, (200, 2000)
 # A library is suspect if its variance is this many times the usual one: in all genes, in the
 # telling ones, or in those if it also resembles another condition.
 _ODD_OVERALL, _ODD_IN_TELLING, _ODD_IF_LIKE_ANOTHER = 5, 10, 4
@@ -37,7 +38,8 @@ def weigh_libraries(
 
     Of two replicates that disagree, either may be at fault, so both stay with a low weight.
     """
-    some, condition = values[representative(mean_of_present(values, axis=1))], design.condition
+    some, condition = enough_genes(values, design), design.condition
+    some[tied_on_floor(some, ~np.isnan(some), condition)] = np.nan
     weights = Weights(np.ones(len(condition)), log_depths).with_trend(some, design)
     weights = weights.with_quality(some, design)
     model = LinearModel.of(NumpyBackend.open(1), _most_varied(values, weights), design, weights)
@@ -71,6 +73,12 @@ def weigh_libraries(
     like = np.unique(condition, return_index=True)[1][distances.argmin(axis=1)].tolist()
     suspects = [Suspect(at, like[at] if is_like_another[at] else None) for at in named.tolist()]
     return weights._replace(libraries=libraries[design.original]), suspects
+
+
+def enough_genes(values: Array, design: Design) -> Array:
+    """To judge the libraries by. They are fewer where many subjects make each fit costly."""
+    count = np.clip(_VALUES_FITTED // (1 + design.nuisance.size), *_GENES_FITTED)
+    return values[representative(mean_of_present(values, axis=1), count)]
 
 
 def _most_varied(values: Array, weights: Weights) -> Array:

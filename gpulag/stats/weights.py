@@ -121,6 +121,15 @@ class Weights(NamedTuple):
         return self._replace(libraries=libraries[design.original] / np.median(libraries))
 
 
+def tied_on_floor(values: Array, is_present: Array, groups: Array) -> Array:
+    """Flag replicates that are all at the lowest value, as zero counts are. They show no noise."""
+    flags = is_present & (values == np.fmin.reduce(values, axis=None))
+    genes, member = np.flatnonzero(flags.any(axis=1)), indicators(groups)
+    counts = flags[genes] @ member
+    flags[genes] &= ((counts > 1) & (counts == is_present[genes] @ member))[:, groups]
+    return flags
+
+
 def _cosines(columns: Array) -> Array:
     units = columns / np.linalg.norm(columns, axis=0)
     return units.T @ units

@@ -16,6 +16,8 @@ from gpulag_backends import Array
 _DAY_IN = {"h": 24, "": 24, "min": 1440, "d": 1}
 # For a level and two waves, with one to spare.
 _FEWEST_TIMES_OF_DAY = 6
+# A sharp daily peak has a part at 12 h too. Only past this share must there be a second peak.
+_SHARE_OF_DAILY = 0.5
 _Z = 1.959964
 _TINY = 1e-300
 
@@ -105,9 +107,8 @@ def _rhythm(model: LinearModel, series: Series) -> _Rhythm:
     angle_error = np.where(sine < 1, np.arcsin(np.minimum(sine, 1)), np.pi)
     p_values, n_terms = model.test(contrasts), model.terms.columns.shape[1]
     if n_terms - model.design.nuisance.shape[1] > 2 * model.fit.means.shape[1]:
-        # A daily wave that is no pure cosine has a weaker part at 12 h, which is no rhythm.
         daily = model.estimate(_contrasts(model, series, 1), slice(None)).values
-        p_values[np.hypot(*daily.T) > amplitude] = 1
+        p_values[amplitude < _SHARE_OF_DAILY * np.hypot(*daily.T)] = 1
     q_values = benjamini_hochberg(np.where(is_known, p_values, np.nan))
     return _Rhythm(q_values, amplitude, errors[0], angle, angle_error + _TINY)
 

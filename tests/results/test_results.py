@@ -199,3 +199,12 @@ def test_format_2_opens_whole_and_draws(command):
     assert "=s0" in loaded.by_gene.symbol.tolist()
     assert len(loaded.values) == 44
     assert loaded.heat_map_figure(1).axes
+
+
+def test_format_3_opens_whole_and_draws():
+    loaded = gpulag.load_result(Path(__file__).parents[1] / "cases" / "format_3_timing")
+    assert (len(loaded.timing), len(loaded.changes), loaded.values.shape) == (24, 72, (24, 18))
+    assert sorted(loaded.gene_lists()["drug", "up"]) == [f"g{at}" for at in range(8)]
+    roles = loaded.measured.roles
+    assert (roles.control, roles.subject, len(loaded.measured.weights)) == ("mock", "donor", 18)
+    assert loaded.gene_figure(["g0"]).axes

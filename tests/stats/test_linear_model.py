@@ -140,3 +140,13 @@ def test_subjects_that_drift_give_true_p_values(drift, is_nested):
         assert np.mean(p < 0.001) < 0.0022
     as_batch = design_of(time, sample, {"subject": replicate})
     assert np.mean(f_tests(fitted(columns, as_batch)).overall < 0.001) > 0.004
+
+
+def test_replicates_on_the_floor_do_not_make_a_gene_seem_precise():
+    columns = (
+        np.random.default_rng(0).normal(0, 1, (3000, 12)) * np.geomspace(0.3, 3, 3000)[:, None]
+    )
+    columns[::2, :9] = columns.min() - 1
+    model = fitted(columns, design_of(np.arange(12) // 3))
+    assert model.df[:2].tolist() == [2, 8]
+    assert np.mean(model.variances[::2]) == pytest.approx(np.mean(model.variances[1::2]), rel=0.35)
