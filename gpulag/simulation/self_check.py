@@ -97,14 +97,15 @@ def _try_modules(device: Backend, host: Backend) -> str | None:
 
 def _try_timing(device: Backend, host: Backend) -> str | None:
     rng, time = np.random.default_rng(0), np.tile(np.arange(8).repeat(2), 2)
-    starts, subjects = rng.integers(1, 7, 300), pd.DataFrame({"subject": ["a", "b"] * 16})
-    columns = rng.normal(0, 0.1, (300, 32)) + 3 * (time >= starts[:, None])
+    starts, subjects = rng.integers(1, 7, 100), pd.DataFrame({"subject": ["a", "b"] * 16})
+    columns = rng.normal(0, 0.1, (300, 32)) + rng.normal(8, 2, (300, 1))
+    columns[:100] += 3 * (time >= starts[:, None])
     columns[::7, 9] = np.nan
     labels = [tuple(map(str, range(count))) for count in (300, 2, 8)]
     replicated = Cube(columns, np.arange(32) // 2, labels[0], labels[1], labels[2], sheet=subjects)
     for cube in (replicated, replicated.take(np.arange(0, 32, 2))):
         ours, expected = (time_genes(cube, backend=each).timing for each in (device, host))
-        if not np.mean(np.ceil(ours.half_time[::2]) == starts) > _LEAST_OVERLAP:
+        if not np.mean(np.ceil(ours.half_time.to_numpy()[:200:2]) == starts) > _LEAST_OVERLAP:
             return "it does not recover the planted half-times"
         ours, expected = (each.select_dtypes("number").fillna(0) for each in (ours, expected))
         if np.mean(np.abs(ours - expected) < _TIME_TOLERANCE) < _LEAST_AGREEMENT:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import shlex
 import subprocess
 import sys
@@ -188,14 +189,25 @@ def test_apply_and_export(example):
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
 
 
+@pytest.fixture(scope="module")
+def demo_folder(tmp_path_factory):
+    """Many pages begin with the demo, which would take longer than all their other commands."""
+    folder = tmp_path_factory.mktemp("demo") / "gpulag-demo"
+    assert run(f"demo --out {folder}").exit_code == 0
+    return folder
+
+
 @pytest.mark.parametrize("page", PAGES)
-def test_documented_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_documented_examples_run_and_links_lead_somewhere(page, demo_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / page).read_text(encoding="utf-8")
     shell = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
     commands = re.findall(
         r"(?:^|\.venv/bin/)gpulag ([^&#\n]+)", shell.replace("\\\n", ""), re.MULTILINE
     )
+    if commands[:1] == ["demo"]:
+        shutil.copytree(demo_folder, "gpulag-demo")
+        commands.pop(0)
     assert [run(command).exit_code for command in commands] == [0] * len(commands)
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):

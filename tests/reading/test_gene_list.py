@@ -15,7 +15,7 @@ LINES = "\n".join(GENES) + "\n"
         LINES.encode(),
         LINES.replace("\n", " \r\n\r\n").encode("utf-16"),
         LINES.encode("cp1252"),
-        gzip.compress(LINES.encode()),
+        gzip.compress(LINES.encode(), mtime=0),
         f"# my genes\ngene\n{LINES}Per1\n".encode(),
         ", ".join(GENES).encode(),
         ("Gene ID,padj\n" + LINES.replace("\n", ",0.01\n")).encode(),
