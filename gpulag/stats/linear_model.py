@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpulag.stats.design import Design, Terms, indicators
+from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.least_squares import RIDGE, UNKNOWN, Fit, fit_of_libraries, least_squares
 from gpulag.stats.means import mean_of_present
 from gpulag.stats.moderation import Prior, fit_prior, shrunk
@@ -37,10 +38,12 @@ class Measures(NamedTuple):
     df: Array
 
     @property
-    def p_values(self) -> Array:
+    def q_values(self) -> Array:
+        """Over all genes and contrasts together."""
         from scipy.special import stdtr
 
-        return 2 * stdtr(self.df, -np.abs(self.values) / np.sqrt(self.variances))
+        p_values = 2 * stdtr(self.df, -np.abs(self.values) / np.sqrt(self.variances))
+        return benjamini_hochberg(p_values.ravel()).reshape(p_values.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +160,7 @@ class LinearModel:
         self, task: Callable[[slice], tuple[Array, Array]], n_contrasts: int
     ) -> tuple[Array, Array]:
         """A covariance for every gene at once could fill the memory."""
-        tiles = self.backend.tiles(len(self.values), 16 * n_contrasts**2)
+        tiles = self.backend.tiles(len(self.values), 16 * n_contrasts * max(n_contrasts, 12))
         first, second = zip(*self.backend.map_tiles(task, tiles), strict=True)
         return np.concatenate(first), np.concatenate(second)
 
@@ -174,7 +177,7 @@ class LinearModel:
 
         def tested() -> tuple[Array, Array]:
             basis, sizes, axes = np.linalg.svd(self._loadings(contrasts), full_matrices=False)
-            kept, values = sizes > RIDGE, np.nan_to_num(self.each_unscaled(contrasts)[0])
+            kept, values = sizes > RIDGE, _values(self.fit, contrasts, slice(None))
             return basis[:, kept], values @ axes[kept].T / sizes[kept]
 
         return self._p_values(squares, df, tested)
@@ -216,25 +219,37 @@ class LinearModel:
             for ratio, shared in zip(ratios.T, noise.blocks.within(basis), strict=True):
                 inverse = np.linalg.inv(np.eye(basis.shape[1]) + shared)
                 ratio *= np.vecdot(units @ inverse, units)
-        gene, case = np.nonzero((noise.chances > _LEAST_CHANCE) & (df > 0)[:, None])
-        tails = fdtrc(share * df[gene], share * noise.df[gene], ratios[gene, case])
-        p_values = np.bincount(gene, noise.chances[gene, case] * tails, len(squares))
+
+        def mixed(genes: slice) -> Array:
+            chances, own_df = noise.chances[genes], share * df[genes]
+            gene, case = np.nonzero((chances > _LEAST_CHANCE) & (own_df > 0)[:, None])
+            tails = fdtrc(own_df[gene], share * noise.df[genes][gene], ratios[genes][gene, case])
+            return np.bincount(gene, chances[gene, case] * tails, len(chances))
+
+        tiles = self.backend.tiles(len(df), 100 * ratios.shape[1])
+        p_values = np.concatenate(list(self.backend.map_tiles(mixed, tiles)))
         return np.where(df > 0, np.minimum(p_values, 1), np.nan)
 
     def _loadings(self, contrasts: Array) -> Array:
         """[library, contrast]"""
-        return _estimate(self._fit_of_libraries, contrasts, slice(None)).values
+        return _values(self._fit_of_libraries, contrasts, slice(None))
 
     @cached_property
     def _fit_of_libraries(self) -> Fit:
         return fit_of_libraries(self.library_weights, self.terms)
 
 
+def _values(fit: Fit, contrasts: Array, genes: Array | slice) -> Array:
+    of_means, of_effects = np.hsplit(contrasts, [fit.means.shape[1]])
+    used = np.flatnonzero(of_means.any(axis=0))
+    return fit.means[genes][:, used] @ of_means[:, used].T + fit.effects[genes] @ of_effects.T
+
+
 def _estimate(fit: Fit, contrasts: Array, genes: Array | slice) -> Estimates:
     of_means, of_effects = np.hsplit(contrasts, [fit.means.shape[1]])
     used = np.flatnonzero(of_means.any(axis=0))
     of_means = of_means[:, used]
-    values = fit.means[genes][:, used] @ of_means.T + fit.effects[genes] @ of_effects.T
+    values = _values(fit, contrasts, genes)
     variances = 1 / np.maximum(fit.totals[genes][:, used], RIDGE)
     scaled = (variances[:, None, :] * of_means).reshape(len(values) * len(contrasts), len(used))
     unscaled = (scaled @ of_means.T).reshape(len(values), len(contrasts), len(contrasts))

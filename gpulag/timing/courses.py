@@ -9,7 +9,7 @@ from gpulag.stats.linear_model import LinearModel
 from gpulag.timing.curves import CurvePrior
 from gpulag.timing.landmarks import Deviates, Landmarks, read_landmarks, summarise
 from gpulag.timing.responses import Response, by_replicates, change_contrasts
-from gpulag.timing.series import Findings, Series, measure_changes, with_interval
+from gpulag.timing.series import Findings, Series, with_interval
 from gpulag.timing.smoothness import by_smoothness
 from gpulag_backends import Array
 
@@ -67,7 +67,8 @@ def _time(
         start = times[0] if name.endswith("time") else 0
         timing |= with_interval(name, mark + start, has_start if name == "change" else changes)
     curves[~has_start], errors[~has_start] = np.nan, np.nan
-    return _Timed(Findings(timing, curves, errors, *measure_changes(model, contrasts)), list(draws))
+    findings = Findings(timing, curves, errors, response.changes, response.q_by_time)
+    return _Timed(findings, list(draws))
 
 
 def _q_differs(model: LinearModel, series: Series, reference: Series) -> Array:

@@ -21,6 +21,8 @@ class Response(NamedTuple):
     """Likewise."""
     q_values: Array
     """[gene]"""
+    q_by_time: Array
+    """[gene, later time]"""
     of_genes: Callable[[Array | slice], tuple[Array, Array]]
     """Some genes' changes and their covariance, which for all genes could fill the memory."""
 
@@ -46,8 +48,8 @@ def by_replicates(model: LinearModel, contrasts: Array, times: Array) -> Respons
         changes, covariance = model.with_covariance(contrasts, genes)
         return changes, covariance * widening[genes, None, None]
 
-    changes, variances, _ = model.each(contrasts)
-    return Response(times, changes, variances, benjamini_hochberg(model.test(contrasts)), of_genes)
+    found, q_values = model.each(contrasts), benjamini_hochberg(model.test(contrasts))
+    return Response(times, found.values, found.variances, q_values, found.q_values, of_genes)
 
 
 def widened_for(df: Array) -> Array:

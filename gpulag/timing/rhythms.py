@@ -10,7 +10,7 @@ from gpulag.stats.design import Design, Terms, indicators
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.linear_model import LinearModel
 from gpulag.timing.responses import change_contrasts, widened_for
-from gpulag.timing.series import Findings, Series, measure_changes, with_interval
+from gpulag.timing.series import Findings, Series, with_interval
 from gpulag_backends import Array
 
 _DAY_IN = {"h": 24, "": 24, "min": 1440, "d": 1}
@@ -75,7 +75,16 @@ def time_rhythms(
         waves = _waves(each.times, period)
         curves, variances, _ = model.each((waves[1:] - waves[0]) @ contrasts)
         plain = change_contrasts(model.design, each.sample, each.steps)
-        yield Findings(timing, curves, np.sqrt(variances), *measure_changes(by_condition, plain))
+        yield Findings(timing, curves, np.sqrt(variances), *_measured(by_condition, plain))
+
+
+def _measured(model: LinearModel, contrasts: Array) -> tuple[Array, Array]:
+    """The plain changes, and a q-value for each if there are replicates."""
+    if model.has_errors:
+        found = model.each(contrasts)
+        return found.values, found.q_values
+    changes, _ = model.each_unscaled(contrasts)
+    return changes, np.full(changes.shape, np.nan)
 
 
 def _waves(times: Array, period: float) -> Array:

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulag.stats.fdr import benjamini_hochberg
-from gpulag.stats.linear_model import LinearModel
 from gpulag_backends import Array
 
 
@@ -27,15 +25,6 @@ class Findings(NamedTuple):
     standard_error: Array
     measured_change: Array
     q_value: Array
-
-
-def measure_changes(model: LinearModel, contrasts: Array) -> tuple[Array, Array]:
-    """The plain changes, and a q-value for each if there are replicates."""
-    if not model.has_errors:
-        changes, _ = model.each_unscaled(contrasts)
-        return changes, np.full(changes.shape, np.nan)
-    found = model.each(contrasts)
-    return found.values, benjamini_hochberg(found.p_values.ravel()).reshape(found.values.shape)
 
 
 def with_interval(name: str, bounds: Array, is_known: Array) -> dict[str, Array]:

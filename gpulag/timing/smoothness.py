@@ -120,7 +120,8 @@ def by_smoothness(model: LinearModel, contrasts: Array, times: Array) -> Respons
         return estimates, covariance * widened[genes, None, None]
 
     q_values = benjamini_hochberg(p_values)
-    return Response(times, changes, unscaled * variances[:, None], q_values, of_genes)
+    untested = np.full(changes.shape, np.nan)
+    return Response(times, changes, unscaled * variances[:, None], q_values, untested, of_genes)
 
 
 def _falling(trend: Array, levels: Array) -> Array:
