@@ -78,7 +78,9 @@ def read_landmarks(
     reach = np.where(deviates.peaks > 0, np.append(gaps[1:], 0)[:, None], gaps[:, None]) / 2
     moments = (times[1:, None] - times[0] + deviates.peaks * reach).ravel()
     peak_time = at_steps(moments, top * (DRAWS + 1) + backend.arange(DRAWS + 1))
-    return Landmarks(change, half_time, peak_time, backend.fused(_lasting, curves[-1], change))
+    lasting = backend.fused(_lasting, curves[-1], change)
+    change = backend.fused(_up_to_own_peak, change, highest, sign, highest[:, :1])
+    return Landmarks(change, half_time, peak_time, lasting)
 
 
 def summarise(backend: Backend, draws: Array) -> Array:
@@ -130,6 +132,11 @@ def _share_of_step(xp: Any, before: Array, after: Array, change: Array, normal: 
 
 def _power(xp: Any, logs: Array) -> Array:
     return xp.exp(xp.minimum(logs, _LARGEST_LOG) * 0.6931472)
+
+
+def _up_to_own_peak(xp: Any, change: Array, highest: Array, sign: Array, estimate: Array) -> Array:
+    """Another draw's peak would make the far end of the interval too low on a steady rise."""
+    return xp.where(xp.abs(change) > estimate, sign * highest, change)
 
 
 def _lasting(xp: Any, last: Array, change: Array) -> Array:
