@@ -93,7 +93,7 @@ def read_logs(folder, name):
 
 
 def only(cube, columns):
-    return replace(cube, columns=cube.columns[:, columns], slots=cube.slots[columns])
+    return cube.take(np.arange(len(cube.slots))[columns])
 
 
 def held_out(cube, k, seed):
