@@ -91,6 +91,7 @@ def null_design(name, rng, genes=1000):
         "three times": times[:3],
         "no replicates": EVEN,
         "no replicates, three times, few reads": times[:3],
+        "nested subjects that drift by the clock": np.array([0, 1, 2, 4, 8, 24.0]),
         "rhythm": 4.0 * np.arange(6),
     }.get(name, times)
     replicates = 1 if "no replicates" in name else 4 if "subjects" in name else 3
@@ -113,7 +114,10 @@ def null_design(name, rng, genes=1000):
         subject = replicate + replicates * (sheet.condition == "b").to_numpy() * ("nested" in name)
         sheet["donor"] = [f"d{each}" for each in subject]
         logs += effects(subject, 1) * rng.gamma(2, 0.25, (genes, 1))
-        logs += walks(subject) * ("drift" in name)
+        if "clock" in name:
+            logs += effects(subject, 0.8) * sheet.time.to_numpy() / times[-1]
+        else:
+            logs += walks(subject) * ("drift" in name)
     elif name == "batch":
         sheet["batch"] = batch = (replicate + (step > 2)) // 2
         logs += effects(batch, 0.5)
@@ -126,7 +130,7 @@ def null_design(name, rng, genes=1000):
     elif name == "rhythm":
         options = {"period": 24}
     counts = counts_of(logs, rng, rng.lognormal(0, 2, genes) if "few reads" in name else None)
-    if name == "gaps":
+    if "gaps" in name:
         counts[rng.random(counts.shape) < 0.15] = np.nan
     return cube_of(counts, sheet), options | {"transform": "counts"}
 
@@ -145,5 +149,7 @@ NULL_DESIGNS = (
     "crossed subjects that drift",
     "nested subjects",
     "nested subjects that drift",
+    "nested subjects that drift by the clock",
+    "nested subjects, and gaps",
     "rhythm",
 )

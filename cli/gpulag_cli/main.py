@@ -1,5 +1,6 @@
 """The command-line application. Commands import NumPy and pandas only once they run."""
 
+import atexit
 import gc
 import io
 import signal
@@ -53,6 +54,8 @@ def main(
     reuse_freed_memory()
     # By default the collector would search all that the imports make, hundreds of times.
     gc.set_threshold(100_000)
+    # And once more as the process ends, which takes a third of a second after a large result.
+    atexit.register(gc.freeze)
     # A KeyboardInterrupt would wait for the jobs that threads have begun. Saving tidies up itself.
     context.with_resource(handled_by(signal.SIG_DFL, in_place_of=signal.default_int_handler))
     # A sample name that the console cannot show must not fail a finished run.

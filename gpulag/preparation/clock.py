@@ -10,7 +10,8 @@ from gpulag.reading.times import RealTimes, real_times
 from gpulag_backends import Array
 
 _DAY = 24.0
-_MOST_OF_A_DAY = 18.0
+_MOST_OF_A_DAY = 0.75
+_STEPS = "steps"
 # At two steps in a cycle, a phase cannot be told from an amplitude.
 _FEWEST_STEPS_IN_PERIOD = 2.5
 # Days disagree if a day changes the genes this much more than one step does, in squares...
@@ -28,19 +29,26 @@ class Clock(NamedTuple):
     period: float | None
 
 
-def read_clock(cube: Cube, period: float | None, notes: list[str]) -> Clock:
-    """A `period` of 0 means none, whatever the labels imply."""
+def sample_times(cube: Cube) -> tuple[Array, RealTimes]:
+    """[sample, time] as numbers, which count steps if the labels are no rising numbers."""
     options = cube.source.get("options", {})
     times, read = _own_clocks(cube, options.get("time_label") or "")
     if times is None or read is None:
         read = real_times(list(cube.times), options.get("time") or "")
         if read is None or (np.diff(read.values) <= 0).any():
-            read = RealTimes(list(range(len(cube.times))), "steps", False)
-            notes.append(
-                "Warning: the times are not rising numbers, so they are counted in steps. For "
-                "real times, give each a number, such as 0 for a baseline."
-            )
+            read = RealTimes(list(range(len(cube.times))), _STEPS, False)
         times = np.tile(np.array(read.values, dtype=float), (len(cube.samples), 1))
+    return times, read
+
+
+def read_clock(cube: Cube, period: float | None, notes: list[str]) -> Clock:
+    """A `period` of 0 means none, whatever the labels imply."""
+    times, read = sample_times(cube)
+    if read.unit == _STEPS:
+        notes.append(
+            "Warning: the times are not rising numbers, so they are counted in steps. For "
+            "real times, give each a number, such as 0 for a baseline."
+        )
     if period is None and read.is_circadian:
         period = _daily_period(cube, times, notes)
     if period and period < _FEWEST_STEPS_IN_PERIOD * np.diff(times).min():
@@ -55,12 +63,17 @@ def usual_step(times: Array) -> float:
     return float(np.quantile(np.diff(times), 0.5, method="lower"))
 
 
+def covers_day(times: Array, day: float, fewest: int) -> bool:
+    """Whether at least so many times of day spread over most of it."""
+    hours = np.unique(times % day)
+    covered = day - np.diff(hours, append=hours[0] + day).max() + usual_step(times)
+    return len(hours) >= fewest and bool(covered >= _MOST_OF_A_DAY * day)
+
+
 def _daily_period(cube: Cube, times: Array, notes: list[str]) -> float | None:
-    hours = np.unique(times % _DAY)
-    gaps = np.diff(hours, append=hours[0] + _DAY)
     if _FEWEST_STEPS_IN_PERIOD * usual_step(times) > _DAY:
         doubt = "they are too far apart to show a rhythm"
-    elif len(hours) < 3 or _DAY - gaps.max() + usual_step(times) < _MOST_OF_A_DAY:
+    elif not covers_day(times, _DAY, 3):
         doubt = "they cover too little of a day"
     elif _days_disagree(cube.values, times[0]):
         doubt = "one day does not repeat another"

@@ -11,6 +11,7 @@ from gpulag.preparation.steps import Transformed
 from gpulag.stats.least_squares import comparable_means
 from gpulag.stats.linear_model import LinearModel
 from gpulag.stats.replicates import standard_errors, without_unknown_errors
+from gpulag.stats.weights import Weights
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
@@ -66,7 +67,7 @@ class Conditions(NamedTuple):
 
 
 def summarise_conditions(
-    data: Transformed, rows: Array, model: LinearModel | None, given: Array | None
+    data: Transformed, rows: Array, model: LinearModel | None, given: Array | None, weights: Weights
 ) -> Conditions:
     """For the genes in `rows`. `given` errors are for conditions or replicates, as read."""
     cube, errors = data.cube, None
@@ -74,7 +75,7 @@ def summarise_conditions(
     if not len(rows):
         means = np.empty((0, len(cube.conditions)))
     elif given is not None:
-        means, errors, notes = _with_given_errors(data, rows, given[rows])
+        means, errors, notes = _with_given_errors(data, rows, given[rows], weights.libraries > 0)
     elif model is not None:
         means, errors, notes = _with_estimated_errors(cube, model)
     else:
@@ -109,9 +110,10 @@ def _means(cube: Cube, rows: Array) -> Array:
 
 
 def _with_given_errors(
-    data: Transformed, rows: Array, given: Array
+    data: Transformed, rows: Array, given: Array, is_kept: Array
 ) -> tuple[Array, Array, list[str]]:
-    cube, columns, slopes = data.cube, data.cube.columns[rows], data.slopes(rows)
+    cube, columns = data.cube, np.where(is_kept, data.cube.columns[rows], np.nan)
+    slopes = data.slopes(rows)
     notes = ["Errors are the ones given, as standard errors of the values in the data."]
     if data.is_logged:
         notes.append("They are carried to the log scale by its slope at each value.")
@@ -119,8 +121,10 @@ def _with_given_errors(
         errors, n_unknown = without_unknown_errors(columns, given * slopes)
         means, errors = _pool(columns, errors, cube.condition_of_column)
     else:
-        means = _means(cube, rows)
-        stretch = _means(replace(cube, columns=slopes, genes=("",) * len(rows)), rows)
+        means, stretch = (
+            _means(replace(cube, columns=each, genes=("",) * len(rows)), rows)
+            for each in (columns, slopes)
+        )
         errors, n_unknown = without_unknown_errors(means, given * stretch)
     if n_unknown:
         notes.append(

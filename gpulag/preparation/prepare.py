@@ -115,7 +115,7 @@ def prepare(
     used = replace(used, start=named if used.control is None else None)
     design, libraries = used.design(cube), Libraries(Weights(np.ones(len(cube.slots))))
     notes += remarks
-    if needs.design and given_errors is None:
+    if needs.design:
         log_depths = np.log2(transformed.divisors) * steps["log"]
         libraries, remarks = judge_libraries(cube, reasons == "", used, design, log_depths)
         notes += remarks
@@ -131,7 +131,7 @@ def prepare(
         )
     elif needs.errors and given_errors is None:
         notes.append(NO_ERRORS.format("no replicates"))
-    conditions = summarise_conditions(transformed, rows, model, given_errors)
+    conditions = summarise_conditions(transformed, rows, model, given_errors, libraries.weights)
     weights = None if libraries.remarks is None else libraries.weights.libraries
     measured = Measured(cube, reasons, value_label(steps), used, weights, libraries.remarks)
     if used.control is not None and needs.errors:

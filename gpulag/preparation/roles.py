@@ -11,6 +11,7 @@ import pandas as pd
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
 from gpulag.parameters import names_once
+from gpulag.preparation.clock import sample_times
 from gpulag.reading.grid import finder
 from gpulag.reading.numbers import MISSING
 from gpulag.stats.design import Design, first_listings, indicators
@@ -90,6 +91,7 @@ class Roles:
             effects,
             None if self.subject is None else _subjects(self.labels[self.subject]),
             None if self.control is None else cube.samples.index(self.control),
+            None if self.subject is None else sample_times(cube)[0][sample, time],
         )
 
 
@@ -110,12 +112,12 @@ def resolve_roles(cube: Cube, request: RoleRequest) -> tuple[Roles, list[str]]:
     roles, notes = Roles(request.control, subject, adjust, covariate, labels), []
     design = roles.design(cube)
     _require_no_confounding(design, covariate)
-    if subject and not design.subject_effects.shape[1]:
+    if subject and not replace(design, effects={}).subject_effects.size:
         roles = replace(roles, subject=None)
         if len(set(labels[subject])) < design.is_counted.sum():
             notes.append(
-                f"Warning: the samples cannot be told from their {subject!r}, as each has only "
-                "one. The q-values hold for these individuals, and not for others like them."
+                f"Warning: the conditions cannot be told from their {subject!r}, as each has "
+                "only one. The q-values hold for these individuals, and not for others like them."
             )
     batch = None if _OFF in request.adjust else _headed(cube, _BATCH, unless=[*labels])
     if batch and cube.sheet is not None:

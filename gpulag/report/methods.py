@@ -204,7 +204,8 @@ def _timing(run: Mapping[str, Any], n_samples: int) -> list[str]:
     if run.get("noise") == "smoothness":
         sentences = [
             "Without replicates, each gene's noise was estimated as what no smooth curve explains.",
-            f"{tested} were called by their posterior probability, {rate}.",
+            f"{tested} were tested by the rank of their Bayes factors among simulated flat genes, "
+            f"{rate} (Benjamini and Hochberg 1995).",
         ]
     if is_rhythm:
         classes = "Rhythms were classed against the reference by direct tests between the samples."

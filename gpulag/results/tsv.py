@@ -19,6 +19,7 @@ from gpulag_backends import Array
 _NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "'")
 _GUARDED_START = re.compile(f"\0 *[{re.escape(''.join(_NEEDS_GUARD))}]")
 _NEEDS_QUOTES = frozenset('\t\r\n"')
+_COMMAS_TO_TABS = bytes.maketrans(b",", b"\t")
 _TEXT = "text"
 _CELLS_AT_ONCE = 200_000
 _DIGITS, _MOST_DECIMALS = 6, 15
@@ -96,8 +97,8 @@ def _rounded(values: Array) -> Array:
 
 def _number_lines(numbers: Array) -> list[str]:
     """Rows of finite numbers and NaN, as text that reads back exactly. `repr` is far slower."""
-    text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY).decode()
-    return text[2:-2].replace("null", "").replace(",", "\t").split("]\t[")
+    text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
+    return text.translate(_COMMAS_TO_TABS, delete=b"null[").decode()[:-2].split("]\t")
 
 
 def read_tsv(path: Path | BytesIO, types: dict[str, str]) -> pd.DataFrame:

@@ -32,6 +32,8 @@ class Design:
     """By name, the `[library, effect]` columns of each factor and covariate."""
     subject: Array | None = None
     control: int | None = None
+    clock: Array | None = None
+    """[library]: its real time, where `time` counts steps."""
 
     @cached_property
     def is_counted(self) -> Array:
@@ -55,17 +57,21 @@ class Design:
 
     @cached_property
     def subject_effects(self) -> Array:
-        """Each subject's own level, as far as it can be told from the conditions.
+        """Each subject's own level, as far as it can be told from the conditions and effects.
 
         Nested subjects so sum to 0 in their group, and a condition's mean is that of its subjects.
         """
         if self.subject is None:
             return np.empty((len(self.sample), 0))
         levels = indicators(self.subject)
-        _, sizes, axes = np.linalg.svd(self._within_conditions(levels), full_matrices=False)
+        left = self._within_conditions(levels)
+        if self.effects:
+            effects = self._within_conditions(np.hstack([*self.effects.values()]))
+            left -= effects @ np.linalg.lstsq(effects, left, rcond=_ZERO)[0]
+        _, sizes, axes = np.linalg.svd(left, full_matrices=False)
         return levels @ axes[sizes > _ZERO].T
 
-    @property
+    @cached_property
     def is_nested(self) -> bool:
         """Whether some conditions can be compared only between subjects."""
         return self.subject is not None and self.is_confounded(indicators(self.subject))
@@ -114,6 +120,7 @@ class Design:
             original=firsts[which],
             effects={name: columns[libraries] for name, columns in self.effects.items()},
             subject=None if self.subject is None else self.subject[libraries],
+            clock=None if self.clock is None else self.clock[libraries],
         )
 
     def _within_conditions(self, columns: Array) -> Array:

@@ -11,13 +11,14 @@ from gpulag.stats.design import Design, Terms, indicators
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.least_squares import RIDGE, UNKNOWN, Fit, fit_of_libraries, least_squares
 from gpulag.stats.means import mean_of_present
+from gpulag.stats.mixture import representative
 from gpulag.stats.moderation import Prior, fit_prior, shrunk
 from gpulag.stats.subjects import Covariances, subject_covariances
 from gpulag.stats.weights import Weights, tied_on_floor
 from gpulag_backends import Array, Backend
 
-# A covariance less likely than this for a gene cannot move a p-value that matters.
-_LEAST_CHANCE = 1e-7
+# A covariance that adds less than this share to a p-value is not worth its F-test.
+_LEAST_SHARE = 1e-3
 
 
 class Estimates(NamedTuple):
@@ -72,7 +73,9 @@ class LinearModel:
     ) -> Self:
         """By default there is a mean for each condition. Other `terms` end with the nuisance."""
         terms = terms or design.full
-        each = weights.of_values(values, terms.groups) * design.is_counted
+        tiles = backend.tiles(len(values), 16 * values.shape[1])
+        parts = backend.map_tiles(lambda at: weights.of_values(values[at], terms.groups), tiles)
+        each = np.concatenate(list(parts)) * design.is_counted
         fit = least_squares(backend, values, each, terms)
         of_libraries = weights.libraries * design.is_counted
         return cls(backend, design, terms, values, each, of_libraries, fit, is_moderated)
@@ -109,17 +112,32 @@ class LinearModel:
 
     @cached_property
     def noise(self) -> Covariances:
-        fit, design = self.fit, self.design
-        if n_subjects := design.subject_effects.shape[1]:
-            precision = self.weights / np.where(self.library_weights, self.library_weights, 1)
-            deviations = fit.residuals * np.sqrt(precision)
-            deviations += fit.effects[:, -n_subjects:] @ design.subject_effects.T
+        if self.design.subject is not None:
+            some = representative(self.fit.squares / np.maximum(self.df, 1))
             return subject_covariances(
-                design, self.terms, self.library_weights, deviations, self.df, self._prior_of
+                self.backend,
+                self.design,
+                self.terms,
+                self.library_weights,
+                self._deviations,
+                self.df,
+                some,
+                self._prior_of,
             )
         variances = self.variances[:, None]
         df = np.minimum(self.df + self.prior.df, self.df.sum())
         return Covariances(None, np.ones_like(variances), variances, df)
+
+    def _deviations(self, genes: Array | slice) -> Array:
+        """[gene, library]: residuals of equal precision, with the subjects' levels put back."""
+        subjects, libraries = self.design.subject_effects, self.library_weights
+        precision = self.weights[genes] / np.where(libraries, libraries, 1)
+        effects = self.fit.effects[genes]
+        levels = effects[:, effects.shape[1] - subjects.shape[1] :] @ subjects.T
+        # Gaps thin out the residuals and blur the levels, which must not seem to stand out more.
+        seen = np.count_nonzero(precision, axis=1) / np.count_nonzero(libraries)
+        seen *= self.df[genes] / max(self._fit_of_libraries.df.max(), 1)
+        return self.fit.residuals[genes] * np.sqrt(precision) + levels * np.sqrt(seen)[:, None]
 
     def estimate(self, contrasts: Array, genes: Array | slice) -> Estimates:
         """`contrasts[contrast, coefficient]` are over the groups' means and then the effects."""
@@ -221,9 +239,13 @@ class LinearModel:
                 ratio *= np.vecdot(units @ inverse, units)
 
         def mixed(genes: slice) -> Array:
-            chances, own_df = noise.chances[genes], share * df[genes]
-            gene, case = np.nonzero((chances > _LEAST_CHANCE) & (own_df > 0)[:, None])
-            tails = fdtrc(own_df[gene], share * noise.df[genes][gene], ratios[genes][gene, case])
+            chances, own_df, noise_df = noise.chances[genes], df[genes], noise.df[genes]
+            # Far out, a tail is about this power of the ratio.
+            rough = np.log1p(ratios[genes] * (own_df / noise_df)[:, None]) * noise_df[:, None]
+            rough = chances * np.exp(share / 2 * (rough.min(axis=1, keepdims=True) - rough))
+            matters = rough >= _LEAST_SHARE * rough.max(axis=1, keepdims=True)
+            gene, case = np.nonzero(matters & (own_df > 0)[:, None])
+            tails = fdtrc(share * own_df[gene], share * noise_df[gene], ratios[genes][gene, case])
             return np.bincount(gene, chances[gene, case] * tails, len(chances))
 
         tiles = self.backend.tiles(len(df), 100 * ratios.shape[1])

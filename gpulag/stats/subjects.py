@@ -5,16 +5,15 @@ differ in this, so each gets a posterior over a few covariances between the libr
 """
 
 from collections.abc import Callable
-from functools import cache, partial
 from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from gpulag.stats.design import Design, Terms, indicators
-from gpulag.stats.mixture import mixture_shares, posterior_chances, representative
+from gpulag.stats.mixture import mixture_shares, posterior_chances
 from gpulag.stats.moderation import Prior
-from gpulag_backends import Array
+from gpulag_backends import Array, Backend
 
 # Of the subjects' variance, over that of a library's own noise.
 _SIZES = 4.0 ** np.arange(-1, 5)
@@ -42,8 +41,11 @@ class Blocks(NamedTuple):
             return operation(values[at][:, :, None], values[at][:, None, :])
 
         is_real = (at >= 0)[:, :, None] & (at >= 0)[:, None, :]
-        time, same_sample = design.time / max(design.time.max(), 1), paired(design.sample, np.equal)
-        courses = paired(time, np.multiply), paired(time, np.minimum)  # a line, and a random walk
+        time, same_sample = design.time, paired(design.sample, np.equal)
+        # A line and a random walk, by steps and by the clock, which differ on uneven times.
+        clocks = (each - each.min() for each in (time, design.clock) if each is not None)
+        shares = [np.round(each / (each.max() or 1), 9) for each in clocks]
+        courses = [paired(each, how) for each in shares for how in (np.multiply, np.minimum)]
         is_in_one_sample = np.bincount(design.original)[design.original] == 1
         kinds = [
             paired(time, np.equal),
@@ -82,25 +84,27 @@ class Covariances(NamedTuple):
 
 
 def subject_covariances(
+    host: Backend,
     design: Design,
     terms: Terms,
     weights: Array,
-    deviations: Array,
+    deviations: Callable[[Array | slice], Array],
     df: Array,
+    some: Array,
     prior_of: Callable[[Array, Array], Prior],
 ) -> Covariances:
-    """`deviations[gene, library]` are residuals with `df`, plus the subjects' levels."""
+    """`deviations` of genes are residuals with `df`, plus the subjects' levels.
+
+    What all genes share is learned from `some` of them.
+    """
     roots, columns = np.sqrt(weights), np.hstack([indicators(terms.groups), terms.columns])
     blocks, n_counted = Blocks.candidates(design, roots), np.count_nonzero(weights)
     # Only between nested subjects do the levels matter, and only there do they count as noise.
     n_kept = design.subject_effects.shape[1] * design.is_nested
     whole = _orthonormal(roots[:, None] * columns)
     fixed = _orthonormal(roots[:, None] * columns[:, : columns.shape[1] - n_kept])
-    scaled, whole_df = deviations * roots, df + n_kept
-    scaled -= scaled @ fixed @ fixed.T
-    residuals = scaled - scaled @ whole @ whole.T
-    variances = np.vecdot(residuals, residuals) / np.maximum(df, 1)
-    some = representative(variances)
+    full_df = max(n_counted - whole.shape[1], 1)
+    whole_df = df + np.rint(n_kept * df / full_df).astype(np.int64)
 
     # Restricted maximum likelihood: whiten, and project out the fixed effects again.
     factors = np.linalg.cholesky(np.eye(blocks.libraries.shape[1]) + blocks.shared)
@@ -111,41 +115,63 @@ def subject_covariances(
     log_sizes += np.log(np.abs(triangles.diagonal(axis1=1, axis2=2))).sum(axis=1)
     log_sizes /= n_counted - fixed.shape[1]
 
-    def squares_of(genes: Array, case: int) -> Array:
-        white = (whiteners[case] @ genes).reshape(bases.shape[1], -1)
-        fitted = bases[case].T @ white
-        return np.abs(np.einsum("lg,lg->g", white, white) - np.einsum("eg,eg->g", fitted, fitted))
+    def squares_of(genes: Array | slice, cases: Array) -> Array:
+        """[gene, case]"""
+        by_subject, squares = blocks.by_subject((deviations(genes) * roots).T), []
+        for case in cases:
+            white = (whiteners[case] @ by_subject).reshape(bases.shape[1], -1)
+            fitted = bases[case].T @ white
+            squares.append(_column_squares(white) - _column_squares(fitted))
+        return np.abs(np.column_stack(squares))
 
-    of_all, few = cache(partial(squares_of, blocks.by_subject(scaled.T))), scaled[some].T
-    of_some = np.column_stack(
-        [*map(partial(squares_of, blocks.by_subject(few)), range(len(bases)))]
-    )
+    def judged(
+        genes: Array | slice, cases: Array, squares: Array, prior: Prior, sizes: Array | float
+    ) -> tuple[Array, Array]:
+        """The log evidence and the moderated variances. `sizes` scale the prior for each case."""
+        prior_df = min(prior.df, whole_df.sum())
+        total_df = prior_df + whole_df[genes, None]
+        moderated = (prior_df * prior.variance[genes, None] * sizes + squares) / total_df
+        logs = prior_df * np.log(sizes) - total_df * np.log(moderated)
+        return logs / 2 - whole_df[genes, None] * log_sizes[cases], moderated
 
-    def judge(prior: Prior, sizes: Array) -> tuple[Covariances, Array]:
-        """`sizes` scale the prior for each covariance. Returns the genes' own variances too."""
-        prior_df, shares = min(prior.df, whole_df.sum()), np.full(len(sizes), 1 / len(sizes))
-        total_df = prior_df + whole_df[:, None]
+    every = np.arange(len(bases))
+    of_some = squares_of(some, every)
 
-        def evidence(genes: Array | slice, used: Array, squares: Array) -> tuple[Array, Array]:
-            moderated = prior_df * prior.variance[genes, None] * sizes[used] + squares
-            moderated /= total_df[genes]
-            logs = prior_df * np.log(sizes[used]) - total_df[genes] * np.log(moderated)
-            return logs / 2 - whole_df[genes, None] * log_sizes[used], moderated
+    def learn(prior: Prior, sizes: Array | float) -> tuple[Array, Array, Array]:
+        """The cases that are used, their shares, and their chances in `some` genes."""
+        logs, shares = judged(some, every, of_some, prior, sizes)[0], np.ones(len(every))
+        if prior.df:  # there are other genes to learn from
+            shares = mixture_shares(logs)
+        used = np.flatnonzero(shares >= min(_FEWEST_GENES / len(some), shares.max()))
+        return used, shares[used], posterior_chances(logs[:, used], shares[used])
 
-        if prior_df:  # there are other genes to learn from
-            shares = mixture_shares(evidence(some, shares > 0, of_some)[0])
-            shares[shares < min(_FEWEST_GENES / len(some), shares.max())] = 0
-        used = shares > 0
-        squares = np.column_stack([of_all(case) for case in np.flatnonzero(used)])
-        logs, moderated = evidence(slice(None), used, squares)
-        chances, kept = posterior_chances(logs, shares[used]), blocks.shared[used]
-        found = Covariances(blocks._replace(shared=kept), chances, moderated, total_df[:, 0])
-        return found, np.vecdot(chances, squares) / np.maximum(whole_df, 1)
+    def prior_from(own: Array, own_df: Array) -> Prior:
+        """`own` are the sums of squares of `some` genes."""
+        variances, counted = np.zeros(len(df)), np.zeros_like(df)
+        variances[some], counted[some] = own / np.maximum(own_df[some], 1), own_df[some]
+        return prior_of(variances, counted)
 
     # The residuals hold the drift too. They give a first prior, and that a prior without it.
     drifts = np.linalg.trace(blocks.shared).sum(axis=1) - np.linalg.trace(blocks.within(whole))
-    _, own = judge(prior_of(variances, df), 1 / (1 + drifts / (n_counted - whole.shape[1])))
-    return judge(prior_of(own, whole_df), np.ones(len(drifts)))[0]
+    without_drift = 1 / (1 + drifts / full_df)
+    residuals = deviations(some) * roots
+    residuals -= residuals @ whole @ whole.T
+    used, _, chances = learn(prior_from(np.vecdot(residuals, residuals), df), without_drift)
+    own = np.vecdot(chances, of_some[:, used])
+    used, shares, _ = learn(prior := prior_from(own, whole_df), 1.0)
+
+    def judge_tile(genes: slice) -> tuple[Array, Array]:
+        logs, moderated = judged(genes, used, squares_of(genes, used), prior, 1.0)
+        return posterior_chances(logs, shares), moderated
+
+    tiles = host.tiles(len(df), 32 * len(weights))
+    chances, moderated = map(np.concatenate, zip(*host.map_tiles(judge_tile, tiles), strict=True))
+    total_df = min(prior.df, whole_df.sum()) + whole_df
+    return Covariances(blocks._replace(shared=blocks.shared[used]), chances, moderated, total_df)
+
+
+def _column_squares(matrix: Array) -> Array:
+    return np.einsum("lg,lg->g", matrix, matrix)
 
 
 def _orthonormal(columns: Array) -> Array:

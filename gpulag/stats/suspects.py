@@ -45,15 +45,16 @@ def weigh_libraries(
     model = LinearModel.of(NumpyBackend.open(1), _most_varied(values, weights), design, weights)
     if len(values) < _FEWEST_GENES or not model.has_errors:
         return weights.balanced(design), []
-    # A subject that goes its own way is evidence of how subjects differ, and must count in full.
-    is_subjects = _is_shared_by_subject(model)
-    weights = weights._replace(libraries=np.maximum(weights.libraries, is_subjects))
     distances = _distances(model, weights)
     own = distances[np.arange(len(condition)), condition]
     usual, nearest = np.median(own[own > 0]), distances.min(axis=1)
     oddness = own / usual
     is_like_another = (_CLEARLY * nearest < own) & (nearest < _ODD_IF_LIKE_ANOTHER * usual)
     is_wrong = oddness > np.where(is_like_another, _ODD_IF_LIKE_ANOTHER, _ODD_IN_TELLING)
+    # A subject that goes its own way is evidence of how subjects differ, and must count in full.
+    looks_swapped = is_wrong & is_like_another
+    is_subjects = _is_own_way(model, looks_swapped)
+    weights = weights._replace(libraries=np.maximum(weights.libraries, is_subjects))
     is_odd = is_wrong | ((1 / weights.libraries > _ODD_OVERALL) & (own > 0))
 
     # A condition may be noisy throughout, which is no fault of one library.
@@ -63,6 +64,8 @@ def weigh_libraries(
     logs = np.log(oddness[own > 0])
     spread = np.diff(np.quantile(logs, [0.25, 0.75]))
     is_odd &= np.log(variances) > np.median(logs) + _SPREADS_OUT * spread
+    if design.subject is not None:  # a subject's arms are swapped at all times or none
+        is_odd |= looks_swapped & np.isin(design.subject, design.subject[is_odd & looks_swapped])
     is_pair = np.bincount(condition, own > 0)[condition] == 2
     named = np.flatnonzero(
         is_odd & ~is_subjects & (is_pair | (variances > _CLEARLY * least[condition]))
@@ -71,6 +74,8 @@ def weigh_libraries(
     doubted = np.where(is_like_another, 1 / variances, weights.libraries)
     libraries[named] = np.where(is_wrong & ~is_pair, 0, doubted)[named]
     like = np.unique(condition, return_index=True)[1][distances.argmin(axis=1)].tolist()
+    # The good one of a pair is also far from its own condition, and as near to any that is alike.
+    is_like_another &= ~is_pair | (_CLEARLY * nearest < np.median(distances, axis=1))
     suspects = [Suspect(at, like[at] if is_like_another[at] else None) for at in named.tolist()]
     return weights._replace(libraries=libraries[design.original]), suspects
 
@@ -88,14 +93,15 @@ def _most_varied(values: Array, weights: Weights) -> Array:
     return values[np.argsort(-variances)[:_TELLING_GENES]]
 
 
-def _is_shared_by_subject(model: LinearModel) -> Array:
-    """For each library, whether another of its subject strays in the same way."""
+def _is_own_way(model: LinearModel, looks_swapped: Array) -> Array:
+    """For each library, whether another of its subject strays alike, and none looks swapped."""
     subject, residuals = model.design.subject, model.fit.residuals
     if subject is None:
         return np.zeros(residuals.shape[1], dtype=bool)
     units = residuals / np.maximum(np.linalg.norm(residuals, axis=0), 1e-300)
     is_kin = (subject[:, None] == subject) & ~np.eye(len(subject), dtype=bool)
-    return ((units.T @ units > _ALIKE) & is_kin).any(axis=1)[model.design.original]
+    is_shared = ((units.T @ units > _ALIKE) & is_kin).any(axis=1)[model.design.original]
+    return is_shared & ~np.isin(subject, subject[looks_swapped])
 
 
 def _distances(model: LinearModel, weights: Weights) -> Array:

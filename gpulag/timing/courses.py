@@ -9,7 +9,7 @@ from gpulag.stats.linear_model import LinearModel
 from gpulag.timing.curves import CurvePrior
 from gpulag.timing.landmarks import Deviates, Landmarks, read_landmarks, summarise
 from gpulag.timing.responses import Response, by_replicates, change_contrasts
-from gpulag.timing.series import Findings, Series, with_interval
+from gpulag.timing.series import FEWEST_TIMES, Findings, Series, with_interval
 from gpulag.timing.smoothness import by_smoothness
 from gpulag_backends import Array
 
@@ -25,16 +25,31 @@ def time_courses(
 ) -> Iterator[Findings]:
     """For each of `series`."""
     longest = max(len(each.times) for each in series)
-    tiles = model.backend.tiles(len(model.values), 1200 + 150 * longest)
-    first = _time(model, reference, tiles, fdr, np.random.default_rng([seed, 0]))
+    tiles = model.backend.tiles(len(model.values), 600 + 100 * longest)
+
+    def time(each: Series, stream: int) -> _Timed:
+        # The same random numbers for all other samples, so that their order changes nothing.
+        return _time(model, each, tiles, fdr, np.random.default_rng([seed, stream]))
+
+    def until(last: int, each: Series, whole: _Timed, stream: int) -> _Timed | None:
+        kept = each.steps <= last
+        if kept.all():
+            return whole
+        cut = each._replace(steps=each.steps[kept], times=each.times[kept])
+        return time(cut, stream) if len(cut.steps) >= FEWEST_TIMES else None
+
+    first = time(reference, 0)
     for each in series:
         if each is reference:
             yield first.findings
             continue
-        # The same random numbers for all other samples, so that their order changes nothing.
-        timed = _time(model, each, tiles, fdr, np.random.default_rng([seed, 1]))
+        timed = time(each, 1)
         timed.findings.timing["q_differs"] = _q_differs(model, each, reference)
-        timed.findings.timing.update(_delays(model, timed, first, each, reference))
+        # A response that is cut short seems earlier, so both are timed up to the same end.
+        last = np.intersect1d(each.steps, reference.steps).max(initial=0)
+        ours, theirs = until(last, each, timed, 1), until(last, reference, first, 0)
+        same_start = each.times[0] == reference.times[0]
+        timed.findings.timing.update(_delays(model, ours if same_start else None, theirs))
         yield timed.findings
 
 
@@ -81,15 +96,13 @@ def _q_differs(model: LinearModel, series: Series, reference: Series) -> Array:
     return _respond(model, contrasts, times).q_values
 
 
-def _delays(
-    model: LinearModel, timed: _Timed, first: _Timed, series: Series, reference: Series
-) -> dict[str, Array]:
-    """Only a response in the same direction, from the same start, can be earlier or later."""
+def _delays(model: LinearModel, timed: _Timed | None, first: _Timed | None) -> dict[str, Array]:
+    """Only a response in the same direction can be earlier or later."""
+    if timed is None or first is None:
+        return with_interval("delay", np.zeros((len(model.values), 3)), False)
     ours, theirs = timed.findings.timing, first.findings.timing
     is_comparable = np.isfinite(ours["half_time"] + theirs["half_time"])
-    is_comparable &= (ours["change"] * theirs["change"] > 0) & (
-        series.times[0] == reference.times[0]
-    )
+    is_comparable &= ours["change"] * theirs["change"] > 0
     pairs = zip(timed.half_times, first.half_times, strict=True)
     delays = np.concatenate([summarise(model.backend, late - early) for late, early in pairs])
     return with_interval("delay", delays.astype(float), is_comparable)

@@ -9,7 +9,7 @@ import numpy as np
 from gpulag.stats.kernels import change_kernels
 from gpulag.stats.mixture import mixture_shares, representative
 from gpulag.timing.responses import Response
-from gpulag.timing.spectra import Spectrum, spectra
+from gpulag.timing.spectra import Spectrum, Whitened
 from gpulag_backends import Array, Backend
 
 _SIZES = 10
@@ -46,7 +46,7 @@ class CurvePrior:
         sizes = np.geomspace(least, max(2 * squares.max(), 1000 * least), _SIZES)
 
         def evidence(tile: slice) -> Array:
-            found = spectra(backend, *response.of_genes(some[tile]), kernels).kernels
+            found = [*map(Whitened.of(backend, *response.of_genes(some[tile])).spectrum, kernels)]
             return backend.to_host(_log_evidence(backend, found, backend.to_device(sizes)))
 
         logs = np.concatenate(list(backend.map_tiles(evidence, response.tiles(backend, len(some)))))
@@ -59,7 +59,7 @@ class CurvePrior:
 
     def posterior(self, changes: Array, covariance: Array) -> Posterior:
         backend, xp = self.backend, self.backend.xp
-        found = spectra(backend, changes, covariance, self.kernels).kernels
+        found = [*map(Whitened.of(backend, changes, covariance).spectrum, self.kernels)]
         sizes = backend.to_device(self.sizes)
         logs = _log_evidence(backend, found, sizes) + backend.to_device(np.log(self.shares).ravel())
         chances = xp.exp(logs - xp.max(logs, axis=1, keepdims=True))

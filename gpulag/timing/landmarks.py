@@ -7,7 +7,7 @@ import numpy as np
 from gpulag.timing.curves import Posterior
 from gpulag_backends import Array, Backend
 
-DRAWS = 200
+DRAWS = 120
 # If the whole change comes between two times, any moment between them is about as likely.
 _UNSEEN_STEP = 1.2
 _LARGEST_LOG = 100.0
@@ -122,10 +122,11 @@ def _still_waiting(
 def _share_of_step(xp: Any, before: Array, after: Array, change: Array, normal: Array) -> Array:
     """Where a straight line on the linear scale crosses, moved as far as the step could hide."""
     top = xp.maximum(change, 0)
-    start, end = _power(xp, -top), _power(xp, change - top)
-    before, after = _power(xp, before - top), _power(xp, after - top)
-    first, second = xp.abs((start + end) / 2 - before), xp.abs(after - (start + end) / 2)
-    held = xp.minimum((first + second) / (xp.abs(end - start) + _TINY), 1)
+    # As shares of the higher end, of which the lower end is then `low`.
+    low, before, after = (_power(xp, each) for each in (-xp.abs(change), before - top, after - top))
+    middle = (1 + low) / 2
+    first, second = xp.abs(middle - before), xp.abs(after - middle)
+    held = xp.minimum((first + second) / (1 - low + _TINY), 1)
     first = first * xp.exp(_UNSEEN_STEP * held * held * held * normal)
     return first / (first + second + _TINY)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulag.preparation.clock import Clock
+from gpulag.preparation.clock import Clock, covers_day
 from gpulag.stats.design import Design, Terms, indicators
 from gpulag.stats.fdr import benjamini_hochberg
 from gpulag.stats.linear_model import LinearModel
@@ -40,8 +40,8 @@ def harmonic_terms(design: Design, clock: Clock, period: float) -> Terms:
     samples, times = indicators(design.sample), clock.times[design.sample, design.time]
     day = _DAY_IN.get(clock.unit, np.nan)
     divides_day = day > period and np.isclose(day / period, np.round(day / period))
-    is_seen = len(np.unique(times % day)) >= _FEWEST_TIMES_OF_DAY
-    waves = (_waves(times, each) for each in [period, *[day] * bool(divides_day and is_seen)])
+    has_day = divides_day and covers_day(clock.times, day, _FEWEST_TIMES_OF_DAY)
+    waves = (_waves(times, each) for each in [period, *[day] * bool(has_day)])
     harmonics = ((samples[:, :, None] * each[:, None]).reshape(len(times), -1) for each in waves)
     return Terms(design.sample, np.hstack([*harmonics, design.nuisance]))
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from gpulag_backends import Array
 
+FEWEST_TIMES = 3
+
 
 class Series(NamedTuple):
     name: str

@@ -14,7 +14,7 @@ from gpulag.stats.linear_model import LinearModel
 from gpulag.stats.mixture import mixture_shares, posterior_chances, representative
 from gpulag.stats.moderation import fit_prior
 from gpulag.timing.responses import Response, widened_for
-from gpulag.timing.spectra import spectra
+from gpulag.timing.spectra import Whitened
 from gpulag_backends import Array, Backend
 
 # A curve's variance over that of the noise. Smaller curves could not be told from none.
@@ -142,7 +142,12 @@ def _fit(
     xp, kernels, sizes = backend.xp, change_kernels(times, jagged=False), backend.to_device(_SIZES)
 
     def fit(genes: slice) -> tuple[Array, Array]:
-        found, spikes, squares = spectra(backend, *of_genes(genes), kernels)
+        whitened = Whitened.of(backend, *of_genes(genes))
+        found, spikes, squares = (
+            map(whitened.spectrum, kernels),
+            whitened.spikes(),
+            whitened.squares,
+        )
         none = xp.zeros_like(squares)[:, None]
         stray = (
             xp.max(spikes.variances(sizes) * spikes.scores[:, None, :] ** 2, axis=2),

@@ -1,6 +1,6 @@
 """A gene's measured changes, in the directions that make a kernel and its errors both diagonal."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,35 +23,56 @@ class Spectrum(NamedTuple):
 
     def fit(self, backend: Backend, sizes: Array) -> tuple[Array, Array]:
         """[gene, size]: the sum of squares that the curve explains, and its log determinant."""
-        xp, variances = backend.xp, self.variances(sizes)
-        explained = (variances @ (self.scores * self.scores)[:, :, None])[:, :, 0]
-        return explained, -xp.sum(xp.log(variances / sizes[:, None]), axis=2)
+        xp = backend.xp
+        # With the genes last, each step runs along a long axis.
+        precisions, scores = (
+            xp.reshape(xp.reshape(each.T, (-1,)), each.T.shape) for each in self[1:]
+        )
+        spreads = 1 + sizes[:, None, None] * precisions
+        explained = sizes[:, None] * xp.sum(scores * scores / spreads, axis=1)
+        return explained.T, xp.sum(xp.log(spreads), axis=1).T
 
 
-class Spectra(NamedTuple):
-    kernels: list[Spectrum]
-    spikes: Spectrum
-    """With one direction for a stray value at each time. They are not independent."""
-    squares: Array
-    """[gene]: about a flat line."""
+class Whitened(NamedTuple):
+    """On the device: some genes' changes, set against their errors."""
 
+    backend: Backend
+    changes: Array
+    """[gene, later time]"""
+    weighted: Array
+    """Likewise, times the inverse of their covariance."""
+    inverse: Array
+    """[gene or 1, later time, later time]: of that covariance, times `scales`."""
+    scales: Array
+    """[gene, 1]"""
 
-def spectra(backend: Backend, changes: Array, covariance: Array, kernels: list[Array]) -> Spectra:
-    xp, scales = backend.xp, covariance[:, :1, 0]
-    shapes = covariance / scales[:, :, None]
-    if np.allclose(shapes[:2], shapes[:1], atol=0) and np.allclose(shapes, shapes[:1], atol=0):
-        shapes = shapes[:1]
-    changes, scales = backend.to_device(changes), backend.to_device(scales)
-    inverse = xp.linalg.inv(backend.to_device(shapes))
-    weighted = (changes[:, None, :] @ inverse)[:, 0, :] / scales
-    found = []
-    for kernel in map(backend.to_device, kernels):
-        precisions, directions = xp.linalg.eigh(kernel.T @ inverse @ kernel)
+    @classmethod
+    def of(cls, backend: Backend, changes: Array, covariance: Array) -> Self:
+        scales = covariance[:, :1, 0]
+        shapes = covariance / scales[:, :, None]
+        if np.allclose(shapes[:2], shapes[:1], atol=0) and np.allclose(shapes, shapes[:1], atol=0):
+            shapes = shapes[:1]
+        changes, scales = backend.to_device(changes), backend.to_device(scales)
+        inverse = backend.xp.linalg.inv(backend.to_device(shapes))
+        weighted = (changes[:, None, :] @ inverse)[:, 0, :] / scales
+        return cls(backend, changes, weighted, inverse, scales)
+
+    @property
+    def squares(self) -> Array:
+        """[gene]: about a flat line."""
+        return self.backend.xp.vecdot(self.weighted, self.changes)
+
+    def spectrum(self, kernel: Array) -> Spectrum:
+        xp, kernel = self.backend.xp, self.backend.to_device(kernel)
+        precisions, directions = xp.linalg.eigh(kernel.T @ self.inverse @ kernel)
         axes = kernel @ directions
-        scores = (weighted[:, None, :] @ axes)[:, 0, :]
-        found.append(Spectrum(axes, xp.abs(precisions) / scales, scores))
-    # A value at the first time moves every change.
-    n_later = changes.shape[1]
-    alone = backend.to_device(np.hstack([np.ones((n_later, 1)), np.eye(n_later)]))
-    spikes = Spectrum(alone, xp.sum(inverse @ alone * alone, axis=1) / scales, weighted @ alone)
-    return Spectra(found, spikes, xp.vecdot(weighted, changes))
+        scores = (self.weighted[:, None, :] @ axes)[:, 0, :]
+        return Spectrum(axes, xp.abs(precisions) / self.scales, scores)
+
+    def spikes(self) -> Spectrum:
+        """With one direction for a stray value at each time. They are not independent."""
+        # A value at the first time moves every change.
+        n_later = self.changes.shape[1]
+        alone = self.backend.to_device(np.hstack([np.ones((n_later, 1)), np.eye(n_later)]))
+        precisions = self.backend.xp.sum(self.inverse @ alone * alone, axis=1) / self.scales
+        return Spectrum(alone, precisions, self.weighted @ alone)

@@ -24,11 +24,11 @@ from gpulag.stats.linear_model import LinearModel
 from gpulag.timing.courses import time_courses
 from gpulag.timing.description import changes_table, timing_table
 from gpulag.timing.rhythms import harmonic_terms, time_rhythms
-from gpulag.timing.series import Findings, Series
+from gpulag.timing.series import FEWEST_TIMES, Findings, Series
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
-_FEWEST_TIMES, _MOST_TIMES = 3, 500
+_MOST_TIMES = 500
 _BYTES_PER_VALUE, _BYTES_PER_CONDITION = 60, 150
 _STEPS_PER_CONDITION = 8000
 
@@ -91,7 +91,7 @@ class TimeGenes(Analysis[Timing]):
     command = "timing"
 
     def cost(self, cube: Cube) -> Cost:
-        if (n_times := len(cube.times)) < _FEWEST_TIMES:
+        if (n_times := len(cube.times)) < FEWEST_TIMES:
             hints = [note for note in cube.notes if "`time`" in note]
             problem = f"timing needs three times, but the data has {counted(n_times, 'time')}."
             raise InputError(" ".join([problem, *hints]))
@@ -176,7 +176,7 @@ def _series(prepared: Prepared, clock: Clock, notes: list[str]) -> list[Series]:
         for at, name in enumerate(cube.samples)
         if at != design.control
     ]
-    short = [each.name for each in series if len(each.steps) < _FEWEST_TIMES]
+    short = [each.name for each in series if len(each.steps) < FEWEST_TIMES]
     if len(short) == len(series):
         shared = " in common with the control" * (design.control is not None)
         raise InputError(f"timing needs three times, but no sample has so many{shared}")
@@ -188,5 +188,12 @@ def _series(prepared: Prepared, clock: Clock, notes: list[str]) -> list[Series]:
             f"Warning: the samples {listed(late)} lack the time {cube.times[0]}, so their changes "
             "are from their own first time. If they share a start with another sample, list its "
             "libraries for each of them in the sheet."
+        )
+    last = max(each.steps[-1] for each in series)
+    if early := [each.name for each in series if each.steps[-1] < last]:
+        notes.append(
+            f"Warning: the samples {listed(early)} end before the time {cube.times[last]}, so a "
+            "slow response has an earlier half-time there. Compare samples by `delay`, which "
+            "allows for that."
         )
     return series

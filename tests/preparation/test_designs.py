@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import gpulag
-from timing_data import cube_of, sheet_of
+from timing_data import cube_of, null_design, sheet_of
 
 TIMES = np.arange(6)
 
@@ -229,3 +229,38 @@ def test_the_wrong_library_of_dex_counts_is_named(real_data):
     assert notes["t1_rep1"][-2:] in ("4h", "5h", "6h")
     assert notes["t8_rep4"]
     assert sum(map(bool, notes.values())) <= 4
+
+
+def test_a_wrong_library_is_left_out_beside_given_errors():
+    values, sheet, _ = experiment(genes=1000)
+    values[:, [21, 33]] = values[:, [33, 21]]
+    errors = np.full((1000, 12), 0.1)
+    found = gpulag.cluster(cube_of(values, sheet), k=2, errors=errors, tight=False)
+    assert np.flatnonzero(found.measured.weights == 0).tolist() == [21, 33]
+
+
+def test_a_donor_whose_arms_are_swapped_is_named():
+    values, sheet, _ = experiment(genes=1000, replicates=4)
+    sheet["donor"] = sheet.replicate
+    mock, drug = np.flatnonzero((sheet.donor == 0) & (sheet.time > 1)).reshape(2, -1)
+    values[:, [*mock, *drug]] = values[:, [*drug, *mock]]
+    found = gpulag.time_genes(cube_of(values, sheet), control="mock")
+    assert_finds_the_rise(changing(found))
+    assert set(np.flatnonzero(found.measured.weights == 0)) >= {*mock[1:], *drug[1:]}
+
+
+@pytest.mark.parametrize("options", [{"covariate": "age"}, {"adjust": "cage"}])
+def test_an_effect_that_is_constant_in_each_nested_subject_hides_nothing(options):
+    values, sheet, rng = experiment(replicates=4)
+    mouse = (4 * sheet.time + sheet.replicate).to_numpy()
+    sheet = sheet.assign(mouse=mouse, age=rng.integers(8, 30, 24)[mouse], cage=mouse % 2)
+    found = gpulag.time_genes(cube_of(values, sheet), **options)
+    assert_finds_the_rise(changing(found))
+    half_times = found.timing.query("sample == 'drug' and row < 60").half_time
+    assert half_times.median() == pytest.approx(2.1, abs=0.2)
+
+
+def test_a_batch_that_is_the_donor_leaves_the_donors_drift_in_the_test():
+    cube, options = null_design("crossed subjects that drift", np.random.default_rng(0))
+    cube.sheet["batch"] = cube.sheet["donor"]
+    assert (gpulag.time_genes(cube, **options).timing.q_change <= 0.05).sum() <= 3

@@ -140,3 +140,14 @@ def test_one_strain_dealt_into_two_shows_no_delay(real_data):
     missed, n_differ = np.mean(deals, axis=0)
     assert missed <= 0.07
     assert n_differ <= 5
+
+
+def test_a_sample_that_ends_sooner_is_not_earlier():
+    sheet = sheet_of([0, 1, 2, 4, 8, 12, 24], ("wt", "mutant")).query(
+        "condition == 'wt' or time < 9"
+    )
+    values = np.random.default_rng(0).normal(0, 0.15, (600, len(sheet)))
+    values[:200] += np.log2(8 - 7 * np.exp(-sheet.time.to_numpy() / 10))
+    delays = gpulag.time_genes(cube_of(values, sheet)).timing.dropna(subset="delay")
+    assert len(delays) >= 195
+    assert ((delays.delay_low > 0) | (delays.delay_high < 0)).mean() < 0.08

@@ -97,3 +97,11 @@ def test_a_period_that_the_times_cannot_show_is_refused(period, message):
 
 def test_a_fat_diet_makes_the_clock_earlier(real_data):
     assert timing_accuracy.clock_shift(real_data) == pytest.approx(-1.2, abs=0.3)
+
+
+def test_a_short_period_that_divides_the_day_needs_no_whole_day():
+    sheet, rng = sheet_of(np.arange(0, 3.1, 0.25), replicates=1), np.random.default_rng(0)
+    values = rng.normal(0, 0.2, (600, len(sheet)))
+    values[:200] += np.cos(2 * np.pi * sheet.time.to_numpy() / 1.5 + rng.uniform(0, 7, (200, 1)))
+    table = gpulag.time_genes(cube_of(values, sheet), period=1.5).timing
+    assert (table.q_rhythm[:200] <= 0.05).all()
