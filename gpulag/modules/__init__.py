@@ -1,1 +1,1 @@
-"""Time-lagged modules that survive noise. docs/modules-method.md describes the steps."""
+"""Modules: genes that share a pattern, each with its own delay, by one likelihood."""

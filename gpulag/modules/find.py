@@ -1,7 +1,7 @@
 """`gpulag.find_modules`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Unpack
 
@@ -10,37 +10,36 @@ import numpy as np
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
 from gpulag.limits import require_at_most
-from gpulag.modules import tuning
-from gpulag.modules.competition import Module
-from gpulag.modules.description import describe
+from gpulag.modules.description.activity import LARGEST_P_VALUE, Activity, p_values_of
+from gpulag.modules.description.measured import Table, in_table_order
+from gpulag.modules.description.reproducibility import halves_of, reproducibility
+from gpulag.modules.description.tables import Finding, tables_of
 from gpulag.modules.discovery import Discovery
-from gpulag.modules.measurements import Measurements
-from gpulag.modules.membership import Rules
-from gpulag.modules.replicates import Replicates
-from gpulag.modules.surrogates import FEWEST_SAMPLES_TO_SHUFFLE
-from gpulag.modules.timeline import Timeline
+from gpulag.modules.model.module import Module, Rules
 from gpulag.parameters import one_of, optional_count, rate, real_number, whole_number
-from gpulag.pipeline.analysis import Analysis, Cost, Run
+from gpulag.pipeline.analysis import Analysis, Cost, Run, Timings
 from gpulag.pipeline.options import Options, SharedOptions
 from gpulag.pipeline.run import run_analysis
+from gpulag.preparation.clock import read_clock
 from gpulag.preparation.prepare import Prepared
 from gpulag.preparation.roles import RoleRequest
 from gpulag.reading.files import as_cube
 from gpulag.results.modules import Modules, ModulesRecord
+from gpulag.results.timing import Timing
+from gpulag.stats.fdr import benjamini_hochberg
+from gpulag.timing.time_genes import MOST_TIMES, TimeGenes
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
-_STEPS_PER_COMPARISON = 4
-_MOST_TIMES = 500
-_BYTES_PER_VALUE = 170
-# The surrogates of a small cube take as much room as this many genes.
-_GENES_OF_SURROGATES = 3000
+SEEDS = 750, 1500
+"""At each start, in a table of 13,000 genes or more, and in one of half as many or fewer."""
 
 
 def find_modules(
     cube: Cube | Array,
     *,
     fdr: float = 0.05,
+    modules: int | None = None,
     min_genes: int = 10,
     min_samples: int | None = None,
     min_times: int = 4,
@@ -59,8 +58,9 @@ def find_modules(
     Args:
         cube: From `read_cube`, or a NumPy or CuPy array `[gene, sample, time]`. It is not changed.
         fdr: The false discovery rate among each module's members.
-        min_genes, min_samples, min_times: The least size of a module. By default it has two
-            samples, or one if the data has fewer than three.
+        modules: Cut the hierarchy at so many modules. By default the data decides.
+        min_genes, min_samples, min_times: The least size of a module. By default one sample is
+            enough.
         sign: "both", or "positive" to keep genes with opposite courses in separate modules.
         seeds: How many windows to try at each start, by default 1,500, and fewer in a large
             table. More find smaller and noisier modules.
@@ -79,7 +79,8 @@ def find_modules(
 
     Returns:
         A `Result` with the tables `clusters`, `members`, `profiles` (the templates) and `samples`
-        (each module's delay and amplitude in each sample), and the record `run`.
+        (each module's delay and amplitude in each sample), those of `time_genes`, and the record
+        `run`.
 
     Raises:
         ParameterError: An option is out of range.
@@ -88,6 +89,7 @@ def find_modules(
     """
     analysis = FindModules(
         rate("fdr", fdr),
+        optional_count("modules", modules),
         whole_number("min_genes", min_genes, least=3),
         optional_count("min_samples", min_samples),
         whole_number("min_times", min_times, least=3),
@@ -104,6 +106,7 @@ def find_modules(
 @dataclass(frozen=True)
 class FindModules(Analysis[Modules]):
     fdr: float
+    modules: int | None
     min_genes: int
     min_samples: int | None
     min_times: int
@@ -117,13 +120,12 @@ class FindModules(Analysis[Modules]):
 
     def cost(self, cube: Cube) -> Cost:
         cube.require_room(self.min_genes, self.min_samples or 1, self.min_times)
-        require_at_most("modules", cube.shape[2], _MOST_TIMES, "time points")
+        require_at_most("modules", cube.shape[2], MOST_TIMES, "time points")
+        if (self.modules or 0) > 100:
+            raise ParameterError("`modules` can be at most 100. For finer groups, use `cluster`.")
         self._reference(cube)
-        n_bytes = _BYTES_PER_VALUE * max(cube.shape[0], _GENES_OF_SURROGATES) * prod(cube.shape[1:])
-        return Cost(
-            n_bytes,
-            _STEPS_PER_COMPARISON * min(self._n_seeds(cube), cube.shape[0]) * prod(cube.shape),
-        )
+        n_values, seeds = prod(cube.shape), min(self._n_seeds(cube), cube.shape[0])
+        return Cost(170 * n_values, 4 * seeds * n_values)
 
     def admit(self, prepared: Prepared) -> Prepared:
         prepared.cube.require_room(self.min_genes, self.min_samples or 1, self.min_times)
@@ -135,65 +137,85 @@ class FindModules(Analysis[Modules]):
         return prepared
 
     def search(self, run: Run) -> tuple[Modules, dict[str, Any]]:
-        prepared, cube, seeds = run.prepared, run.prepared.cube, self._n_seeds(run.prepared.cube)
-        timeline, reference = Timeline.of(cube, self.period, run.notes), self._reference(cube)
-        is_shuffled = cube.shape[1] >= FEWEST_SAMPLES_TO_SHUFFLE
+        cube, reference = run.prepared.cube, self._reference(run.prepared.cube)
+        table = Table.of(run.prepared, read_clock(cube, self.period, []))
+        with run.timings.stage("timing"):
+            analysis = TimeGenes(self.fdr, self.period, self.reference, self.roles)
+            timed, _ = analysis.search(replace(run, timings=Timings()))
         # On a circle, a gene that does the opposite is half a period late.
-        sign = "positive" if timeline.period else self.sign
-        rules = Rules(
-            self.fdr,
-            self.min_genes,
-            self.min_samples or 1 + is_shuffled,
-            self.min_times,
-            sign == "positive",
-        )
+        positive = self.sign == "positive" or bool(table.clock.period)
+        rules = Rules(self.fdr, self.min_genes, self.min_samples or 1, self.min_times, positive)
+        genes = _changing(table, timed, self.fdr)
         with run.timings.stage("search"), run.backend.own_threads_only():
-            data = Measurements.of(prepared, timeline, np.random.default_rng([run.seed, 0]))
-            replicates = Replicates.of(prepared, data)
-            modules = Discovery(run.backend, data, replicates, rules, run.seed).run(
-                seeds, progress=run.progress
-            )
+            findings = self._find(run, table, genes, rules) if len(genes) >= self.min_genes else []
         with run.timings.stage("describe"), run.backend.own_threads_only():
-            result = describe(
-                modules,
-                prepared,
-                data,
-                reference,
-                has_replicates=bool(replicates),
-            )
-        if repeats := len(data.rows) - data.n_counted:
+            result = tables_of(run.backend, findings, timed, cube, reference)
+        if repeats := len(genes) - len(
+            {cube.genes[row] or row for row in run.prepared.rows[genes]}
+        ):
             run.notes.append(
                 f"{counted(repeats, 'row')} with a repeated name can join a module, "
                 "but each name counts once as evidence for it."
             )
         result.run.update(
             ModulesRecord(
-                genes_searched=len(data.rows),
-                surrogates="shuffled" if is_shuffled else "smooth",
-                time_unit=timeline.unit,
-                time_values=timeline.times.tolist(),
+                genes_searched=len(table.means),
+                noise=timed.run["noise"],
+                time_unit=table.clock.unit,
+                time_values=table.clock.times.tolist(),
             )
         )
-        if replicates:
-            result.run.update(self._coverage(modules, replicates))
+        if table.has_replicates:
+            held = result.members.row.nunique()
+            result.run.update(
+                ModulesRecord(genes_changing=len(genes), genes_changing_in_modules=held)
+            )
         return result, {
             "fdr": self.fdr,
+            "modules": self.modules,
             "min_genes": self.min_genes,
             "min_samples": rules.min_samples,
             "min_times": self.min_times,
-            "sign": sign,
-            "seeds": seeds,
-            "period": timeline.period,
+            "sign": "positive" if positive else "both",
+            "seeds": self._n_seeds(cube),
+            "period": table.clock.period,
             "reference": cube.samples[reference],
         }
 
-    def _coverage(self, modules: list[Module], replicates: Replicates) -> ModulesRecord:
-        changing = np.flatnonzero(replicates.q_change <= self.fdr)
-        members = np.concatenate([changing[:0], *(each.members.genes for each in modules)])
-        return ModulesRecord(
-            genes_changing=len(changing),
-            genes_changing_in_modules=int(np.isin(changing, members).sum()),
+    def _find(self, run: Run, table: Table, rows: Array, rules: Rules) -> list[Finding]:
+        def discovery(of: Table) -> Discovery:
+            rng = np.random.default_rng(run.seed)
+            return Discovery(run.backend, of.for_search(rows, rng), rules, rng, run.progress)
+
+        def tested(modules: list[Module]) -> list[tuple[Module, Finding]]:
+            activities = [Activity(table, in_table_order(each, whole.genes)) for each in modules]
+            pairs = [
+                (module, each)
+                for module, each in zip(modules, activities, strict=True)
+                if len(each.samples) >= rules.min_samples
+            ]
+            p_values = p_values_of([each for _, each in pairs])
+            return [
+                (module, Finding(each, replace(each.module, samples=each.samples), p_value))
+                for (module, each), p_value in zip(pairs, p_values, strict=True)
+                if p_value <= LARGEST_P_VALUE
+            ]
+
+        whole, seeds = discovery(table), self._n_seeds(run.prepared.cube)
+        found = whole.modules(seeds, self.modules, lambda some: [each for each, _ in tested(some)])
+        findings = [finding for _, finding in tested(found)]
+        if not (findings and table.has_replicates):
+            return findings
+        seeds *= any(each.length for each in found)
+        first, second = (
+            [in_table_order(each, half.genes) for each in half.modules(seeds, len(findings), list)]
+            for half in map(discovery, halves_of(table))
         )
+        shares = reproducibility([each.module for each in findings], first, second)
+        return [
+            each._replace(reproducibility=share)
+            for each, share in zip(findings, shares, strict=True)
+        ]
 
     def _reference(self, cube: Cube) -> int:
         if self.reference is not None and self.reference not in cube.samples:
@@ -204,6 +226,16 @@ class FindModules(Analysis[Modules]):
         return 0 if self.reference is None else cube.samples.index(self.reference)
 
     def _n_seeds(self, cube: Cube) -> int:
-        return self.seeds or int(
-            np.clip(tuning.SEEDS_TIMES_GENES // len(cube.genes), *tuning.SEEDS)
-        )
+        return self.seeds or int(np.clip(1e7 // len(cube.genes), *SEEDS))
+
+
+def _changing(table: Table, timed: Timing, fdr: float) -> Array:
+    """The genes to search. With replicates, they must change over time or have a rhythm."""
+    prepared = table.prepared
+    if not table.has_replicates or prepared.model is None:
+        return np.arange(len(table.means))
+    p_values = prepared.model.test_against(prepared.design.without("change"))
+    changes = benjamini_hochberg(p_values) <= fdr
+    if table.clock.period:
+        changes |= np.isin(prepared.rows, timed.timing.row[timed.timing.q_rhythm <= fdr])
+    return np.flatnonzero(changes)

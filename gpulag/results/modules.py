@@ -26,7 +26,7 @@ _SIGNIFICANT = 0.05
 
 class ModulesRecord(RunRecord, total=False):
     genes_searched: int
-    surrogates: str
+    noise: str
     time_unit: str
     time_values: list[list[float]]
     genes_changing: int
@@ -37,6 +37,9 @@ class ModulesRecord(RunRecord, total=False):
 class Modules(Result):
     samples: pd.DataFrame | None = None
     """Each module's delay and amplitude in each sample against the reference, as in samples.tsv."""
+    timing: pd.DataFrame | None = None
+    changes: pd.DataFrame | None = None
+    """With `timing`: each gene on its own, as from `time_genes`."""
     run: ModulesRecord = field(default_factory=new_record, kw_only=True)
 
     noun = "module"
@@ -48,11 +51,6 @@ class Modules(Result):
         held = self.run["genes_changing_in_modules"]
         share = f", and {held / changing:.0%} of them are in modules" if changing else ""
         lines.append(f"By the replicates, {counted(changing, 'gene')} change over time{share}.")
-        if common := int((self.clusters.p_independent > _SIGNIFICANT).sum()):
-            lines.append(
-                f"Each module repeats between replicates. For {common:,} of them, genes that "
-                "respond independently could look as much alike (p_independent)."
-            )
         return lines
 
     def advice(self) -> str:

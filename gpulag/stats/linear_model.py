@@ -189,8 +189,11 @@ class LinearModel:
         )
         return squares, df - (len(contrasts) - np.linalg.matrix_rank(contrasts))
 
-    def test(self, contrasts: Array) -> Array:
-        """The p-value that all these contrasts are 0. NaN if none is known."""
+    def test(self, contrasts: Array, share: float = 1) -> Array:
+        """The p-value that all these contrasts are 0. NaN if none is known.
+
+        Only this `share` of the degrees of freedom counts.
+        """
         squares, df = self.explained(contrasts)
 
         def tested() -> tuple[Array, Array]:
@@ -198,13 +201,10 @@ class LinearModel:
             kept, values = sizes > RIDGE, _values(self.fit, contrasts, slice(None))
             return basis[:, kept], values @ axes[kept].T / sizes[kept]
 
-        return self._p_values(squares, df, tested)
+        return self._p_values(squares, df, tested, share)
 
-    def test_against(self, smaller: Terms, share: float = 1) -> Array:
-        """The same test from a second fit, which suits thousands of conditions.
-
-        Only this `share` of the degrees of freedom counts.
-        """
+    def test_against(self, smaller: Terms) -> Array:
+        """The same test from a second fit, which suits thousands of conditions."""
         reduced = least_squares(self.backend, self.values, self.weights, smaller)
         squares, roots = (
             np.maximum(reduced.squares - self.fit.squares, 0),
@@ -217,7 +217,7 @@ class LinearModel:
             basis = axes[:, sizes > 0.5]
             return basis, (reduced.residuals - self.fit.residuals) * roots @ basis
 
-        return self._p_values(squares, reduced.df - self.fit.df, tested, share)
+        return self._p_values(squares, reduced.df - self.fit.df, tested)
 
     def _p_values(
         self, squares: Array, df: Array, tested: Callable[[], tuple[Array, Array]], share: float = 1

@@ -13,15 +13,18 @@ def representative(key: Array, most: int = _MOST_GENES) -> Array:
     return np.argsort(key, kind="stable")[:: 1 + (len(key) - 1) // most]
 
 
-def mixture_shares(log_likelihoods: Array, head_start: Array | float = 0.0) -> Array:
+def mixture_shares(
+    log_likelihoods: Array, head_start: Array | float = 0.0, counts: Array | float = 1.0
+) -> Array:
     """Maximise the likelihood of `[gene, component]` by expectation and maximisation.
 
-    `head_start` counts genes in advance, for components that the data must argue against.
+    `head_start` counts genes in advance, for components that the data must argue against. A gene
+    stands for its `counts`.
     """
     likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
     shares = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
     for _ in range(_STEPS):
-        shares = shares * ((1 / (likelihoods @ shares)) @ likelihoods) + head_start
+        shares = shares * ((counts / (likelihoods @ shares)) @ likelihoods) + head_start
         shares /= shares.sum()
     return shares
 

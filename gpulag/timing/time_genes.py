@@ -28,7 +28,7 @@ from gpulag.timing.series import FEWEST_TIMES, Findings, Series
 from gpulag.wording import counted, listed
 from gpulag_backends import Array
 
-_MOST_TIMES = 500
+MOST_TIMES = 500
 _BYTES_PER_VALUE, _BYTES_PER_CONDITION = 60, 150
 _STEPS_PER_CONDITION = 8000
 
@@ -95,7 +95,7 @@ class TimeGenes(Analysis[Timing]):
             hints = [note for note in cube.notes if "`time`" in note]
             problem = f"timing needs three times, but the data has {counted(n_times, 'time')}."
             raise InputError(" ".join([problem, *hints]))
-        require_at_most("timing", n_times, _MOST_TIMES, "time points")
+        require_at_most("timing", n_times, MOST_TIMES, "time points")
         require_sample(cube, "reference", self.reference)
         cells = len(cube.genes) * len(cube.conditions)
         n_bytes = _BYTES_PER_VALUE * cube.columns.size + _BYTES_PER_CONDITION * cells

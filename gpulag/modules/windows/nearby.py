@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from gpulag.modules import tuning
-from gpulag.modules.shapes import WindowShapes
+from gpulag.modules.model.likelihood import LEAST_UNEXPLAINED
+from gpulag.modules.windows.directions import WindowShapes
 from gpulag.stats.directions import highest, pick, take_rows
 from gpulag_backends import Array
 
-_NEARBY_STARTS = 3
-BLOCKS = 21
-"""Genes are in blocks, and the best window of each block and start stands in for the nearest."""
-_TEMPORARIES = 3
-_FEWEST_SEEDS_IN_TILE = 32
+BLOCKS = 63
+"""Genes are in blocks, and the best window of each block stands in for the nearest. The blocks are
+shared out among a seed's own start and the two beside it."""
+LEAST_AGREEMENT = 0.55
+"""Against the best sample. Below it, agreement is what choosing close windows gives anyway."""
 
 
 class Averages(NamedTuple):
@@ -29,7 +29,7 @@ class Averages(NamedTuple):
 @dataclass(frozen=True)
 class Nearby:
     windows: WindowShapes
-    """Their genes fill whole blocks. With only one start, there are three times as many."""
+    """Their genes fill whole blocks."""
     positive: bool
 
     def closest(self, directions: Array, *, by_sample: bool = False) -> tuple[Array, Array]:
@@ -40,7 +40,7 @@ class Nearby:
         backend, xp = self.windows.backend, self.windows.backend.xp
         n_starts, n_samples, _, n_genes = self.windows.columns.shape
         n_seeds, shifts = directions.shape[1], (0, 1, -1)[:n_starts]
-        n_blocks, depth = BLOCKS * (_NEARBY_STARTS // len(shifts)), n_samples if by_sample else 1
+        n_blocks, depth = BLOCKS // 3 * (3 // len(shifts)), n_samples if by_sample else 1
         block = n_genes // n_blocks
         # Each start meets its own seeds and those of its neighbours.
         queries = xp.concat([xp.roll(directions, shift, axis=0) for shift in shifts], axis=1)
@@ -48,10 +48,8 @@ class Nearby:
             xp.reshape(queries, (*queries.shape[:2], depth, -1)), (0, 2, 1, 3)
         )
         columns = xp.reshape(self.windows.columns, (n_starts, depth, -1, n_genes))
-        n_queries, size = queries.shape[2], 4 * _TEMPORARIES * depth * block
-        parts = backend.tiles(
-            n_blocks, size * min(n_queries, _FEWEST_SEEDS_IN_TILE * max(1, 4 // depth))
-        )
+        n_queries, size = queries.shape[2], 12 * depth * block
+        parts = backend.tiles(n_blocks, size * min(n_queries, max(32, 128 // depth)))
         groups = backend.tiles(n_queries, size * parts[0].stop)
 
         def winners(starts: slice, group: slice, part: slice) -> tuple[Array, Array]:
@@ -128,8 +126,8 @@ class Nearby:
         """Fit a von Mises-Fisher distribution in each sample where the members agree well."""
         xp, (_, n_samples, n_directions, _) = self.windows.backend.xp, self.windows.columns.shape
         by_sample = xp.reshape(means, (-1, n_samples, n_directions))
-        squares = xp.minimum(xp.vecdot(by_sample, by_sample), tuning.MOST_AGREEMENT**2)
-        used = squares > tuning.LEAST_RELATIVE_AGREEMENT**2 * xp.max(squares, axis=1, keepdims=True)
+        squares = xp.minimum(xp.vecdot(by_sample, by_sample), 1 - 2 * LEAST_UNEXPLAINED)
+        used = squares > LEAST_AGREEMENT**2 * xp.max(squares, axis=1, keepdims=True)
         concentration = xp.where(used, (n_directions - squares) / (1 - squares), 0.0)
         gains = xp.where(used, squares / 2 - (n_directions - 1) / 2 * xp.log(1 - squares), 0.0)
         return xp.reshape(by_sample * concentration[..., None], means.shape), xp.sum(gains, axis=1)

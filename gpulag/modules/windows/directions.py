@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from gpulag.modules import tuning
-from gpulag.modules.scoring import RESOLUTION
-from gpulag.modules.series import floats, laid_out
+from gpulag.modules.model.background import GENES_TO_LEARN_FROM
+from gpulag.modules.model.genes import floats
 from gpulag_backends import Array, Backend
 
-_GENES_FOR_COVARIANCE = 500
+LEAST_SHARE_FREE = 0.55
+"""A window that is more missing or claimed than this is mostly filled in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,9 @@ class WindowShapes:
         xp, (n_samples, n_times, n_genes) = backend.xp, values.shape
         whitening = floats(
             backend,
-            _whitening(backend.to_host(values[..., : min(n_genes, _GENES_FOR_COVARIANCE)]), length),
+            _whitening(
+                backend.to_host(values[..., : min(n_genes, GENES_TO_LEARN_FROM // 2)]), length
+            ),
         )
         times = backend.arange(n_times - length + 1)[:, None] + backend.arange(length)
 
@@ -40,16 +42,17 @@ class WindowShapes:
                     xp.reshape(taken, (n_samples, -1, length, n_genes)), (1, 0, 2, 3)
                 )
 
-            is_free = xp.mean(cut(free), axis=2, keepdims=True) > tuning.LEAST_SHARE_FREE
+            is_free = xp.mean(cut(free), axis=2, keepdims=True) > LEAST_SHARE_FREE
             shapes = whitening @ cut(values) * xp.astype(is_free, xp.float32)
-            energy = xp.mean(shapes * shapes, axis=2, keepdims=True) + RESOLUTION
+            energy = xp.mean(shapes * shapes, axis=2, keepdims=True) + 1e-6
             relative = energy / xp.mean(energy, axis=1, keepdims=True)
-            shapes *= relative ** (tuning.AMPLITUDE_POWER / 2) / xp.sqrt(energy * (length - 1))
+            # A sample counts a little more if it varies more than the gene's other samples.
+            shapes *= relative**0.125 / xp.sqrt(energy * (length - 1))
             return shapes, xp.sum(energy * energy, axis=(1, 2))
 
         tiles = backend.tiles(times.shape[0], 8 * n_samples * length * n_genes)
         columns, prominence = map(xp.concat, zip(*backend.map_tiles(at, tiles), strict=True))
-        rows = xp.reshape(laid_out(backend, columns, (0, 3, 1, 2)), (-1, n_samples * (length - 1)))
+        rows = xp.reshape(xp.permute_dims(columns, (0, 3, 1, 2)), (-1, n_samples * (length - 1)))
         return cls(backend, columns, rows, prominence)
 
 
@@ -61,6 +64,6 @@ def _whitening(values: Array, length: int) -> Array:
         @ contrasts
     )
     shapes = shapes.reshape(len(values), -1, length - 1)
-    shapes /= np.linalg.norm(shapes, axis=2, keepdims=True) + RESOLUTION
+    shapes /= np.linalg.norm(shapes, axis=2, keepdims=True) + 1e-6
     sizes, axes = np.linalg.eigh(shapes.mT @ shapes * (length - 1) / shapes.shape[1])
-    return (axes / np.sqrt(sizes + tuning.WINDOW_RIDGE)[:, None, :]).mT @ contrasts.T
+    return (axes / np.sqrt(sizes + 0.05)[:, None, :]).mT @ contrasts.T

@@ -1,0 +1,1 @@
+"""Modules that span the experiment: too many starts, a mixture, and its pruning."""

@@ -1,0 +1,240 @@
+"""Modules as tables."""
+
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpulag.modules.description.activity import LARGEST_P_VALUE, Activity
+from gpulag.modules.description.delays import Delays, delays_in_window, delays_on_curve
+from gpulag.modules.description.samples import compare, landmarks_of
+from gpulag.modules.model.genes import TINY
+from gpulag.modules.model.module import Module
+from gpulag.preparation.clock import usual_step
+from gpulag.results.lagged import Placement, tabulate
+from gpulag.results.modules import Modules
+from gpulag.results.timing import Timing
+from gpulag.stats.fdr import benjamini_hochberg
+from gpulag.stats.fit import fit_scale_and_shift, majority_sign
+from gpulag_backends import Array, Backend
+
+FIRM = 0.9
+"""The chance of being in its module that a gene needs to be named as leading or following."""
+
+
+def _bounded(*names: str) -> dict[str, type]:
+    return {name + end: float for name in names for end in ("", "_low", "_high")}
+
+
+_CLUSTERS = (
+    _bounded("half_time")
+    | {"peak_time": float, "timed_in": str, "n_up": np.int64, "n_down": np.int64}
+    | dict.fromkeys(
+        ("p_value", "correlation", "stability", "reproducibility", "difference", "q_differs"), float
+    )
+)
+_MEMBERS = (
+    dict.fromkeys(("scale", "shift", "q_value", "correlation"), float)
+    | {"sign_unclear": bool}
+    | _bounded("delay")
+    | {"stability": float, "lag": np.int64, "timing": str}
+)
+_PROFILES = {"cluster": np.int64, "sample": str, "step": np.int64, "value": float, "time": float}
+_SAMPLES = (
+    {"cluster": np.int64, "sample": str}
+    | _bounded("delay", "amplitude", "half_time")
+    | {"q_differs": float, "note": str}
+)
+
+
+class Finding(NamedTuple):
+    activity: Activity
+    module: Module
+    """In the samples where it is active."""
+    p_value: float
+    reproducibility: float = np.nan
+
+
+class _Described(NamedTuple):
+    placement: Placement
+    cluster: dict[str, Any]
+    members: dict[str, Any]
+    profile: dict[str, Any]
+    samples: list[dict[str, Any]]
+
+
+def tables_of(
+    backend: Backend, findings: list[Finding], timed: Timing, cube: Any, reference: int
+) -> Modules:
+    """The earliest module comes first or, with a period, the largest."""
+    described = [_describe(backend, each, timed.timing, reference) for each in findings]
+    described.sort(
+        key=lambda each: (
+            np.nan_to_num(each.cluster.get("half_time", 0)),
+            -len(each.placement.rows),
+        )
+    )
+    numbered = list(enumerate(described, 1))
+    members = _table([pd.DataFrame(each.members) for each in described], _MEMBERS)
+    result = tabulate(
+        cube, [each.placement for each in described], members.pop("scale"), members.pop("shift")
+    )
+    clusters = _table([pd.DataFrame([each.cluster]) for each in described], _CLUSTERS)
+    profiles = _table(
+        [pd.DataFrame(each.profile).assign(cluster=at) for at, each in numbered], _PROFILES
+    )
+    samples = _table(
+        [pd.DataFrame(each.samples).assign(cluster=at) for at, each in numbered], _SAMPLES
+    )
+    for table in (clusters, samples):
+        table["q_differs"] = benjamini_hochberg(table.q_differs.to_numpy())
+    for name in members:
+        result.members[name] = members[name]
+    return Modules(
+        result.clusters.join(clusters),
+        result.members,
+        profiles,
+        samples,
+        timed.timing,
+        timed.changes,
+    )
+
+
+def _describe(
+    backend: Backend, finding: Finding, timing: pd.DataFrame, reference: int
+) -> _Described:
+    activity, module, table = finding.activity, finding.module, finding.activity.table
+    names, clock, rows = (
+        table.prepared.cube.samples,
+        table.clock,
+        table.prepared.rows[module.members.genes],
+    )
+    starts = module.members.offset if module.length else np.zeros(len(module), dtype=np.int64)
+    placement = Placement(
+        rows, starts, tuple(module.samples), module.length or clock.times.shape[1]
+    )
+    delays = (
+        delays_in_window(module, table)
+        if module.length
+        else delays_on_curve(backend, module, table)
+    )
+    members, template = _fitted(finding, placement, delays)
+
+    # The reference, unless the response is far stronger elsewhere.
+    sizes = activity.sizes[module.samples] * np.where(module.samples == reference, 2, 1)
+    main = int(module.samples[sizes.argmax()])
+    marks = {} if clock.period else {each: landmarks_of(activity, each) for each in module.samples}
+    cluster = _summary(finding, members, names[main])
+    members |= _placed(delays, placement, usual_step(clock.times), is_window=bool(module.length))
+    if marks:
+        rising = np.sign(members["scale"]) * marks[main]["change"][0] > 0
+        cluster |= _spread({"half_time": marks[main]["half_time"]})
+        cluster |= {
+            "peak_time": marks[main]["peak_time"][0],
+            "n_up": rising.sum(),
+            "n_down": (~rising).sum(),
+        }
+        own = timing[timing["sample"] == names[main]].set_index("row").reindex(rows)
+        members["timing"] = _leading(
+            members, own.half_time.where((own.change > 0) == rising).to_numpy()
+        )
+
+    samples = []
+    for sample, name in enumerate(names):
+        row = (
+            compare(activity, delays, sample, reference)
+            if sample in activity.module.samples
+            else {"note": "no response"}
+        )
+        row |= {"half_time": marks[sample]["half_time"]} if sample in marks else {}
+        samples.append(_spread(row) | {"sample": name, "q_differs": row.get("p_differs", np.nan)})
+    sample, step = np.indices(template.shape).reshape(2, -1)
+    times = clock.times[module.samples[sample], step + np.quantile(starts, 0.5, method="lower")]
+    profile = {"sample": np.array(names, dtype=object)[module.samples[sample]], "step": step}
+    return _Described(
+        placement, cluster, members, profile | {"value": template.ravel(), "time": times}, samples
+    )
+
+
+def _fitted(finding: Finding, placement: Placement, delays: Delays) -> tuple[dict[str, Any], Array]:
+    """The members' fit to the template; and the template, with a norm of 1."""
+    table, members = finding.activity.table, finding.module.members
+    steps = placement.starts[:, None, None] + np.arange(placement.length)
+    cells = members.genes[:, None, None], finding.module.samples[:, None], steps
+    template = delays.template - delays.template.mean(axis=1, keepdims=True)
+    size, weights = np.linalg.norm(template) + TINY, table.weights[cells]
+    shown = (delays.shown - delays.shown.mean(axis=2, keepdims=True)) / size
+    fit, flat = (
+        fit_scale_and_shift(np, table.means[cells], each, weights) for each in (shown, 0 * shown)
+    )
+    is_seen, turn = (weights > 0).any(axis=2), majority_sign(members.correlation)
+    explained = np.clip(1 - fit.distance / np.where(flat.distance > 0, flat.distance, 1), 0, 1)
+    columns = {
+        "scale": turn * fit.scale,
+        "shift": (fit.shift * is_seen).sum(axis=1) / np.maximum(is_seen.sum(axis=1), 1),
+        "correlation": (turn * np.sign(fit.scale) * np.sqrt(explained)).round(4),
+        "q_value": np.maximum(members.q_value, 1e-300),
+        "stability": members.chance.round(3),
+        "sign_unclear": delays.sign_unclear,
+    }
+    return columns, turn * template / size
+
+
+def _summary(finding: Finding, members: dict[str, Any], timed_in: str) -> dict[str, Any]:
+    activity = finding.activity
+    samples = [each for each in range(len(activity.means)) if len(activity.steps(each)) > 2]
+    courses = np.nan_to_num(activity.means[samples])
+    apart = np.linalg.norm(courses - courses.mean(axis=0)) / (np.linalg.norm(courses) + TINY)
+    return {
+        "timed_in": timed_in,
+        "p_value": finding.p_value,
+        "correlation": np.median(np.abs(members["correlation"])).round(4),
+        "stability": members["stability"].mean().round(3),
+        "reproducibility": np.round(finding.reproducibility, 3),
+        "difference": np.round(apart / np.sqrt(1 - 1 / len(samples)), 3)
+        if len(samples) > 1
+        else np.nan,
+        "q_differs": activity.p_differs(samples),
+    }
+
+
+def _placed(
+    delays: Delays, placement: Placement, step: float, *, is_window: bool
+) -> dict[str, Array]:
+    """To a ten-thousandth of a step or finer."""
+    digits = 4 - int(np.floor(np.log10(step)))
+    columns = dict(zip(_bounded("delay"), np.round(delays[:3], digits) + 0.0, strict=True))
+    lags = placement.starts if is_window else np.round(columns["delay"] / step)
+    # No stray gene may define lag 0.
+    return columns | {"lag": lags - np.sort(lags)[max(int(LARGEST_P_VALUE * len(lags)), 1)]}
+
+
+def _leading(members: dict[str, Any], half_times: Array) -> Array:
+    """For firm members whose own half-time agrees. Intervals are widened for the module's size."""
+    quantile, delay = NormalDist().inv_cdf, members["delay"]
+    factor = quantile(LARGEST_P_VALUE / 2 / len(delay)) / quantile(LARGEST_P_VALUE / 2)
+    latest, earliest = (
+        delay + factor * (members[end] - delay) for end in ("delay_high", "delay_low")
+    )
+    later = half_times - pd.Series(half_times).median()
+    is_firm = (members["stability"] >= FIRM) & ~members["sign_unclear"]
+    rules = [is_firm & (latest < 0) & (later < 0), is_firm & (earliest > 0) & (later > 0)]
+    return np.select(rules, ["leads", "follows"], "")
+
+
+def _spread(row: dict[str, Any]) -> dict[str, Any]:
+    """An estimate with its interval becomes three cells."""
+    cells = {name: each for name, each in row.items() if np.ndim(each) == 0}
+    for name in row.keys() - cells.keys():
+        cells |= dict(zip(_bounded(name), row[name], strict=True))
+    return cells
+
+
+def _table(parts: list[pd.DataFrame], types: dict[str, Any]) -> pd.DataFrame:
+    blanks = {name: {str: "", float: np.nan}.get(kind, 0) for name, kind in types.items()}
+    frames = [each.reindex(columns=list(types)).astype(object) for each in parts]
+    table = pd.concat(frames or [pd.DataFrame(columns=list(types))], ignore_index=True)
+    return pd.DataFrame(
+        {name: table[name].where(table[name].notna(), blanks[name]) for name in types}
+    ).astype(types)

@@ -1,0 +1,1 @@
+"""Modules in some samples and times: seeds, and their growth."""
