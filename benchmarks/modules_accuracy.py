@@ -8,6 +8,7 @@ import numpy as np
 
 import gpulag
 from measuring import print_header, print_row
+from modules_claims import planted_claims, replicated_courses, walks
 from modules_delays import planted_delays
 from modules_real import real_sets
 
@@ -51,8 +52,9 @@ def smooth(rng, samples, scale, noise):
 
 
 def batch(rng, samples, times, size, share=1):
+    """At a later time. At the first, it would be the very data of a step right after it."""
     shifts = rng.normal(size * (share < 1), size, (1000, 1, 1)) * (rng.random((1000, 1, 1)) < share)
-    return background(rng, samples, times) + shifts * (np.arange(times) == rng.integers(times))
+    return background(rng, samples, times) + shifts * (np.arange(times) == rng.integers(1, times))
 
 
 def probes(rng):
@@ -102,6 +104,17 @@ NULLS = {
     "a batch that moves a fifth of the genes": lambda rng: batch(rng, 3, 8, 3, 0.2),
     "a weak batch, 24 times": lambda rng: batch(rng, 4, 24, 1.5, 0.3),
     "12 probes for each gene": probes,
+    "replicated walks": lambda rng: replicated_courses(walks(rng, 1000, 2, 8), rng),
+    "replicated walks, alike in both samples": lambda rng: replicated_courses(
+        walks(rng, 3000, 1, 6).repeat(2, axis=1), rng
+    ),
+    "replicated walks that fade": lambda rng: replicated_courses(
+        (rng.normal(size=(3000, 1, 8)) * [0, 3, 2, 2, 1, 1, 0.5, 0.5]).cumsum(axis=2), rng
+    ),
+    "replicated walks, beside a flat sample": lambda rng: replicated_courses(
+        walks(rng, 1000, 2, 6) * [[0], [1]], rng
+    ),
+    "replicated smooth curves": lambda rng: replicated_courses(smooth(rng, 1, 6, 0)[..., ::3], rng),
     "replicates, only noise": lambda rng: replicated(rng, 0),
     "replicates, effects of libraries": lambda rng: replicated(rng, 1),
 }
@@ -185,6 +198,7 @@ def independent_genes(seeds):
 def main():
     parts = {
         "real": (lambda seeds: options.data and real_sets(seeds, options.data), 3),
+        "claims": (planted_claims, 3),
         "delays": (planted_delays, 5),
         "planted": (planted_cases, 10),
         "curve": (noise_curve, 3),

@@ -17,7 +17,9 @@ from inputs import real
 from known_sets import KnownSets, as_matrix, stability
 from measuring import print_header, print_row
 
-SETS = "ecoli", "fission", "organs", "liver", "stress", "cell_cycle", "kelliher"
+SETS = "ecoli", "fission", "dex_counts", "sporulation", "tcells", "dex", "lps", "diet"
+SETS += "organs", "liver", "stress", "cell_cycle", "kelliher"
+OPTIONS = {"tcells": {"control": "ctr"}}
 # Hours after Arntl, by cosine fits to the organs.
 CLOCK = {"Arntl": 0, "Nr1d1": 8.4, "Dbp": 11.4, "Per2": 16.1, "Cry1": 19.4}
 REGULONS = "macisaac", "yeastract"
@@ -38,6 +40,43 @@ def twofold_in_modules(found):
     return np.isin(
         rows[is_large & (benjamini_hochberg(tests.change) < 0.01)], found.members.row
     ).mean()
+
+
+def most_induced(found):
+    """The share of the 200 genes that rise most that are in modules."""
+    rises = found.timing.groupby("row").change.max().nlargest(200)
+    return np.isin(rises.index, found.members.row).mean()
+
+
+def closest_curves(found):
+    """The highest correlation, of either sign, between two modules that span the experiment."""
+    whole = found.clusters.cluster[found.clusters.length == len(found.run["times"])]
+    curves = found.profiles.pivot_table("value", "cluster", ["sample", "step"], fill_value=0)
+    return np.triu(np.abs(np.corrcoef(curves.loc[whole])), 1).max() if len(whole) > 1 else np.nan
+
+
+def dealt_in_two(cube, rng):
+    """The first sample's replicates, as two samples."""
+    n_times, slots = len(cube.times), cube.slots.copy()
+    for time in range(n_times):
+        own = rng.permutation(np.flatnonzero(cube.slots == time))
+        slots[own[len(own) // 2 :]] += n_times
+    first = np.flatnonzero(cube.slots < n_times)
+    return cube.take(first, slots[first])
+
+
+def between_identical_strains(cube, deals):
+    runs = [
+        gpulag.find_modules(dealt_in_two(cube, np.random.default_rng(at))) for at in range(deals)
+    ]
+    rows = pd.concat(each.samples.iloc[1::2] for each in runs)
+    delays, amplitudes = rows.dropna(subset="delay"), rows.dropna(subset="amplitude")
+    late = (delays.delay_low > 0) | (delays.delay_high < 0)
+    weak = (amplitudes.amplitude_low > 1) | (amplitudes.amplitude_high < 1)
+    return (
+        f"dealt in two {deals} times, {late.mean():.1%} of {len(late)} delays and "
+        f"{weak.mean():.1%} of the amplitudes miss, and {(rows.q_differs <= 0.05).mean():.1%} differ"
+    )
 
 
 def clock_error(found):
@@ -90,12 +129,15 @@ def against_the_truth(folder, name, cube, runs):
         genes = (truth / "ecoli_rpos_genes.txt").read_text().split()
         share = mean(lambda each: np.isin(genes, each.members.gene).mean())
         said.append(f"{share:.0%} of the authors' genes")
+        said.append(between_identical_strains(cube, 5 * len(runs)))
     if name == "fission":
         said.append(f"{mean(twofold_in_modules):.0%} of the genes that change twofold")
     if name == "organs":
-        shuffled = (gpulag.find_modules(with_times_shuffled(cube, at)) for at in range(len(runs)))
         said.append(f"clock genes within {max(map(clock_error, runs)):.1f} h")
-        said.append(f"{sum(len(each.clusters) for each in shuffled)} modules with shuffled times")
+    if name in ("organs", "liver", "kelliher"):
+        shuffled = (with_times_shuffled(cube, at) for at in range(2 * len(runs)))
+        count = sum(len(gpulag.find_modules(each).clusters) for each in shuffled)
+        said.append(f"{count} modules in {2 * len(runs)} shuffles of the times")
     if name in ("stress", "cell_cycle", "kelliher"):
         known = [KnownSets(truth / f"yeast_{each}.gmt", cube.genes) for each in REGULONS]
         found = [gene_sets(each, by_sign=True) for each in runs]
@@ -109,17 +151,28 @@ def against_the_truth(folder, name, cube, runs):
 
 
 def real_sets(seeds, folder, names=SETS):
-    print_header("data", "modules", "genes in them", "stability", "CPU s", "against the truth")
+    figures = "most induced", "closest curves", "stability", "reproducibility", "CPU s"
+    print_header("data", "modules", "genes in them", *figures, "against the truth")
     for name in names:
-        cube, started = real(folder, name).read(), time.process_time()
-        runs = [gpulag.find_modules(cube, seed=seed, threads=1) for seed in seeds]
+        cube, started, options = (
+            real(folder, name).read(),
+            time.process_time(),
+            OPTIONS.get(name, {}),
+        )
+        runs = [gpulag.find_modules(cube, seed=seed, threads=1, **options) for seed in seeds]
         seconds = (time.process_time() - started) / len(runs)
-        counts = sorted(len(each.clusters) for each in runs)
+        counts = sorted({len(each.clusters) for each in runs})
+        repeated = pd.concat(each.clusters.reproducibility for each in runs).dropna()
         print_row(
             name,
-            f"{counts[0]} to {counts[-1]}",
+            " to ".join(map(str, sorted({counts[0], counts[-1]}))),
             f"{np.mean([each.members.row.nunique() for each in runs]):,.0f}",
+            ""
+            if runs[0].run["parameters"]["period"]
+            else f"{np.mean(list(map(most_induced, runs))):.0%}",
+            f"{np.fmax.reduce(list(map(closest_curves, runs))):.2f}".replace("nan", ""),
             f"{stability(list(map(gene_sets, runs))):.2f}",
+            f"{repeated.mean():.2f}" if len(repeated) else "",
             f"{seconds:.1f}",
             against_the_truth(folder, name, cube, runs),
         )

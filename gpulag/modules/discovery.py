@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from gpulag.modules.courses.membership import modules_of
+from gpulag.modules.courses.membership import Population, modules_of, population_of
 from gpulag.modules.courses.mixture import Mixture
 from gpulag.modules.courses.pruning import hierarchy
-from gpulag.modules.courses.stage import Stage
 from gpulag.modules.model.background import GENES_TO_LEARN_FROM, Background
 from gpulag.modules.model.genes import Genes, floats
 from gpulag.modules.model.module import Module, Rules
@@ -17,7 +17,7 @@ from gpulag.modules.windows.from_curves import windows_of_curves
 from gpulag.modules.windows.growth import Growth
 from gpulag.modules.windows.search import find_windows
 from gpulag.pipeline.progress import progress_bar
-from gpulag_backends import Backend
+from gpulag_backends import Array, Backend
 
 STARTS = 24
 """Too many is safe. No real set that was tried keeps more than about half."""
@@ -30,6 +30,13 @@ Vetting = Callable[[list[Module]], list[Module]]
 """Keeps the modules that are more than the noise of libraries."""
 
 
+class Found(NamedTuple):
+    modules: list[Module]
+    is_continuum: bool = False
+    covers_all: bool = False
+    """Whether the curves are a summary of all responses, which leaves nothing for windows."""
+
+
 @dataclass(frozen=True, eq=False)
 class Discovery:
     backend: Backend
@@ -38,29 +45,55 @@ class Discovery:
     rng: np.random.Generator
     progress: bool = False
 
-    def modules(self, seeds: int, count: int | None, vet: Vetting) -> list[Module]:
-        """With a `count`, the hierarchy of curves is cut so as to give that many in all."""
-        curves, windows = self._curves(None, vet), []
-        if seeds and not self.genes.clock.period:  # a circle has no windows
-            windows = vet(self._windows(curves, seeds))
+    def run(self, seeds: int, count: int | None, vet: Vetting) -> Found:
+        """With a `count`, the hierarchy of curves is cut so as to give that many modules in all."""
+        found, windows = self.curves(None, vet), []
+        if not (found.covers_all or self.genes.clock.period):  # a circle has no windows
+            # In a continuum, any window that stands out from it is tight, and so easy to find.
+            windows = vet(self._windows(found.modules, seeds / (4 if found.is_continuum else 1)))
         if count is not None:
             windows = sorted(windows, key=lambda each: -each.worth)[:count]
-            curves = self._curves(count - len(windows), vet) if count > len(windows) else []
-        return self._large(_without(curves, windows)) + windows
+            found = self.curves(count - len(windows), vet) if count > len(windows) else Found([])
+        return found._replace(modules=self._large(_without(found.modules, windows)) + windows)
 
-    def _curves(self, count: int | None, vet: Vetting) -> list[Module]:
-        genes, rules = self.genes, self.rules
-        some = genes.values[genes.counts > 0][:GENES_TO_LEARN_FROM]
-        background = Background.of(self.backend, genes.clock.times.mean(axis=0), some)
-        shares = background.shares(floats(self.backend, some))
-        mixture = Mixture(genes.sampled(GENES_IN_MIXTURE), background, shares, rules.positive)
+    def curves(self, count: int | None, vet: Vetting) -> Found:
+        if (first := self._population(self._background, count)) is None:
+            return Found([])
+        if first.has_independent or not first.is_continuum:
+            modules = modules_of(first, self.genes, self.rules.fdr)
+            return Found(vet(self._large(modules)), first.is_continuum)
+        # A smooth kernel makes fine wiggles count for most. That suits the test against independent
+        # genes, but where there are none, a reader wants the responses sorted by their main shape.
+        modules = self.summary(count)
+        worth = first.stage.worth.max()
+        modules = [replace(each, worth=min(each.worth, worth)) for each in modules]
+        return Found(vet(modules), is_continuum=True, covers_all=True)
+
+    def summary(self, count: int | None) -> list[Module]:
+        """Curves against a background of mere noise."""
+        noise = replace(self._background, families=self._background.families[:1])
+        population = self._population(noise, count)
+        return self._large(modules_of(population, self.genes, self.rules.fdr)) if population else []
+
+    @cached_property
+    def _some(self) -> Array:
+        return self.genes.values[self.genes.counts > 0][:GENES_TO_LEARN_FROM]
+
+    @cached_property
+    def _background(self) -> Background:
+        return Background.of(self.backend, self.genes.clock.times.mean(axis=0), self._some)
+
+    def _population(self, background: Background, count: int | None) -> Population | None:
+        shares = background.shares(floats(self.backend, self._some))
+        genes, rules = self.genes.sampled(GENES_IN_MIXTURE), self.rules
+        mixture = Mixture(genes, background, shares, rules.positive)
         stages = hierarchy(mixture, max(STARTS, 2 * (count or 0)), rules.min_genes, count)
         for stage, is_settled in progress_bar(stages, "Fitting curves", "step", show=self.progress):
             if is_settled:
-                return vet(self._large(modules_of(stage, genes, rules.fdr)))
-        return []
+                return population_of(stage)
+        return None
 
-    def _windows(self, curves: list[Module], seeds: int) -> list[Module]:
+    def _windows(self, curves: list[Module], seeds: float) -> list[Module]:
         genes = self.genes
         growth = Growth(self.backend, genes, self.rules, np.ones(genes.values.shape, dtype=bool))
         good = [each for each in curves if np.median(np.abs(each.members.correlation)) > POOR_FIT]

@@ -10,12 +10,10 @@ import numpy as np
 from gpulag.cube import Cube
 from gpulag.errors import InputError, ParameterError
 from gpulag.limits import require_at_most
-from gpulag.modules.description.activity import LARGEST_P_VALUE, Activity, p_values_of
-from gpulag.modules.description.measured import Table, in_table_order
-from gpulag.modules.description.reproducibility import halves_of, reproducibility
-from gpulag.modules.description.tables import Finding, tables_of
-from gpulag.modules.discovery import Discovery
-from gpulag.modules.model.module import Module, Rules
+from gpulag.modules.description.measured import Table
+from gpulag.modules.description.tables import tables_of
+from gpulag.modules.model.module import Rules
+from gpulag.modules.search import Search
 from gpulag.parameters import one_of, optional_count, rate, real_number, whole_number
 from gpulag.pipeline.analysis import Analysis, Cost, Run, Timings
 from gpulag.pipeline.options import Options, SharedOptions
@@ -147,7 +145,8 @@ class FindModules(Analysis[Modules]):
         rules = Rules(self.fdr, self.min_genes, self.min_samples or 1, self.min_times, positive)
         genes = _changing(table, timed, self.fdr)
         with run.timings.stage("search"), run.backend.own_threads_only():
-            findings = self._find(run, table, genes, rules) if len(genes) >= self.min_genes else []
+            search = Search(run, table, genes, rules, self._n_seeds(cube), self.modules)
+            findings, is_continuum = search.findings()
         with run.timings.stage("describe"), run.backend.own_threads_only():
             result = tables_of(run.backend, findings, timed, cube, reference)
         if repeats := len(genes) - len(
@@ -160,6 +159,7 @@ class FindModules(Analysis[Modules]):
         result.run.update(
             ModulesRecord(
                 genes_searched=len(table.means),
+                is_continuum=is_continuum and len(findings) > 1,
                 noise=timed.run["noise"],
                 time_unit=table.clock.unit,
                 time_values=table.clock.times.tolist(),
@@ -181,41 +181,6 @@ class FindModules(Analysis[Modules]):
             "period": table.clock.period,
             "reference": cube.samples[reference],
         }
-
-    def _find(self, run: Run, table: Table, rows: Array, rules: Rules) -> list[Finding]:
-        def discovery(of: Table) -> Discovery:
-            rng = np.random.default_rng(run.seed)
-            return Discovery(run.backend, of.for_search(rows, rng), rules, rng, run.progress)
-
-        def tested(modules: list[Module]) -> list[tuple[Module, Finding]]:
-            activities = [Activity(table, in_table_order(each, whole.genes)) for each in modules]
-            pairs = [
-                (module, each)
-                for module, each in zip(modules, activities, strict=True)
-                if len(each.samples) >= rules.min_samples
-            ]
-            p_values = p_values_of([each for _, each in pairs])
-            return [
-                (module, Finding(each, replace(each.module, samples=each.samples), p_value))
-                for (module, each), p_value in zip(pairs, p_values, strict=True)
-                if p_value <= LARGEST_P_VALUE
-            ]
-
-        whole, seeds = discovery(table), self._n_seeds(run.prepared.cube)
-        found = whole.modules(seeds, self.modules, lambda some: [each for each, _ in tested(some)])
-        findings = [finding for _, finding in tested(found)]
-        if not (findings and table.has_replicates):
-            return findings
-        seeds *= any(each.length for each in found)
-        first, second = (
-            [in_table_order(each, half.genes) for each in half.modules(seeds, len(findings), list)]
-            for half in map(discovery, halves_of(table))
-        )
-        shares = reproducibility([each.module for each in findings], first, second)
-        return [
-            each._replace(reproducibility=share)
-            for each, share in zip(findings, shares, strict=True)
-        ]
 
     def _reference(self, cube: Cube) -> int:
         if self.reference is not None and self.reference not in cube.samples:

@@ -26,6 +26,7 @@ _SIGNIFICANT = 0.05
 
 class ModulesRecord(RunRecord, total=False):
     genes_searched: int
+    is_continuum: bool
     noise: str
     time_unit: str
     time_values: list[list[float]]

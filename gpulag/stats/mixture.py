@@ -21,7 +21,9 @@ def mixture_shares(
     `head_start` counts genes in advance, for components that the data must argue against. A gene
     stands for its `counts`.
     """
-    likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
+    # The floor avoids subnormal numbers, on which a CPU is very slow.
+    relative = log_likelihoods - log_likelihoods.max(axis=1, keepdims=True)
+    likelihoods = np.exp(np.maximum(relative, -200))
     shares = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
     for _ in range(_STEPS):
         shares = shares * ((counts / (likelihoods @ shares)) @ likelihoods) + head_start

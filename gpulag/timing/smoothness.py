@@ -1,7 +1,7 @@
 """Without replicates: noise is what no smooth curve explains, and a change is what one does."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from math import log
 from typing import NamedTuple, Self
@@ -71,16 +71,23 @@ class _Noise(NamedTuple):
         squares = np.where(is_plain, 0, fits.left[:, 0])
         if np.count_nonzero(squares) < _SHARE_FLAT * len(squares):
             squares = fits.left[np.arange(len(misfits)), misfits.argmin(axis=1)]
-        trend, tried = _falling(fit_prior(squares / fits.df, fits.df, levels).variance, levels), []
+        trend = _falling(fit_prior(squares / fits.df, fits.df, levels).variance, levels)
         few, head_start = fits.take(some), np.full(fits.left.shape[1], 1 / fits.left.shape[1])
         head_start[0] = _SHARE_FLAT * len(some) + _GENES_FLAT
-        for df, size in product(_PRIOR_DF, _PRIOR_SIZES):
-            logs = few.evidence(size * trend[some], df)
+
+        @cache
+        def tried(df: float, size: int) -> tuple[float, Array]:
+            logs = few.evidence(_PRIOR_SIZES[size] * trend[some], df)
             shares = mixture_shares(logs, head_start)
-            total = _log_mixture(logs, shares).sum() + head_start @ np.log(shares)
-            tried.append((total, df, size, shares))
-        _, df, size, shares = max(tried, key=lambda each: each[0])
-        return cls(size * trend, df, shares)
+            return _log_mixture(logs, shares).sum() + head_start @ np.log(shares), shares
+
+        # Uphill over the grid, which takes a third of the fits.
+        best, last = (_PRIOR_DF[-1], 2 * len(_PRIOR_SIZES) // 3), None
+        while best != last:
+            last, sizes = best, range(max(best[1] - 1, 0), min(best[1] + 2, len(_PRIOR_SIZES)))
+            dfs = [each for each in _PRIOR_DF if 0.5 < each / best[0] < 2]
+            best = max([best, *product(dfs, sizes)], key=lambda each: tried(*each)[0])
+        return cls(_PRIOR_SIZES[best[1]] * trend, best[0], tried(*best)[1])
 
     def squares(self, fits: _Fits) -> Array:
         chances = posterior_chances(fits.evidence(self.prior, self.df), self.shares)

@@ -1,5 +1,7 @@
 """Which genes belong to the curves that were kept."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gpulag.modules.courses.mixture import Courses, Mixture
@@ -14,12 +16,31 @@ LOOSER_FITS = (-1.2, -0.5), (-0.4, -1.4)
 given by its mean logs of the explained and the unexplained share: r is about 0.6, and 0.85."""
 GAIN_OF_INDEPENDENCE = 0.5
 """In log likelihood for each independent responder. Simulated ones gain over 0.7."""
+DISTINCT = 0.97
+"""The members' mean chance of their own module. Planted modules reach it, and no real set did."""
 
 
-def modules_of(stage: Stage, genes: Genes, fdr: float) -> list[Module]:
-    """Among all the `genes`, of which the stage has seen a sample."""
-    sample, variants = stage.mixture, _variants(stage)
-    of_modules, of_background = _final_shares(sample, variants)
+class Population(NamedTuple):
+    """The shares of the modules and of the background, fitted together."""
+
+    stage: Stage
+    variants: list[Courses]
+    of_modules: Array
+    """[variant, module]"""
+    of_background: Array
+    has_independent: bool
+
+    @property
+    def is_continuum(self) -> bool:
+        """Whether the modules shade into each other, so that many genes could be in another."""
+        chances, counts = self.stage.chances, self.stage.mixture.genes.counts
+        return bool(chances.max(axis=0) @ counts < DISTINCT * chances.sum(axis=0) @ counts)
+
+
+def modules_of(population: Population, genes: Genes, fdr: float) -> list[Module]:
+    """Among all the `genes`, of which the mixture has seen a sample."""
+    stage, variants, of_modules, of_background, _ = population
+    sample = stage.mixture
     mixture = Mixture(genes, sample.background, of_background, sample.positive, sample.kernel)
     matches = [mixture.match(each) for each in variants]
     logs = np.array([each.evidence for each in matches]) + np.log(of_modules)[:, :, None]
@@ -48,12 +69,11 @@ def _variants(stage: Stage) -> list[Courses]:
     return [stage.courses, *(stage.courses._replace(**each._asdict()) for each in options)]
 
 
-def _final_shares(mixture: Mixture, variants: list[Courses]) -> tuple[Array, Array]:
-    """[variant, module] and [component of the background], fitted together.
-
-    Independent responders must earn their place as a module does. Where all responses shade into
+def population_of(stage: Stage) -> Population:
+    """Independent responders must earn their place as a module does. Where all responses shade into
     each other they do not, and would only take away the genes that lie between two modules.
     """
+    mixture, variants = stage.mixture, _variants(stage)
     backend, counts, background = mixture.backend, mixture.genes.counts, mixture.background
     seen = mixture.genes.is_seen.mean(axis=(1, 2))[:, None]
     own = background.densities(mixture.values) - mixture.log_density[:, None]
@@ -68,6 +88,8 @@ def _final_shares(mixture: Mixture, variants: list[Courses]) -> tuple[Array, Arr
         return shares, np.log(likelihoods[:, is_used] @ shares[is_used]) @ counts / counts.sum()
 
     (shares, likelihood), (fewer, lower) = fitted(is_smooth | True), fitted(~is_smooth)
-    if likelihood - lower < GAIN_OF_INDEPENDENCE * shares[is_smooth].sum():
-        shares = fewer
-    return shares[:n_variants].reshape(len(variants), -1), shares[n_variants:]
+    is_earned = likelihood - lower > GAIN_OF_INDEPENDENCE * shares[is_smooth].sum()
+    of_modules, of_background = np.split(shares if is_earned else fewer, [n_variants])
+    return Population(
+        stage, variants, of_modules.reshape(len(variants), -1), of_background, bool(is_earned)
+    )

@@ -76,7 +76,8 @@ class Mixture:
             int(shares[: len(background.kernels)].argmax()) if kernel is None else kernel
         )
 
-        self.basis = Basis(genes.clock)
+        # Genes of one rhythm differ in the form of their wave, so the search sees only a cosine.
+        self.basis = Basis(genes.clock, harmonics=1)
         self.delays, priors = _delay_grid(self.basis)
         self.delay_priors = floats(backend, priors)
         designs = np.stack([self.basis.at(self.delays, pinned) for pinned in (False, True)])
@@ -239,12 +240,11 @@ def _delay_grid(basis: Basis) -> tuple[Array, Array]:
     """The delays, and the log of each prior `[spread, delay]` over them."""
     steps = np.arange(-DELAYS_EACH_WAY, DELAYS_EACH_WAY + 1)
     spreads = np.array(SPREADS_OF_DELAYS)[:, None]
-    if basis.clock.period:
-        shares, widths, spreads = steps / (DELAYS_EACH_WAY + 0.5), 1.0, spreads * [[5]]
+    if basis.clock.period:  # all phases alike, whatever the spread
+        shares, priors = steps / (DELAYS_EACH_WAY + 0.5), np.ones((len(spreads), len(steps)))
     else:
         shares = np.sinh(2 * steps / DELAYS_EACH_WAY) / np.sinh(2)
-        widths = np.gradient(shares)
-    priors = widths * (np.exp(-((shares / spreads) ** 2) / 2) + 1e-4)
+        priors = np.gradient(shares) * (np.exp(-((shares / spreads) ** 2) / 2) + 1e-4)
     return basis.reach * shares, np.log(priors / priors.sum(axis=1, keepdims=True))
 
 

@@ -8,7 +8,7 @@ from gpulag.modules.courses.mixture import Courses, Mixture
 from gpulag.modules.courses.stage import Stage
 from gpulag.modules.courses.starts import starting_patterns
 from gpulag.modules.model.genes import floats
-from gpulag.modules.model.likelihood import LEAST_GAIN
+from gpulag.modules.model.likelihood import LARGEST_P_VALUE, LEAST_GAIN
 from gpulag_backends import Array
 
 STEPS = 4
@@ -47,8 +47,15 @@ def _merits(stage: Stage, min_genes: int) -> Array:
     """At least 0 for a module that is to stay."""
     gain = stage.evidence / stage.sizes / LEAST_GAIN
     own = stage.worth / np.maximum(stage.evidence, LEAST_GAIN * stage.sizes) / LEAST_OWN_EVIDENCE
-    merits = np.minimum(gain, own) - 1
-    has_twin = (stage.likeness[:, stage.likeness.shape[1] // 2] > TWINS).any(axis=1)
+    merits = (
+        np.where(
+            stage.worth < -np.log(LARGEST_P_VALUE), np.minimum(own, 0.99), np.minimum(gain, own)
+        )
+        - 1
+    )
+    # On a circle a curve has no place of its own.
+    delays = slice(None) if stage.mixture.basis.clock.period else [stage.likeness.shape[1] // 2]
+    has_twin = (stage.likeness[:, delays] > TWINS).any(axis=(1, 2))
     merits = np.where(has_twin, np.minimum(merits, -1e-3 / (1 + np.abs(merits))), merits)
     return np.where((stage.chances > 0.5) @ stage.mixture.genes.counts < min_genes, -np.inf, merits)
 
@@ -70,10 +77,9 @@ def _merged(stage: Stage, most: int) -> Courses | None:
     closest = np.triu(np.maximum(closest, closest.T))
     pairs = np.argwhere(closest > PIECES)
     pairs = pairs[np.argsort(-closest[closest > PIECES], kind="stable")][: len(stage)]
-    if not len(pairs):
+    if mixture.basis.clock.period or not len(pairs):
         return None
-    kinds = [1] if mixture.basis.clock.period else [1, 0]
-    (first, second), is_pinned = np.repeat(pairs, len(kinds), axis=0).T, np.tile(kinds, len(pairs))
+    (first, second), is_pinned = np.repeat(pairs, 2, axis=0).T, np.tile([1, 0], len(pairs))
     apart = mixture.delays[stage.likeness[first, :, second].argmax(axis=1)]
     between = apart * stage.sizes[second] / (stage.sizes[first] + stage.sizes[second])
     patterns = stage.templates[first, np.abs(between[:, None] - mixture.delays).argmin(axis=1)]

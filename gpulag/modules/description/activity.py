@@ -10,6 +10,7 @@ import numpy as np
 from gpulag.modules.description.measured import Table
 from gpulag.modules.model.background import Background
 from gpulag.modules.model.genes import TINY, standardised
+from gpulag.modules.model.likelihood import LARGEST_P_VALUE
 from gpulag.modules.model.module import Module
 from gpulag.stats.linear_model import LinearModel
 from gpulag.stats.means import mean_of_present
@@ -18,7 +19,6 @@ from gpulag.stats.weights import Weights
 from gpulag.timing.responses import change_contrasts, widened_for
 from gpulag_backends import Array, NumpyBackend
 
-LARGEST_P_VALUE = 0.05
 LEAST_IN_SAMPLE = 0.15
 """The share of the members' variance in a sample that their mean must explain. Else it is flat."""
 TEMPLATES_TESTED = 500
@@ -96,7 +96,7 @@ class Activity:
             return Changes(values[0], covariance[0] * widened_for(model.noise.df)[0])
         series = [self.means[each, self.steps(each)] for each in samples]
         own = np.repeat(np.arange(len(series)), [len(each) - 1 for each in series])
-        variance = self._smoothness[1] * widened_for(np.array([len(own) / 2]))[0]
+        variance = self.smoothness[1] * widened_for(np.array([len(own) / 2]))[0]
         values = np.concatenate([each[1:] - each[0] for each in series])
         return Changes(values, variance * (np.eye(len(own)) + (own[:, None] == own)))
 
@@ -120,7 +120,9 @@ class Activity:
         columns = prepared.measured.cube.columns[prepared.rows[self._typical.members.genes]]
         series = prepared.design.merged(prepared.design.sample)
         for each in np.unique(series):
-            columns[:, series == each] -= mean_of_present(columns[:, series == each], 1, keepdims=True)
+            columns[:, series == each] -= mean_of_present(
+                columns[:, series == each], 1, keepdims=True
+            )
         return mean_of_present(columns, axis=0)
 
     def _in_design(self, sample: int) -> int:
@@ -156,7 +158,7 @@ class Activity:
         return float(np.nan_to_num(model.test(self._contrasts(model, samples), share)[0], nan=1))
 
     @cached_property
-    def _smoothness(self) -> tuple[float, float]:
+    def smoothness(self) -> tuple[float, float]:
         """The log Bayes factor of a smooth course over a jagged one; and the noise, if smooth."""
         means = self.means[self.samples]
         steps = np.flatnonzero(np.isfinite(means).any(axis=0))
@@ -174,22 +176,22 @@ class Activity:
 
 
 def p_values_of(activities: list[Activity]) -> Array:
-    """That each is no more than independent genes, or than the noise of libraries."""
-    p_values = np.exp(-np.clip([each.module.worth for each in activities], 0, 690))
+    """That each is no more than the noise of libraries."""
     if activities and activities[0].table.has_replicates:
-        return np.maximum(p_values, [each.p_repeats() for each in activities])
+        return np.array([each.p_repeats() for each in activities])
+    p_values = np.zeros(len(activities))
     # Without replicates, libraries' noise is a pattern that many genes share. But it is jagged, and
     # lasts for the whole course.
     whole = [
         at
         for at, each in enumerate(activities)
-        if not np.isnan(each.means).all(axis=0).any() or not each.module.length
+        if each.module.length in (None, each.means.shape[1])
     ]
     if whole:
-        logs = np.array([[0, activities[at]._smoothness[0]] for at in whole])
+        logs = np.array([[0, activities[at].smoothness[0]] for at in whole])
         shares = np.linspace(0.05, 0.95, 10)[:, None]
         of_all = np.logaddexp(np.log(1 - shares), np.log(shares) + logs[:, 1]).sum(axis=1)
         p_any = np.exp(min(np.log(len(shares)) - np.logaddexp.reduce(of_all), 0))
         is_smooth = posterior_chances(logs, mixture_shares(logs, 1.0))[:, 1] > 0.5
-        p_values[whole] = np.maximum(p_values[whole], np.where(is_smooth, p_any, 1))
+        p_values[whole] = np.where(is_smooth, p_any, 1)
     return p_values

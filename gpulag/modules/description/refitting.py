@@ -63,7 +63,7 @@ class Weighted:
     def curve(self, basis: Basis, is_pinned: bool, delays: Array, rough: Array) -> Curve:
         """The members are spread over the `delays` that they might have, from their `rough` ones."""
         backend, xp, (weights, values) = self.backend, self.backend.xp, self._on_device
-        n_samples, n_members, _ = values.shape
+        n_samples = values.shape[0]
         design = basis.at(delays, is_pinned).transpose(1, 2, 0, 3)
         penalty = floats(backend, basis.penalty(design.shape[3]))
         design = floats(backend, design.reshape(1, n_samples, -1, design.shape[3]))

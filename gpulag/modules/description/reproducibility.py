@@ -13,7 +13,7 @@ from gpulag_backends import Array
 
 
 def halves_of(table: Table) -> Iterator[Table]:
-    """Each condition's libraries are dealt in turn, by subject if there are any. A lone one is in both."""
+    """Each condition's libraries are dealt in turn, by subject. A lone one is in both halves."""
     prepared, cube = table.prepared, table.prepared.cube
     names = pd.Index(prepared.measured.cube.column_names)
     libraries = np.flatnonzero(~names.duplicated())[names.unique().get_indexer(cube.column_names)]

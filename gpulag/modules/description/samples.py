@@ -114,7 +114,7 @@ class _Pair:
         return scale + np.array([0, -error, error])
 
     def _moved(self, side: int, delays: Array) -> Array:
-        """[delay, later course's time, earlier's]: interpolates that course, moves and centres it."""
+        """[delay, later course's time, earlier's]: interpolates the earlier, moved and centred."""
         basis, (own, other) = self.bases[side], self.times[:: 1 - 2 * side]
         seen = other - delays[:, None]
         if self.is_pinned and not basis.clock.period:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpulag.modules.description.activity import LARGEST_P_VALUE, Activity
+from gpulag.modules.description.activity import Activity
 from gpulag.modules.description.delays import Delays, delays_in_window, delays_on_curve
 from gpulag.modules.description.samples import compare, landmarks_of
 from gpulag.modules.model.genes import TINY
+from gpulag.modules.model.likelihood import LARGEST_P_VALUE
 from gpulag.modules.model.module import Module
 from gpulag.preparation.clock import usual_step
 from gpulag.results.lagged import Placement, tabulate

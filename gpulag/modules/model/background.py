@@ -57,7 +57,7 @@ class Background:
 
     @classmethod
     def of(cls, backend: Backend, times: Array, values: Array) -> Self:
-        """For genes like `values[gene, sample, time]`, in which some times or steps may be noisier."""
+        """For genes like `values[gene, sample, time]`, whose times may differ in their noise."""
         noise, moves = (
             np.median((each**2).mean(axis=1), axis=0) + TINY for each in (values, np.diff(values))
         )

@@ -24,6 +24,7 @@ class Basis:
     """Harmonics if time is a circle, and else cubic B-splines with a knot at each time."""
 
     clock: Clock
+    harmonics: int = HARMONICS
 
     @cached_property
     def step(self) -> float:
@@ -40,7 +41,7 @@ class Basis:
     def n_parameters(self) -> int:
         """Of a curve in all samples, as far as the times can tell them apart."""
         n_samples, n_times = self.clock.times.shape
-        return n_samples * min(n_times - 1, 2 * HARMONICS if self.clock.period else MOST_KNOTS)
+        return n_samples * min(n_times - 1, 2 * self.harmonics if self.clock.period else MOST_KNOTS)
 
     def at(self, delays: Array, is_pinned: bool) -> Array:
         """[delay, sample, time, coefficient].
@@ -58,7 +59,7 @@ class Basis:
         """From `[..., sample, time]`. The result has the coefficients as its last axis."""
         times = self.clock.times
         if period := self.clock.period:
-            count = int(np.clip(period / self.step // 2.5, 1, HARMONICS))
+            count = int(np.clip(period / self.step // 2.5, 1, self.harmonics))
             angles = 2 * np.pi / period * seen[..., None] * np.arange(1, count + 1)
             return np.concatenate([np.cos(angles), np.sin(angles)], axis=-1)
         n_knots, beyond = min(times.shape[1], MOST_KNOTS), 3

@@ -18,6 +18,7 @@ LEAST_UNEXPLAINED = 0.02
 """A closer fit than this earns little more, since no template is exact."""
 LEAST_EXPLAINED = 0.25
 """On average, by a module's template. Less is a tendency of many genes, and no pattern."""
+LARGEST_P_VALUE = 0.05
 LEAST_GAIN = 0.25
 """In log likelihood for each member. A background that is only roughly right leaves less."""
 

@@ -69,6 +69,11 @@ class Module:
     def __len__(self) -> int:
         return len(self.members.genes)
 
+    @property
+    def p_independent(self) -> float:
+        """A bound on the chance that independent genes would give so high a likelihood."""
+        return float(np.exp(-np.clip(self.worth, 0, 690)))
+
     def only(self, some: Array) -> Self:
         return replace(self, members=self.members.only(some))
 

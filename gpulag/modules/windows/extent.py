@@ -75,7 +75,7 @@ def _gains(window: Module, genes: Genes) -> tuple[Array, Array]:
         return values / np.sqrt(1 + 1 / others)
 
     values, is_seen = from_level(rows), genes.is_seen[rows, *cells] & has_room
-    # Smooth genes stay near that level anyway. Any genes show how near, since their order is random.
+    # Smooth genes stay near that level anyway. The first genes, a random few, show how near.
     usual = np.mean(from_level(np.arange(n_members)[:, None, None]) ** 2, axis=(0, 1)) + TINY
 
     shapes, template = centred(genes.values[window.cells()]), template_of(window, genes)

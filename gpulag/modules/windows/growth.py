@@ -9,6 +9,7 @@ import numpy as np
 from gpulag.modules.model.background import GENES_TO_LEARN_FROM, Background
 from gpulag.modules.model.genes import TINY, Genes, floats
 from gpulag.modules.model.likelihood import (
+    LARGEST_P_VALUE,
     Tightness,
     cost_of,
     evidence,
@@ -55,7 +56,10 @@ class Growth:
         """Against the whole background, and among the cells that are still free."""
         (window,) = self._refitted([window], thorough=True)
         size = self.genes.counts[window.members.genes].sum()
-        is_worthy = window.worth > GAIN_OF_WINDOW * size - self._cost(window) and window.worth > 0
+        is_worthy = (
+            window.worth > GAIN_OF_WINDOW * size - self._cost(window)
+            and window.p_independent <= LARGEST_P_VALUE
+        )
         return window if is_worthy and size >= self.rules.min_genes else None
 
     def _refitted(self, windows: list[Module], thorough: bool) -> list[Module]:

@@ -15,7 +15,7 @@ GROWN_TOGETHER = 10
 """If none of them is a module, the next best are not either."""
 
 
-def find_windows(growth: Growth, seeds: int, rng: np.random.Generator) -> Iterator[Module]:
+def find_windows(growth: Growth, seeds: float, rng: np.random.Generator) -> Iterator[Module]:
     left = 1.0
     for share in EARLY_SEEDS:
         left, found = left - share, list(_round(growth, share * seeds, rng))
