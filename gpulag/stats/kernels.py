@@ -31,14 +31,16 @@ def _factor(kernel: Array) -> Array:
     return axes[:, kept] * np.sqrt(sizes[kept])
 
 
-def course_kernels(times: Array) -> list[Array]:
-    """Covariances `[time, time]` of genes that vary on their own: those above, and more scales."""
+def course_kernels(times: Array, ratio: float) -> list[Array]:
+    """Covariances `[time, time]` of genes that vary on their own: those above, and more.
+
+    Each smooth one is smooth over `ratio` times as many steps as the last.
+    """
     steps = np.arange(len(times))
     factors = (np.pad(each, ((1, 0), (0, 0))) for each in change_kernels(times, jagged=False))
-    kernels = [each @ each.T for each in factors]
-    apart = np.abs(np.subtract.outer(steps, steps))
-    kernels += [np.exp(-apart / 2), np.exp(-(apart**2) / 2)]
-    kernels += [np.exp(-((apart / each) ** 2) / 2) for each in (2.5, 8, 20) if each < len(times)]
+    kernels, apart = [each @ each.T for each in factors], np.abs(np.subtract.outer(steps, steps))
+    scales = ratio ** np.arange(0, np.log(min(len(times) / 2, 30)) / np.log(ratio))
+    kernels += [np.exp(-apart / 2), *(np.exp(-((apart / each) ** 2) / 2) for each in scales)]
     kernels += [np.minimum.outer(*[1 - left**steps] * 2) for left in (0.35, 0.65)]  # fading walks
     if np.ptp(np.diff(times)) > _NEGLIGIBLE * np.ptp(times):
         kernels += [np.minimum.outer(each, each) for each in (steps, times - times[0])]

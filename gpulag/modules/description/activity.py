@@ -81,7 +81,7 @@ class Activity:
         totals, squares = values.sum(axis=0), (values**2).sum(axis=(0, 2))
         count = np.isfinite(self._values).any(axis=2).sum(axis=0)
         shared = ((totals**2).sum(axis=1) - squares) / (np.maximum(count - 1, 1) * squares + TINY)
-        is_listed = shared >= min(LEAST_IN_SAMPLE, shared.max() / 2)
+        is_listed = (shared >= min(LEAST_IN_SAMPLE, shared.max() / 3)) | bool(self.module.length)
         is_listed &= self.sizes >= LEAST_IN_SAMPLE * self.sizes.max()
         samples = [
             each for each in self.module.samples if is_listed[each] and len(self.steps(each)) > 2
@@ -163,7 +163,9 @@ class Activity:
         means = self.means[self.samples]
         steps = np.flatnonzero(np.isfinite(means).any(axis=0))
         (values,), (size,) = standardised(means[None, :, steps])
-        background = Background.fixed(_HOST, self.table.clock.times.mean(axis=0)[steps], len(means))
+        background = Background.fixed(
+            _HOST, self.table.clock.times.mean(axis=0)[steps], len(means), first_wild=1
+        )
         values = np.nan_to_num(values)[None].astype(np.float32)
         logs, is_smooth = background.densities(values)[0].astype(float), background.is_smooth
         smooth, jagged = (

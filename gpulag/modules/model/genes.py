@@ -11,6 +11,8 @@ from gpulag.stats.means import mean_of_present
 from gpulag_backends import Array, Backend
 
 TINY = 1e-12
+LEAST_NOISE = 0.001
+"""As a share of a gene's variance."""
 MISFIT = 0.1
 """The share of a gene's variance that is added to its errors: about what `cluster` estimates."""
 WEAK_WEIGHT = 0.25
@@ -53,10 +55,8 @@ class Genes:
         values += _dither(values, 1 / spreads[rows], rng)
         usual = np.median(weights.reshape(len(rows), -1), axis=1)[:, None, None]
         is_seen = weights > WEAK_WEIGHT * usual
-        values = _filled(values, is_seen)
-        # A sample that is loud in most genes must not decide every direction.
-        loudness = np.sqrt(np.median(values.var(axis=2), axis=0))
-        values /= np.maximum(loudness / max(np.median(loudness), TINY), 1)[:, None]
+        # No covariance of the background is cleaner than this, so no gene may be.
+        values = _filled(values, is_seen) + rng.normal(0, LEAST_NOISE**0.5, values.shape)
         values = standardised(values)[0].astype(np.float32)
         clock = clock._replace(times=clock.times[samples])
         return cls(values, is_seen, rows, spreads[rows], 1.0 * is_counted, samples, clock)

@@ -113,7 +113,10 @@ class Growth:
         short = replace(
             window, members=Members(listed, ones, scan[0, listed].astype(int), ones, ones)
         )
-        values, is_seen = centred(genes.values[short.cells()]), genes.is_seen[short.cells()]
+        values, is_seen = (
+            centred(genes.values[short.cells()]),
+            (genes.is_seen[short.cells()] & self.is_free[short.cells()]),
+        )
         background, others = self._background(window, prior, thorough)
         kernel = 0
         if thorough and len(own := values[np.isin(listed, window.members.genes)]):
@@ -125,8 +128,7 @@ class Growth:
         correlation, own_df = _correlations(background, kernel, values, is_seen, template)
         shares, counts = log_shares(np, correlation), genes.counts[listed]
         offsets = offsets * own_df / df + for_fewer_values(shares[1], df, own_df)
-        is_open = self.is_free[short.cells()].mean(axis=(1, 2)) > LEAST_SHARE_FREE
-        is_open &= (2 * own_df > df) & ((correlation > 0) | (not self.rules.positive))
+        is_open = (own_df > LEAST_SHARE_FREE * df) & ((correlation > 0) | (not self.rules.positive))
 
         tightness = Tightness.on(_HOST, df)
         chances = np.isin(listed, window.members.genes) + 1e-6
@@ -157,7 +159,7 @@ class Growth:
                 genes[:, None, None], window.samples[:, None], starts[:, None, None] + steps
             ]
         )
-        background = Background.fixed(_HOST, steps, len(window.samples))
+        background = Background.fixed(_HOST, steps, len(window.samples), first_wild=0)
         background = (
             background if thorough else replace(background, families=background.families[:1])
         )
