@@ -14,10 +14,11 @@ def modules(
     job: Job,
     roles: options.Roles,
     fdr: Annotated[float, Option(help="The false discovery rate among a module's genes.")] = 0.05,
-    min_genes: Annotated[int, Option(help="Fewest genes in a module.")] = 10,
-    min_samples: Annotated[
-        int | None, Option(help="Fewest samples.  [default: 2, or 1 if there are under three]")
+    modules: Annotated[
+        int | None, Option(help="Cut the hierarchy at so many modules.  [default: from the data]")
     ] = None,
+    min_genes: Annotated[int, Option(help="Fewest genes in a module.")] = 10,
+    min_samples: Annotated[int | None, Option(help="Fewest samples.  [default: 1]")] = None,
     min_times: Annotated[int, Option(help="Fewest consecutive times.")] = 4,
     sign: Annotated[
         str, Option(help="positive keeps opposite genes apart.", metavar="both|positive")
@@ -37,6 +38,7 @@ def modules(
         over_time=True,
         aligned=roles.control is None,
         fdr=fdr,
+        modules=modules,
         min_genes=min_genes,
         min_samples=min_samples,
         min_times=min_times,

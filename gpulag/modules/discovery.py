@@ -59,11 +59,12 @@ class Discovery:
     def curves(self, count: int | None, vet: Vetting) -> Found:
         if (first := self._population(self._background, count)) is None:
             return Found([])
-        if first.has_independent or not first.is_continuum:
+        if not first.is_continuum or (first.has_independent and not self.genes.clock.period):
             modules = modules_of(first, self.genes, self.rules.fdr)
             return Found(vet(self._large(modules)), first.is_continuum)
         # A smooth kernel makes fine wiggles count for most. That suits the test against independent
         # genes, but where there are none, a reader wants the responses sorted by their main shape.
+        # The same holds for rhythms, which independent genes of one period share anyway.
         modules = self.summary(count)
         worth = first.stage.worth.max()
         modules = [replace(each, worth=min(each.worth, worth)) for each in modules]
@@ -71,9 +72,13 @@ class Discovery:
 
     def summary(self, count: int | None) -> list[Module]:
         """Curves against a background of mere noise."""
-        noise = replace(self._background, families=self._background.families[:1])
-        population = self._population(noise, count)
-        return self._large(modules_of(population, self.genes, self.rules.fdr)) if population else []
+        population = self._population(self._background.only_noise(), count)
+        if population is None:
+            return []
+        shares = population.of_background
+        shares = shares * min(self.rules.most_noise / shares.sum(), 1)
+        population = population._replace(of_background=shares)
+        return self._large(modules_of(population, self.genes, self.rules.fdr))
 
     @cached_property
     def _some(self) -> Array:

@@ -41,9 +41,9 @@ class Search:
         return findings, found.is_continuum
 
     def _discovery(self, table: Table) -> Discovery:
-        run, rng = self.run, np.random.default_rng(self.run.seed)
+        run, genes = self.run, table.for_search(self.rows)
         return Discovery(
-            run.backend, table.for_search(self.rows, rng), self.rules, rng, run.progress
+            run.backend, genes, self.rules, np.random.default_rng(run.seed), run.progress
         )
 
     def _tested(self, modules: list[Module], genes: Genes) -> dict[Module, Finding]:

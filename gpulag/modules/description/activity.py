@@ -3,6 +3,7 @@ claim about a module is tested on this, and never on the number of its genes."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +113,8 @@ class Activity:
 
     def p_repeats(self) -> float:
         """That the change over time is only the noise between replicates."""
-        return min(TEMPLATES_TESTED * self._p_change(self.samples.tolist()), 1)
+        choices = TEMPLATES_TESTED * comb(len(self.means), len(self.samples))
+        return min(choices * self._p_change(self.samples.tolist()), 1)
 
     @cached_property
     def _libraries(self) -> Array:

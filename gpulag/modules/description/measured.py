@@ -34,9 +34,9 @@ class Table:
         is_replicated = np.bincount(design.condition, design.is_counted) > 1
         return bool(model and model.has_errors and is_replicated.mean() >= LEAST_SHARE_REPLICATED)
 
-    def for_search(self, genes: Array, rng: np.random.Generator) -> Genes:
+    def for_search(self, genes: Array) -> Genes:
         names = np.array(self.prepared.cube.genes, dtype=object)[self.prepared.rows[genes]]
-        found = Genes.of(self.means[genes], self.weights[genes], names, self.clock, rng)
+        found = Genes.of(self.means[genes], self.weights[genes], names, self.clock)
         return replace(found, rows=genes[found.rows])
 
 

@@ -96,6 +96,10 @@ class Background:
             backend, _fixed_families(tuple(times), n_samples), noise, (first_wild, first_wild)
         )
 
+    def only_noise(self) -> Self:
+        white = self.families[0]
+        return replace(self, families=(white._replace(variances=white.variances[:1]),))
+
     def with_covariance_of(self, values: Array) -> Self:
         """Add whatever these genes have in common, stronger and weaker too."""
         white = self.families[0]

@@ -38,10 +38,9 @@ class Genes:
     clock: Clock
 
     @classmethod
-    def of(
-        cls, means: Array, weights: Array, names: Array, clock: Clock, rng: np.random.Generator
-    ) -> Self:
+    def of(cls, means: Array, weights: Array, names: Array, clock: Clock) -> Self:
         """From `means[gene, sample, time]`, whose gaps have a weight of 0."""
+        rng = np.random.default_rng(0)  # not the user's seed: the curves depend on the data alone
         values, spreads = standardised(means)
         squares = np.nan_to_num(values) ** 2
         samples = np.argsort(squares.sum(axis=(0, 2)), kind="stable")

@@ -115,7 +115,7 @@ class Growth:
         )
         values, is_seen = (
             centred(genes.values[short.cells()]),
-            (genes.is_seen[short.cells()] & self.is_free[short.cells()]),
+            genes.is_seen[short.cells()],
         )
         background, others = self._background(window, prior, thorough)
         kernel = 0
@@ -128,7 +128,8 @@ class Growth:
         correlation, own_df = _correlations(background, kernel, values, is_seen, template)
         shares, counts = log_shares(np, correlation), genes.counts[listed]
         offsets = offsets * own_df / df + for_fewer_values(shares[1], df, own_df)
-        is_open = (own_df > LEAST_SHARE_FREE * df) & ((correlation > 0) | (not self.rules.positive))
+        is_open = (own_df > LEAST_SHARE_FREE * df) & self.is_free[short.cells()].all(axis=(1, 2))
+        is_open &= (correlation > 0) | (not self.rules.positive)
 
         tightness = Tightness.on(_HOST, df)
         chances = np.isin(listed, window.members.genes) + 1e-6
@@ -160,9 +161,7 @@ class Growth:
             ]
         )
         background = Background.fixed(_HOST, steps, len(window.samples), first_wild=0)
-        background = (
-            background if thorough else replace(background, families=background.families[:1])
-        )
+        background = background if thorough else background.only_noise()
         return background.with_covariance_of(others), others
 
     def _cost(self, window: Module) -> float:
