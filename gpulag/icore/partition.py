@@ -50,6 +50,7 @@ def partition(
         signs = majority_sign(genes.scale[placed], labels, n_clusters)
         profiles *= signs[:, None]
         genes.scale[placed] *= signs[labels]
+        genes.correlation[placed] *= signs[labels]
     order = np.argsort(-sizes, kind="stable")
     renumbered = np.append(np.argsort(order), -1)
     genes = genes._replace(label=renumbered[genes.label], next_label=renumbered[genes.next_label])

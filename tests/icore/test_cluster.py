@@ -49,6 +49,15 @@ def test_the_misfit_is_what_the_errors_leave_unexplained(read):
         )
 
 
+def test_core_reports_the_correlation_with_the_profile_that_it_returns():
+    means, *_ = planted(200, 8, noise=0.1)
+    means[::3] *= -3  # the strong minority seeds the profiles, which are then turned over
+    found = gpulag.cluster(means, 4, method="core", keep_unchanged=True, tight=False)
+    profiles = found.profiles.set_index("cluster").loc[found.genes.cluster].to_numpy()
+    expected = [np.corrcoef(*pair)[0, 1] for pair in zip(means, profiles, strict=True)]
+    np.testing.assert_allclose(found.genes.correlation, expected, atol=1e-9)
+
+
 def test_margins_tell_firm_members_from_flat_genes():
     means, errors, labels = planted(2000, noise=0.5)
     means[:500] = np.random.default_rng(0).normal(0, errors[:500])
