@@ -5,12 +5,15 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score as ari
 
 import gpulag
 from gpulag.icore.tight import tuning
 from gpulag.icore.tight.ensemble import merge_linked
 from gpulag.icore.tight.find import find_tight_clusters
+from gpulag.icore.tight.homogeneity import find_clouds
+from gpulag.stats.shared_shapes import unit
 from gpulag_backends import NumpyBackend
 from support.planted import mostly_flat
 from support.strict_backend import StrictBackend
@@ -62,6 +65,23 @@ def test_noise_has_none(conditions):
         assert (find_tight_clusters(HOST, noise).label == -1).all()
 
 
+@pytest.mark.parametrize("conditions", [4, 6])
+def test_a_continuum_of_rising_and_falling_genes_is_not_two_clouds(conditions):
+    rng = np.random.default_rng(0)
+    shapes = rng.normal(0, 0.9, (1500, conditions)) + np.linspace(-1, 1, conditions)
+    means = shapes * rng.choice([-1, 1], (1500, 1)) * rng.lognormal(0, 0.5, (1500, 1))
+    centred = means - means.mean(axis=1, keepdims=True)
+    groups = KMeans(20, n_init=1, random_state=0).fit_predict(unit(centred))
+    cloud = find_clouds(centred, groups, rng)[groups]
+    assert np.bincount(cloud[cloud >= 0], minlength=1).max() < len(means) / 4
+
+
+def test_six_real_times_give_no_giant_cluster(real_data):
+    cube = gpulag.read_cube(*(real_data / "lps" / f for f in ("expression.tsv.gz", "design.tsv")))
+    sizes = gpulag.cluster(cube, 2, n_init=1, threads=1).tight_clusters.n_genes
+    assert sizes.max() < sizes.sum() / 4
+
+
 def test_a_lone_extreme_value_makes_a_cluster_only_with_replicates():
     means, labels = planted(conditions=60, noise=0.6)
     means[:50, 7] += 12 * means[:50].std(axis=1)
@@ -100,6 +120,14 @@ def test_a_piece_joins_the_one_that_takes_its_links_but_not_for_size_alone():
     links = np.diag([400, 400, 40, 40, 6000, 0])
     links[0, 1], links[2, 0], links[3, 4] = 200, 30, 30
     assert merge_linked(links[None])[0, :5].tolist() == [0, 0, 0, 1, 2]
+
+
+def test_a_bond_is_judged_against_the_links_that_leave_the_pieces():
+    for to_each_other, is_merged in ((0, True), (9, False)):
+        links = np.eye(100) * 1000 + to_each_other
+        links[0, 1] += 100
+        first, second = merge_linked(links[None])[0, :2]
+        assert (first == second) == is_merged
 
 
 @pytest.mark.parametrize("method", ["icore", "core"])

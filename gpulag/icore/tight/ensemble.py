@@ -50,21 +50,24 @@ def _count_links(backend: Backend, labels: Array, neighbours: Array, width: int)
 def merge_linked(links: Array) -> Array:
     """[run, piece]: the cluster that each piece ends in, numbered from 0 in each run.
 
-    A pair's bond is the share of the smaller one's links that go to the larger, less the share
-    that chance would send there. Without that, the largest cluster would swallow all the others.
+    A pair's bond is the share of one's links that go to the other, less what chance would send
+    there, averaged over both ways. So a large cluster cannot swallow its neighbours one by one.
     In each round, the pairs that are each other's strongest bond merge.
     """
     links = (links + links.mT).astype(np.float32)
     pieces, total = np.arange(links.shape[1]), links.sum(axis=(1, 2), keepdims=True)
     cluster = np.tile(pieces, (len(links), 1))
     is_used = links.any(axis=2)
+    # With few conditions, neighbours are close and few links leave a piece, whatever the data.
+    leaving = 1 - np.trace(links, axis1=1, axis2=2)[:, None] / total[:, 0]
     while True:
         degrees = np.maximum(links.sum(axis=2, keepdims=True), 1)
-        bonds = links / np.minimum(degrees, degrees.mT) - np.maximum(degrees, degrees.mT) / total
+        excess = links / degrees - tuning.RESOLUTION * degrees.mT / total
+        bonds = (excess + excess.mT) / 2
         bonds[:, pieces, pieces] = 0
         partner = bonds.argmax(axis=2)
         merges = (np.take_along_axis(partner, partner, axis=1) == pieces) & (partner < pieces)
-        merges &= bonds.max(axis=2) >= tuning.LEAST_LINKS
+        merges &= bonds.max(axis=2) >= tuning.LEAST_BOND * leaving
         if not merges.any():
             numbers = np.cumsum(is_used, axis=1) - 1
             return np.take_along_axis(numbers, cluster, axis=1)

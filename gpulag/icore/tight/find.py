@@ -10,6 +10,7 @@ from gpulag.icore.tight.homogeneity import find_clouds, has_structure
 from gpulag.icore.tight.whitening import whiten
 from gpulag.stats.consensus import Consensus, consensus, refine
 from gpulag.stats.directions import nearest, take_rows
+from gpulag.stats.shared_shapes import unit
 from gpulag_backends import Array, Backend
 
 
@@ -26,11 +27,12 @@ def find_tight_clusters(
     order = rng.permutation(n_genes)
     size = min(n_genes, tuning.MOST_GENES_IN_GRAPH)
     with backend.own_threads_only():
-        shapes, points = whiten(backend, means[order], replicated=replicated)
-        shapes = backend.to_host(shapes)
+        centred, points = whiten(backend, means[order], replicated=replicated)
+        centred = backend.to_host(centred)
+        shapes = unit(centred)
         if not has_structure(shapes[:size], rng):
             return TightClusters.none(n_genes)
-        found = _recurring(backend, link(backend, points[:size, :]), shapes[:size], rng)
+        found = _recurring(backend, link(backend, points[:size, :]), centred[:size], rng)
         if not len(found.stability):
             return TightClusters.none(n_genes)
         label, stability = found.label, found.gene_stability
@@ -42,14 +44,14 @@ def find_tight_clusters(
 
 
 def _recurring(
-    backend: Backend, neighbours: Array, shapes: Array, rng: np.random.Generator
+    backend: Backend, neighbours: Array, centred: Array, rng: np.random.Generator
 ) -> Consensus:
     """The runs' consensus, in which the groups that share one profile are one."""
     runs = cluster_many_times(backend, neighbours, rng)
     label = consensus(
         backend, runs[: tuning.RUNS_TO_FIND_GROUPS], fewest_genes=tuning.FEWEST_GENES
     ).label
-    cloud = np.append(find_clouds(shapes, label, backend.to_host(neighbours), rng), -1)[label]
+    cloud = np.append(find_clouds(centred, label, rng), -1)[label]
     label, runs = np.where(cloud >= 0, cloud, label), _with_whole_clouds(runs, cloud)
     return refine(
         backend,

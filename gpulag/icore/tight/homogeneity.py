@@ -21,15 +21,15 @@ _TYLER_STEPS = 10
 _TINY = 1e-6
 
 
-def find_clouds(shapes: Array, label: Array, neighbours: Array, rng: np.random.Generator) -> Array:
+def find_clouds(centred: Array, label: Array, rng: np.random.Generator) -> Array:
     """For each group: the lowest number among the groups of its cloud, or -1 if it is in none.
 
     The groups are put in a tree by their profiles. A branch is one cloud if the genes do not thin
-    out at any of its forks, few links leave it, and its residuals spread evenly.
+    out at any of its forks, it stands apart, and its residuals spread evenly.
     """
     from scipy.cluster.hierarchy import linkage
 
-    cloud = np.full(label.max() + 1, -1)
+    shapes, cloud = unit(centred), np.full(label.max() + 1, -1)
     genes = [np.flatnonzero(label == group) for group in range(len(cloud))]
     groups, is_unbroken = [[group] for group in range(len(cloud))], [True] * len(cloud)
     profiles = unit(np.array([shapes[each].sum(axis=0) for each in genes], dtype=np.float64))
@@ -43,16 +43,22 @@ def find_clouds(shapes: Array, label: Array, neighbours: Array, rng: np.random.G
         )
     for own_groups, own_genes in compress(zip(groups, genes, strict=True), is_unbroken):
         some = rng.permutation(own_genes)[: tuning.GENES_IN_TEST]
-        if _stands_apart(own_genes, neighbours) and _spreads_evenly(shapes[some]):
+        others = np.delete(profiles, own_groups, axis=0)
+        if _stands_apart(centred[own_genes], others) and _spreads_evenly(shapes[some]):
             cloud[own_groups] = min(own_groups)
     return cloud
 
 
-def _stands_apart(genes: Array, neighbours: Array) -> bool:
-    """A small patch of a continuum also spreads evenly, but many of its links leave it."""
-    is_inside = np.zeros(len(neighbours), dtype=bool)
-    is_inside[genes] = True
-    return bool(is_inside[neighbours[genes]].mean() >= tuning.LEAST_LINKS_INSIDE)
+def _stands_apart(centred: Array, others: Array) -> bool:
+    """Whether the stronger half of the genes fit their own profile better than any of `others`.
+
+    A patch of a continuum can also spread evenly, but the genes at its edge resemble the groups
+    next to it. Noise does that only to weak genes.
+    """
+    shapes, strength = unit(centred), np.vecdot(centred, centred)
+    strong = shapes[strength >= np.median(strength)]
+    is_at_home = strong @ unit(shapes.sum(axis=0)) >= (strong @ others.T).max(axis=1, initial=-1)
+    return bool(is_at_home.mean() >= tuning.LEAST_AT_HOME_IN_CLOUD)
 
 
 def _thins_out(first: Array, second: Array) -> bool:

@@ -54,8 +54,10 @@ LUCK = 0.75
 """k-means++ has 1. Less gives small, distant groups more seeds, and the dense middle too few."""
 K_MEANS_STEPS = 5
 """Pieces need not settle, since they are merged and then put to a vote."""
-LEAST_LINKS = 0.08
-"""A piece joins another that takes this share of its links, beyond what its size explains."""
+LEAST_BOND = 0.08
+"""Two pieces merge if their bond is this part of the share of all links that leave a piece."""
+RESOLUTION = 1.5
+"""The weight of chance in a bond, as in modularity. At 1, a cluster can take a quarter of a set."""
 
 # Groups that share one profile
 GENES_AT_FIRST_LOOK = 2000
@@ -66,7 +68,7 @@ MOST_SPREAD = 1.3
 """The residuals' widest axis, over that of as many even residuals."""
 MOST_UNEVENNESS = 3
 """A condition's noise may have up to this many times the mean variance, or as much less."""
-LEAST_LINKS_INSIDE = 0.8
-"""Clouds that overlap more than this allows cannot be told from a continuum."""
+LEAST_AT_HOME_IN_CLOUD = 0.95
+"""Of its strong genes. Clouds that overlap more cannot be told from a continuum."""
 VALLEY_ERRORS = 3
 """Standard errors by which genes must thin out between two groups, to keep them apart."""

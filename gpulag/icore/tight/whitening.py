@@ -14,12 +14,12 @@ _LARGEST_SIZE = 1e6
 
 
 class Whitened(NamedTuple):
-    """On the device, in float32, with each row of length 1."""
+    """On the device, in float32."""
 
-    shapes: Array
-    """[gene, condition]: centred, with the gaps filled and any outliers cut back."""
+    centred: Array
+    """[gene, condition]: with the gaps filled and any outliers cut back."""
     points: Array
-    """[gene, condition + 1]: whitened. The last axis is near 1 for a gene that hardly changes."""
+    """[gene, condition + 1]: whitened, of length 1. A weak gene is near 1 on the last axis."""
 
 
 def whiten(backend: Backend, means: Array, *, replicated: bool) -> Whitened:
@@ -43,7 +43,7 @@ def whiten(backend: Backend, means: Array, *, replicated: bool) -> Whitened:
     white = scaled @ _upload(backend, _covariance_power(backend, scaled, -0.5))
     lengths = xp.sqrt(xp.sum(white * white, axis=1, keepdims=True))
     floor = xp.broadcast_to(tuning.WEAK_LENGTH * _median(xp, lengths[:, 0]), lengths.shape)
-    return Whitened(unit(xp, values), unit(xp, xp.concat([white, floor], axis=1)))
+    return Whitened(values, unit(xp, xp.concat([white, floor], axis=1)))
 
 
 def _without_outliers(xp: Any, values: Array) -> Array:
