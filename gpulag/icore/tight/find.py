@@ -30,7 +30,7 @@ def find_tight_clusters(
         centred, points = whiten(backend, means[order], replicated=replicated)
         centred = backend.to_host(centred)
         shapes = unit(centred)
-        if not has_structure(shapes[:size], rng):
+        if not has_structure(shapes, rng):
             return TightClusters.none(n_genes)
         found = _recurring(backend, link(backend, points[:size, :]), centred[:size], rng)
         if not len(found.stability):

@@ -101,7 +101,8 @@ def has_structure(shapes: Array, rng: np.random.Generator) -> bool:
 
     The genes are in random order.
     """
-    counts = sorted({min(tuning.GENES_AT_FIRST_LOOK, len(shapes)), len(shapes)})
+    looks = tuning.GENES_AT_FIRST_LOOK, tuning.GENES_AT_SECOND_LOOK
+    counts = sorted({min(count, len(shapes)) for count in looks})
     return any(_beats_noise(shapes[:count].astype(np.float64), rng) for count in counts)
 
 

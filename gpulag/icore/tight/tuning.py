@@ -61,7 +61,9 @@ RESOLUTION = 1.5
 
 # Groups that share one profile
 GENES_AT_FIRST_LOOK = 2000
-"""These nearly always show that there is structure. Only if they do not are all looked at."""
+"""These nearly always show that there is structure."""
+GENES_AT_SECOND_LOOK = 24_000
+"""Few conditions can need a whole genome. With more, cutting outliers back passes for structure."""
 GENES_IN_TEST = 500
 """With more, departures from even noise that are too small to matter would count."""
 MOST_SPREAD = 1.3
