@@ -1,4 +1,4 @@
-"""`cluster` and its peers on real data, against known regulons and GO terms."""
+"""`cluster` and its peers on real data, against known regulons and functional terms."""
 
 import argparse
 from functools import partial
@@ -11,31 +11,56 @@ import gpulag
 from cluster_peers import Peers, groups_of
 from gpulag.icore.tight.find import find_tight_clusters
 from gpulag.preparation.choice import StepRequest
-from gpulag.preparation.prepare import Needs, prepare
+from gpulag.preparation.prepare import NEEDS, prepare
+from gpulag.preparation.roles import RoleRequest
 from gpulag_backends import NumpyBackend
 from inputs import real
 from known_sets import KnownSets, as_matrix, stability
 from measuring import print_header, print_row
 
 YEAST = ["truth/yeast_macisaac.gmt", "truth/yeast_yeastract.gmt"], "yeast_go_slim.gmt"
-# name: (the files of regulons, the file of GO terms)
+HUMAN = ["truth/human_collectri.gmt"], "truth/human_hallmark.gmt"
+MOUSE = ["truth/mouse_collectri.gmt"], "truth/mouse_hallmark.gmt"
+# name: (the files of regulons, the file of functional terms)
 TRUTHS = {
     "stress": YEAST,
     "cell_cycle": YEAST,
     "kelliher": YEAST,
+    "fission": (["truth/pombe_go.gmt"], None),
     "staph": (["truth/staph_regprecise.gmt"], None),
-    "fission": (["truth/pombe_go.gmt"], "truth/pombe_go.gmt"),
+    "sporulation": (["truth/bsub_subtiwiki.tsv.gz"], None),
+    "ecoli": (["truth/ecoli_regulondb.tsv.gz"], None),
+    "dex": HUMAN,
+    "dex_counts": HUMAN,
+    "tcells": HUMAN,
+    "lps": MOUSE,
+    "liver": MOUSE,
 }
+CONTROLS = {"tcells": "ctr"}
 TIGHT, USUAL_K = "tight clusters", 30
+# The WGCNA-style peer holds several matrices of genes by genes.
+MOST_GENES_FOR_WGCNA = 10_000
 
 
 class Scores(NamedTuple):
-    """Means over the seeds."""
+    """Over the seeds: the highest `largest`, and the means of the others."""
 
     regulons: float
-    stability: float
+    enriched: float
     terms: float
+    stability: float
     clusters: float
+    largest: float
+
+
+TITLES = (
+    "regulon score",
+    "enriched regulons",
+    "enriched terms",
+    "stability",
+    "clusters",
+    "share in the largest",
+)
 
 
 class DataSet:
@@ -45,7 +70,11 @@ class DataSet:
             gpulag.read_cube(source.data, **source.options, aligned=False),
             seeds,
         )
-        prepared = prepare(self.cube, StepRequest(), Needs(logs=True, over_time=False))
+        control = CONTROLS.get(name)
+        self.cluster = partial(gpulag.cluster, control=control)
+        prepared = prepare(
+            self.cube, StepRequest(), NEEDS["cluster"], roles=RoleRequest.of(control)
+        )
         self.rows, self.conditions = prepared.rows, prepared.conditions
         self.names = np.array(self.cube.genes)[self.rows]
         self.regulons = [KnownSets(folder / each, self.cube.genes) for each in regulons]
@@ -59,16 +88,18 @@ class DataSet:
         ]
         return Scores(
             np.mean([known.regulon_score(run) for known in self.regulons for run in runs]),
-            stability(runs),
+            np.mean([sum(known.terms_enriched(run) for known in self.regulons) for run in runs]),
             np.mean([self.terms.terms_enriched(run) for run in runs]) if self.terms else np.nan,
+            stability(runs),
             np.mean([len(run) for run in runs]),
+            max(run.sum(axis=1).max(initial=0) / max(run.sum(), 1) for run in runs),
         )
 
     def labels(self, result, column):
         return result.genes[column].fillna(0).to_numpy(int)[self.rows] - 1
 
     def ours(self):
-        found = {seed: gpulag.cluster(self.cube, seed=seed) for seed in self.seeds}
+        found = {seed: self.cluster(self.cube, seed=seed) for seed in self.seeds}
         tight = {
             seed: groups_of(self.labels(each, "tight_cluster")) for seed, each in found.items()
         }
@@ -76,7 +107,7 @@ class DataSet:
         def on_most_genes(seed):
             rows = self.rows[np.random.default_rng(seed).random(len(self.rows)) > 0.01]
             names = [self.cube.genes[row] for row in rows]
-            result = gpulag.cluster(self.cube, 2, genes=names, seed=seed)
+            result = self.cluster(self.cube, 2, genes=names, seed=seed)
             return groups_of(self.labels(result, "tight_cluster"))
 
         return {
@@ -101,9 +132,10 @@ class DataSet:
             "Leiden, resolution 1": partial(peers.leiden, 1.0),
             "Leiden, resolution 3": partial(peers.leiden, 3.0),
             "Leiden, our number": partial(peers.leiden, peers.leiden_resolution(k)),
-            "WGCNA-style": lambda _: peers.wgcna(),
-            "WGCNA-style, our number": lambda _: peers.wgcna(k),
         }
+        if len(self.rows) <= MOST_GENES_FOR_WGCNA:
+            methods["WGCNA-style"] = lambda _: peers.wgcna()
+            methods["WGCNA-style, our number"] = lambda _: peers.wgcna(k)
         return {name: self.score(method) for name, method in methods.items()}
 
     def weights(self):
@@ -111,7 +143,8 @@ class DataSet:
         means, errors = self.conditions.means, self.conditions.errors
 
         def broad(data, seed):
-            found = gpulag.cluster(data, USUAL_K, keep_unchanged=True, tight=False, seed=seed)
+            cluster = self.cluster if data is self.cube else gpulag.cluster
+            found = cluster(data, USUAL_K, keep_unchanged=True, tight=False, seed=seed)
             labels = found.genes.cluster.fillna(0).to_numpy(int) - 1
             return groups_of(labels[self.rows] if data is self.cube else labels)
 
@@ -128,31 +161,35 @@ class DataSet:
         }
 
 
-def print_table(title, scores):
-    """`scores[set][method]`"""
-    print_header(title, *scores, "stability", "GO terms, in sum", "clusters")
-    for method in next(iter(scores.values())):
-        regulons, stable, terms, counts = np.array([each[method] for each in scores.values()]).T
-        stable_cells = ", ".join(f"{each:.2f}" for each in stable)
-        counted = f"{counts.min():.0f} to {counts.max():.0f}"
-        print_row(method, *regulons, stable_cells, f"{np.nansum(terms):.0f}", counted)
+def print_table(name, scores):
+    print_header(name, *TITLES)
+    for method, each in scores.items():
+        print_row(method, *("" if np.isnan(figure) else float(figure) for figure in each))
 
 
-def print_lead(ours, peers):
-    best = {name: np.max(list(each.values()), axis=0) for name, each in peers.items()}
-    ratios = [ours[name][TIGHT].regulons / Scores(*best[name]).regulons for name in best]
-    terms = np.nansum([Scores(*each).terms for each in best.values()])
-    print(
-        f"\nOver the best peer: {', '.join(f'{each:.2f}' for each in ratios)}; "
-        f"{np.mean(ratios):.2f} on average. The best peers' GO terms sum to {terms:.0f}."
+def print_leads(scores):
+    """`scores[set]` holds ours and the peers'. The best peer is chosen for each measure."""
+    print_header(
+        "set",
+        "regulon score: tight, k-means, best peer",
+        "enriched regulons: the same",
+        "enriched terms: the same",
     )
+    for name, (ours, peers) in scores.items():
+        k_means = [each for method, each in peers.items() if method.startswith("k-means")]
+        rows = ours[TIGHT], np.max(k_means, axis=0), np.max(list(peers.values()), axis=0)
+        cells = (
+            "" if np.isnan(figures).any() else ", ".join(f"{each:.{digits}f}" for each in figures)
+            for figures, digits in zip(np.transpose(rows)[:3], (2, 1, 1), strict=True)
+        )
+        print_row(name, *cells)
 
 
 def main(arguments):
     parser = argparse.ArgumentParser("python benchmarks cluster-real", description=__doc__)
     add = parser.add_argument
     add("--data", type=Path, required=True, help="a folder with the real data sets")
-    add("--sets", nargs="+", choices=TRUTHS, default=list(TRUTHS)[:4], help="by default, four")
+    add("--sets", nargs="+", choices=TRUTHS, default=list(TRUTHS), help="by default, all")
     add("--seeds", nargs="+", type=int, default=[0, 1, 2], help="two or more")
     add("--no-peers", action="store_true", help="score only `cluster`")
     add(
@@ -161,18 +198,17 @@ def main(arguments):
     options = parser.parse_args(arguments)
     if len(options.seeds) < 2:
         parser.error("stability takes two or more --seeds")
-    sets = {name: DataSet(options.data, name, options.seeds) for name in options.sets}
-    if options.weights:
-        scores = {
-            name: each.weights() for name, each in sets.items() if each.conditions.are_estimated
-        }
-        if not scores:
-            parser.error("none of the --sets has replicates")
-        print_table("weights", scores)
-        return
-    ours = {name: each.ours() for name, each in sets.items()}
-    print_table("`cluster`", ours)
-    if not options.no_peers:
-        peers = {name: each.peers(round(ours[name][TIGHT].clusters)) for name, each in sets.items()}
-        print_table("peer", peers)
-        print_lead(ours, peers)
+    scores = {}
+    for name in options.sets:
+        data = DataSet(options.data, name, options.seeds)
+        if not options.weights:
+            ours = data.ours()
+            peers = {} if options.no_peers else data.peers(round(ours[TIGHT].clusters))
+            print_table(name, ours | peers)
+            scores[name] = ours, peers
+        elif data.conditions.are_estimated:
+            print_table(name, data.weights())
+        else:
+            print(f"\n{name} has no replicates to give weights.")
+    if scores and not options.no_peers:
+        print_leads(scores)

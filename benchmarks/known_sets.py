@@ -21,11 +21,18 @@ def large_enough(sets):
     return sets[sets.sum(axis=1) >= FEWEST_GENES]
 
 
+def read_sets(path):
+    """From a GMT file, or a table with the columns `regulator` and `target`."""
+    if path.suffix == ".gmt":
+        return [line.split("\t")[2:] for line in path.read_text().splitlines()]
+    return [targets for _, targets in pd.read_csv(path, sep="\t").groupby("regulator").target]
+
+
 class KnownSets:
-    """The distinct sets of a GMT file that have 5 to 500 of the table's genes."""
+    """A file's distinct sets that have 5 to 500 of the table's genes."""
 
     def __init__(self, path, genes):
-        sets = as_matrix([line.split("\t")[2:] for line in path.read_text().splitlines()], genes)
+        sets = as_matrix(read_sets(path), genes)
         self.sets = np.unique(sets[sets.sum(axis=1) <= MOST_KNOWN_GENES], axis=0)
         self.is_known = self.sets.any(axis=0)
 
