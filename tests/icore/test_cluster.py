@@ -25,8 +25,8 @@ def read(tmp_path):
 
 def test_replicates_beat_their_plain_means(backend):
     data = gpulag.simulate_profiles(genes=1500, samples=10, clusters=6, noise=1.2, unevenness=0.8)
-    found = gpulag.cluster(data.cube, 6, keep_unchanged=True, backend=backend)
-    plain = gpulag.cluster(data.cube.values, 6, keep_unchanged=True)
+    found = gpulag.cluster(data.cube, 6, keep_unchanged=True, tight=False, backend=backend)
+    plain = gpulag.cluster(data.cube.values, 6, keep_unchanged=True, tight=False)
     assert (
         gpulag.compare(found, data.truth).ari
         > ari(plain.genes.cluster, data.truth.genes.cluster) + 0.08
@@ -44,7 +44,7 @@ def test_the_misfit_is_what_the_errors_leave_unexplained(read):
     for share in (0, 0.1):
         strayed = means + rng.normal(0, share**0.5 * means.std(axis=1, keepdims=True), means.shape)
         cube = read(strayed[:, condition] + rng.normal(0, 0.1, (1000, 36)), condition=condition)
-        assert gpulag.cluster(cube, 4).run["misfit"] == pytest.approx(
+        assert gpulag.cluster(cube, 4, tight=False).run["misfit"] == pytest.approx(
             share / (1 + share), abs=0.015
         )
 
@@ -61,7 +61,7 @@ def test_core_reports_the_correlation_with_the_profile_that_it_returns():
 def test_margins_tell_firm_members_from_flat_genes():
     means, errors, labels = planted(2000, noise=0.5)
     means[:500] = np.random.default_rng(0).normal(0, errors[:500])
-    genes = gpulag.cluster(means, 4, errors=errors).genes
+    genes = gpulag.cluster(means, 4, errors=errors, tight=False).genes
     firm = (genes.margin >= 6).to_numpy()
     assert firm[:500].mean() < 0.1 < 0.85 < firm[500:].mean()
     assert ari(labels[500:][firm[500:]], genes.cluster[500:][firm[500:]]) > 0.995
@@ -191,15 +191,14 @@ def test_galactose_classes_for_ten_seeds(real_data):
     folder = real_data / "galactose"
     cube = gpulag.read_cube(folder / "expression.tsv.gz", folder / "design.tsv")
     for seed in range(10):
-        assert (
-            gpulag.compare(gpulag.cluster(cube, 4, seed=seed), folder / "classes.tsv").ari >= 0.93
-        )
+        found = gpulag.cluster(cube, 4, tight=False, seed=seed)
+        assert gpulag.compare(found, folder / "classes.tsv").ari >= 0.93
 
 
 def test_dye_swap_runs_on_centred_channels(real_data):
     folder = real_data / "dye_swap"
     cube = gpulag.read_cube(folder / "expression.tsv.gz", folder / "design.tsv", by="Sample")
-    found = gpulag.cluster(cube, 4, adjust=["Array", "Dye"], keep_unchanged=True)
+    found = gpulag.cluster(cube, 4, adjust=["Array", "Dye"], keep_unchanged=True, tight=False)
     assert found.run["parameters"]["median_centred"]
     assert found.clusters.n_genes.sum() == 5776
 

@@ -65,7 +65,9 @@ def test_a_continuum_and_too_small_a_range_are_reported():
 
 def test_threads_do_not_change_the_curve():
     means, errors, _ = planted(1500, noise=1)
-    one, two = (gpulag.cluster(means, errors=errors, max_k=5, threads=n) for n in (1, 2))
+    one, two = (
+        gpulag.cluster(means, errors=errors, max_k=5, threads=n, **BROAD_ONLY) for n in (1, 2)
+    )
     assert one.gap.equals(two.gap)
 
 

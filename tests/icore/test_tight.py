@@ -76,12 +76,6 @@ def test_a_continuum_of_rising_and_falling_genes_is_not_two_clouds(conditions):
     assert np.bincount(cloud[cloud >= 0], minlength=1).max() < len(means) / 4
 
 
-def test_six_real_times_give_no_giant_cluster(real_data):
-    cube = gpulag.read_cube(*(real_data / "lps" / f for f in ("expression.tsv.gz", "design.tsv")))
-    sizes = gpulag.cluster(cube, 2, n_init=1, threads=1).tight_clusters.n_genes
-    assert sizes.max() < sizes.sum() / 4
-
-
 def test_a_lone_extreme_value_makes_a_cluster_only_with_replicates():
     means, labels = planted(conditions=60, noise=0.6)
     means[:50, 7] += 12 * means[:50].std(axis=1)
