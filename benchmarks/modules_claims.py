@@ -92,7 +92,7 @@ MEMBERS = {
 
 
 def only_folds_differ(rng, times):
-    """The shares of 300 members whose delay misses 0, and that are named as leading or following."""
+    """The shares of 300 members whose delay misses 0, and that are said to lead or follow."""
     sheet = sheet_of(times)
     heights = 1 / (1 + np.exp(-1.5 * (np.searchsorted(times, sheet.time) - 3)))
     logs, levels = np.zeros((2000, len(sheet))), rng.lognormal(5, 1, 2000)

@@ -58,8 +58,8 @@ def closest_curves(found):
 def dealt_in_two(cube, rng):
     """The first sample's replicates, as two samples."""
     n_times, slots = len(cube.times), cube.slots.copy()
-    for time in range(n_times):
-        own = rng.permutation(np.flatnonzero(cube.slots == time))
+    for step in range(n_times):
+        own = rng.permutation(np.flatnonzero(cube.slots == step))
         slots[own[len(own) // 2 :]] += n_times
     first = np.flatnonzero(cube.slots < n_times)
     return cube.take(first, slots[first])
@@ -75,7 +75,7 @@ def between_identical_strains(cube, deals):
     weak = (amplitudes.amplitude_low > 1) | (amplitudes.amplitude_high < 1)
     return (
         f"dealt in two {deals} times, {late.mean():.1%} of {len(late)} delays and "
-        f"{weak.mean():.1%} of the amplitudes miss, and {(rows.q_differs <= 0.05).mean():.1%} differ"
+        f"{weak.mean():.1%} of amplitudes miss, and {(rows.q_differs <= 0.05).mean():.1%} differ"
     )
 
 

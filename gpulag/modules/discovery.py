@@ -41,6 +41,8 @@ class Found(NamedTuple):
 class Discovery:
     backend: Backend
     genes: Genes
+    may_follow_curve: Array
+    """[gene]. A short window can hide in a test of the whole course, so it is open to all genes."""
     rules: Rules
     rng: np.random.Generator
     progress: bool = False
@@ -57,11 +59,12 @@ class Discovery:
         return found._replace(modules=self._large(_without(found.modules, windows)) + windows)
 
     def curves(self, count: int | None, vet: Vetting) -> Found:
+        if len(self._some) < self.rules.min_genes:
+            return Found([])
         if (first := self._population(self._background, count)) is None:
             return Found([])
         if not first.is_continuum or (first.has_independent and not self.genes.clock.period):
-            modules = modules_of(first, self.genes, self.rules.fdr)
-            return Found(vet(self._large(modules)), first.is_continuum)
+            return Found(vet(self._modules(first)), first.is_continuum)
         # A smooth kernel makes fine wiggles count for most. That suits the test against independent
         # genes, but where there are none, a reader wants the responses sorted by their main shape.
         # The same holds for rhythms, which independent genes of one period share anyway.
@@ -78,11 +81,20 @@ class Discovery:
         shares = population.of_background
         shares = shares * min(self.rules.most_noise / shares.sum(), 1)
         population = population._replace(of_background=shares)
-        return self._large(modules_of(population, self.genes, self.rules.fdr))
+        return self._modules(population)
+
+    def _modules(self, population: Population) -> list[Module]:
+        places = np.flatnonzero(self.may_follow_curve)
+        found = modules_of(population, self._changing, self.rules.fdr)
+        return self._large([each.renumbered(places) for each in found])
+
+    @cached_property
+    def _changing(self) -> Genes:
+        return self.genes.take(self.may_follow_curve)
 
     @cached_property
     def _some(self) -> Array:
-        return self.genes.values[self.genes.counts > 0][:GENES_TO_LEARN_FROM]
+        return self._changing.values[self._changing.counts > 0][:GENES_TO_LEARN_FROM]
 
     @cached_property
     def _background(self) -> Background:
@@ -90,7 +102,7 @@ class Discovery:
 
     def _population(self, background: Background, count: int | None) -> Population | None:
         shares = background.shares(floats(self.backend, self._some))
-        genes, rules = self.genes.sampled(GENES_IN_MIXTURE), self.rules
+        genes, rules = self._changing.sampled(GENES_IN_MIXTURE), self.rules
         mixture = Mixture(genes, background, shares, rules.positive)
         stages = hierarchy(mixture, max(STARTS, 2 * (count or 0)), rules.min_genes, count)
         for stage, is_settled in progress_bar(stages, "Fitting curves", "step", show=self.progress):

@@ -158,6 +158,11 @@ class FindModules(Analysis[Modules]):
                 f"{counted(repeats, 'row')} with a repeated name can join a module, "
                 "but each name counts once as evidence for it."
             )
+        if self.modules and len(findings) < self.modules:
+            run.notes.append(
+                f"Warning: `modules` is {self.modules}, but only {len(findings)} of them have "
+                "enough genes, and are more than the noise of libraries."
+            )
         result.run.update(
             ModulesRecord(
                 genes_searched=len(table.means),
@@ -168,7 +173,7 @@ class FindModules(Analysis[Modules]):
             )
         )
         if table.has_replicates:
-            held = result.members.row.nunique()
+            held = int(np.isin(run.prepared.rows[genes], result.members.row).sum())
             result.run.update(
                 ModulesRecord(genes_changing=len(genes), genes_changing_in_modules=held)
             )

@@ -21,18 +21,19 @@ class Search:
     run: Run
     table: Table
     rows: Array
-    """Of the table: the genes that may be members."""
+    """Of the table: the genes that may follow a curve."""
     rules: Rules
     seeds: int
     count: int | None
 
     def findings(self) -> tuple[list[Finding], bool]:
         """And whether the modules are cuts through a continuum."""
-        if len(self.rows) < self.rules.min_genes:
-            return [], False
         whole = self._discovery(self.table)
-        found = whole.run(self.seeds, self.count, lambda some: [*self._tested(some, whole.genes)])
-        findings = list(self._tested(found.modules, whole.genes).values())
+        found = whole.run(self.seeds, self.count, lambda some: self._vetted(some, whole.genes))
+        findings = [
+            Finding(each, replace(each.module, samples=each.samples))
+            for _, each in self._active(found.modules, whole.genes)
+        ]
         if findings and self.table.has_replicates:
             first, second = (self._again(half, found) for half in halves_of(self.table))
             shares = reproducibility([each.module for each in findings], first, second)
@@ -41,28 +42,27 @@ class Search:
         return findings, found.is_continuum
 
     def _discovery(self, table: Table) -> Discovery:
-        run, genes = self.run, table.for_search(self.rows)
+        run, genes = self.run, table.for_search()
+        is_changing = np.isin(genes.rows, self.rows)
         return Discovery(
-            run.backend, genes, self.rules, np.random.default_rng(run.seed), run.progress
+            run.backend,
+            genes,
+            is_changing,
+            self.rules,
+            np.random.default_rng(run.seed),
+            run.progress,
         )
 
-    def _tested(self, modules: list[Module], genes: Genes) -> dict[Module, Finding]:
+    def _active(self, modules: list[Module], genes: Genes) -> list[tuple[Module, Activity]]:
+        """Those that change in enough samples."""
+        pairs = ((each, Activity(self.table, in_table_order(each, genes))) for each in modules)
+        return [pair for pair in pairs if len(pair[1].samples) >= self.rules.min_samples]
+
+    def _vetted(self, modules: list[Module], genes: Genes) -> list[Module]:
         """Those that are more than the noise of libraries."""
-        activities = {each: Activity(self.table, in_table_order(each, genes)) for each in modules}
-        active = {
-            module: each
-            for module, each in activities.items()
-            if len(each.samples) >= self.rules.min_samples
-        }
-        return {
-            module: Finding(
-                each, replace(each.module, samples=each.samples), max(p_value, module.p_independent)
-            )
-            for (module, each), p_value in zip(
-                active.items(), p_values_of([*active.values()]), strict=True
-            )
-            if p_value <= LARGEST_P_VALUE
-        }
+        active = self._active(modules, genes)
+        pairs = zip(active, p_values_of([activity for _, activity in active]), strict=True)
+        return [replace(module, p_libraries=p) for (module, _), p in pairs if p <= LARGEST_P_VALUE]
 
     def _again(self, half: Table, found: Found) -> list[Module]:
         """From the start, but for as many modules and of the same kinds."""

@@ -171,10 +171,22 @@ def _modules(run: Mapping[str, Any], families: list[Family]) -> list[str]:
     sentences = [
         f"Modules were sought as sets of at least {options['min_genes']} genes that follow one "
         "template, each gene with its own delay, scale and sign, after the time-lagged clusters of "
-        f"LagMiner (Xu et al. 2009). Members were admitted at a false discovery rate of "
-        f"{options['fdr']:g} (Benjamini and Hochberg 1995)."
+        "LagMiner (Xu et al. 2009). Members were admitted at a false discovery rate of "
+        f"{options['fdr']:g}."
     ]
-    if "replicate_agreement" in family.clusters:
+    if "reproducibility" in family.clusters:
+        sentences.append(
+            "The modules were fitted as a mixture, beside a background of genes that vary on their "
+            "own. "
+            + (
+                f"Their hierarchy was cut at {options['modules']}."
+                if options["modules"]
+                else "Those that added little to the likelihood were removed."
+            )
+        )
+    if run.get("is_continuum"):
+        sentences.append("The responses formed a continuum, which the modules summarise.")
+    if "genes_changing" in run:
         sentences.append("A module was reported only if its template repeated between replicates.")
     else:
         sentences.append("Each module was tested against independent genes.")

@@ -26,15 +26,18 @@ def described_members(family: Family, period: float | None) -> pd.DataFrame:
     direction[members.scale.isna()] = ""
     members = members.assign(direction=direction)
     if "delay_low" in members:
-        members["timing"] = np.where(is_unclear, "", _timing(members))
+        if period:  # on a circle nothing leads
+            members["timing"] = ""
+        elif "timing" not in members:  # results before format 3
+            members["timing"] = np.where(is_unclear, "", leading(members, members.cluster))
         if period and family.templates is not None and "phase" not in members:
             members["phase"] = _phases(members, family.templates, period)
     return members
 
 
-def _timing(members: pd.DataFrame) -> Array:
+def leading(members: pd.DataFrame, modules: Array) -> Array:
     """One 95% interval in twenty misses by chance, so each is widened for its module's size."""
-    sizes = members.groupby("cluster").cluster.transform("size")
+    sizes = members.delay.groupby(modules).transform("size")
     quantile = NormalDist().inv_cdf
     widening = {size: quantile(_ERROR_RATE / 2 / size) for size in sizes.unique()}
     factor = sizes.map(widening) / quantile(_ERROR_RATE / 2)

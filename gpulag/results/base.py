@@ -43,9 +43,12 @@ class Tables(Analysed, Figures):
 
     def summary(self) -> str:
         """The findings, and the first clusters or, if there are none, why not."""
-        clusters = self.clusters
+        clusters = self._in_summary()
         body = self.advice() if clusters.empty else first_rows(clusters, self._CLUSTERS_SHOWN)
         return "\n".join([*self.findings(), "", body]).rstrip()
+
+    def _in_summary(self) -> pd.DataFrame:
+        return self.clusters
 
     def memberships(self) -> dict[str, pd.DataFrame]:
         """For each kind of cluster, its members' `cluster`, `gene`, `row` and `loading`."""

@@ -1,11 +1,13 @@
 """What `find_modules` returns."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+import gpulag
+from gpulag.preparation.roles import RoleRequest
 from gpulag.results.analysed import EnrichmentTest, new_record
 from gpulag.results.lagged import Result
 from gpulag.results.record import RunRecord
@@ -13,15 +15,15 @@ from gpulag.wording import counted
 
 _NO_MODULES = (
     "No set of genes shares a pattern more closely than independent genes with such time courses "
-    "would, at this `fdr` and these minimums. More `seeds` find smaller and noisier modules, and "
-    "`min_samples` 1 those in a single sample. If there are few samples and times, chance alone "
-    "gives close matches: `gpulag cluster` groups the genes without that test."
+    "would, at this `fdr` and these minimums. timing.tsv still times each gene on its own. To sort "
+    "the responses all the same, ask for a number of `modules`. More `seeds` find smaller and "
+    "noisier windows."
 )
 _NO_CHANGE = (
     "Too few genes change over time by more than their replicates differ. Check that the design "
     "sheet gives each column its own time, and name a batch with `adjust` if there is one."
 )
-_SIGNIFICANT = 0.05
+_KEPT_IN_CUT = "fdr", "min_genes", "min_samples", "min_times", "sign", "seeds", "reference", "seed"
 
 
 class ModulesRecord(RunRecord, total=False):
@@ -46,13 +48,50 @@ class Modules(Result):
     noun = "module"
 
     def findings(self) -> list[str]:
-        lines = super().findings()
-        if (changing := self.run.get("genes_changing")) is None:
-            return lines
-        held = self.run["genes_changing_in_modules"]
-        share = f", and {held / changing:.0%} of them are in modules" if changing else ""
-        lines.append(f"By the replicates, {counted(changing, 'gene')} change over time{share}.")
+        lines, clusters = super().findings(), self.clusters
+        if (changing := self.run.get("genes_changing")) is not None:
+            held = self.run["genes_changing_in_modules"]
+            share = f", and {held / changing:.0%} of them are in modules" if changing else ""
+            lines.append(f"By the replicates, {counted(changing, 'gene')} change over time{share}.")
+        if self.run.get("is_continuum"):
+            lines.append(
+                "The responses form a continuum. The modules summarise it, and their borders are "
+                "partly a choice."
+            )
+        if len(repeated := clusters.get("reproducibility", pd.Series()).dropna()):
+            lines.append(
+                "Between two halves of the replicates, a module keeps "
+                f"{repeated.median():.0%} of its genes, at the median (reproducibility)."
+            )
+        if "q_differs" in clusters and clusters.q_differs.notna().any():
+            differing = clusters[clusters.q_differs <= self.run["parameters"]["fdr"]]
+            most = differing.nlargest(1, "difference").cluster.tolist()
+            lines.append(
+                f"The samples differ in {len(differing):,} of {counted(len(clusters), 'module')}"
+                + "".join(f", and most in module {each}" for each in most)
+                + "."
+            )
         return lines
+
+    def cut(self, modules: int, **options: Any) -> "Modules":
+        """Cut the hierarchy at so many modules, by searching the saved values again.
+
+        `options` are those of `find_modules`, such as `gene_sets`. The rest stay as they were.
+        """
+        measured, used = self._require_measured(), self.run["parameters"]
+        sheet = pd.DataFrame(measured.roles.labels, index=measured.cube.column_names)
+        headings = {name: used[name] for name in ("time", "time_label") if name in used}
+        cube = replace(measured.cube, sheet=sheet, source={"options": headings}, notes=())
+        kept = {name: used[name] for name in _KEPT_IN_CUT if name in used}
+        kept |= vars(RoleRequest.recorded(used)) | {"period": used.get("period") or 0}
+        kept |= {"transform": "none", "centre": False, "min_expression": None}
+        if (measured.reasons != "").any():
+            kept["genes"] = np.compress(measured.reasons == "", cube.genes).tolist()
+        return gpulag.find_modules(cube, modules=modules, **kept | options)
+
+    def _in_summary(self) -> pd.DataFrame:
+        details = [*self.clusters.filter(regex="_low|_high|n_samples|peak|timed_in|stability")]
+        return self.clusters.drop(columns=details).dropna(axis=1, how="all")
 
     def advice(self) -> str:
         if not self.clusters.empty:

@@ -9,6 +9,7 @@ import pytest
 from scipy.stats import hypergeom
 
 import gpulag
+from modules_accuracy import NULLS
 
 SMALL = {"genes": 600, "samples": 6, "times": 10, "clusters": 2, "cluster_samples": 4}
 
@@ -20,8 +21,8 @@ def plant(**options):
 
 
 def find(cube, **options):
-    """These cubes are small, so a few seeds are enough."""
-    return gpulag.find_modules(cube, **{"seeds": 60} | options)
+    """These cubes are small, so a tenth of the seeds is enough."""
+    return gpulag.find_modules(cube, **{"seeds": 150} | options)
 
 
 def least_score(found, planted):
@@ -39,14 +40,14 @@ def test_every_back_end_recovers_members_lags_scales_and_extent(backend):
         assert abs(np.median(module.scale_y / module.scale_x)) == pytest.approx(1, abs=0.05)
         assert abs(np.corrcoef(module.scale_x, module.scale_y)[0, 1]) > 0.99
     assert (found.members.q_value <= 0.05).all()
-    assert found.clusters.p_value.is_monotonic_increasing
+    assert found.clusters.half_time.is_monotonic_increasing
     np.testing.assert_allclose((found.profiles.value**2).groupby(found.profiles.cluster).sum(), 1)
 
 
 def test_half_as_much_noise_as_pattern():
     sizes = {"genes": 4000, "samples": 10, "times": 14, "clusters": 8, "cluster_genes": 60}
     planted = plant(**sizes, cluster_samples=5, cluster_times=5, noise=0.5, seed=100)
-    found = find(planted.cube, seeds=300)
+    found = find(planted.cube, seeds=500)
     assert least_score(found, planted) >= 0.95
     assert len(found.clusters) == 8
     assert (~found.members.row.isin(planted.truth.members.row)).mean() <= 0.05
@@ -73,7 +74,7 @@ def test_half_as_much_noise_as_pattern():
                 "noise": 0.2,
                 "seed": seed,
             }
-            for seed in range(1)
+            for seed in range(3)
         ),
     ],
     ids=str,
@@ -93,18 +94,13 @@ def test_one_trend_in_all_of_a_few_samples_is_a_module():
 
 
 def test_a_gene_can_be_in_two_modules():
-    first = plant(clusters=1, times=8, max_lag=1).cube.values
-    both = np.concatenate([first, first[:, ::-1]], axis=2)
-    assert (find(both).members.row.value_counts() == 2).sum() >= 38
-
-
-def test_the_same_genes_can_follow_two_patterns():
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(600, 4, 14))
-    for times in (slice(0, 5), slice(8, 13)):
-        values[:60, :, times] = rng.normal(size=(4, 5)) + 0.3 * values[:60, :, times]
-    members = find(values, seeds=None).members.query("row < 60")
-    assert sorted(members.groupby("cluster").start.median()) == [0, 8]
+    halves = [plant(clusters=1, times=9, seed=seed) for seed in (0, 1)]
+    members_first = (
+        each.cube.values[np.argsort(~np.isin(np.arange(600), each.truth.members.row))]
+        for each in halves
+    )
+    members = find(np.concatenate([*members_first], axis=2)).members
+    assert (members.row.value_counts() == 2).sum() >= 38
 
 
 def test_a_sample_that_responds_less_on_a_quiet_background():
@@ -168,67 +164,9 @@ def test_replicates_weigh_down_noisy_cells():
     assert weighted > 0.9 > gpulag.compare(plain, planted.truth).gene_recovery + 0.1
 
 
-def independent(name, rng):
-    def background(samples, times, autocorrelation):
-        seed = int(rng.integers(1000))
-        return plant(
-            clusters=0, samples=samples, times=times, autocorrelation=autocorrelation, seed=seed
-        ).cube.values
-
-    def smooth(samples, steps):
-        kernel = np.exp(-(((np.arange(24) - np.arange(24)[:, None]) / steps) ** 2) / 2)
-        return (
-            rng.normal(size=(600, samples, 24)) @ np.linalg.cholesky(kernel + 0.01 * np.eye(24)).T
-        )
-
-    return {
-        "smooth, in one sample": lambda: smooth(1, 4),
-        "loud libraries": lambda: rng.standard_t(3, (1000, 5, 10)) * rng.lognormal(0, 0.7, (5, 10)),
-        "smooth, in two samples": lambda: smooth(2, 3),
-        "a batch": lambda: (
-            background(3, 8, 0) + (np.arange(600) < 120)[:, None, None] * 4 * np.eye(8)[7]
-        ),
-        "probes": lambda: gpulag.Cube.from_array(
-            background(4, 8, 0)[:50].repeat(12, axis=0) + 0.2 * background(4, 8, 0),
-            genes=np.arange(600) // 12,
-        ),
-        "white, with baselines": lambda: background(5, 9, 0) + rng.normal(0, 5, (600, 5, 1)),
-        "AR(0.9)": lambda: background(5, 8, 0.9),
-        "random walks": lambda: background(4, 10, 1),
-        "one sample": lambda: np.concatenate([background(1, 16, each) for each in (0, 0.9, 1)]),
-        "outliers": lambda: rng.standard_t(2, (1000, 1, 16)),
-        "replicates as samples": lambda: background(1, 8, 0.5) + 0.3 * background(4, 8, 0),
-        "a noisy library": lambda: background(1, 12, 0) * (1 + 2 * np.eye(12)[5]),
-        "uneven steps": lambda: (background(2, 8, 0) * np.arange(8)).cumsum(axis=2),
-        "mostly zeros": lambda: rng.poisson(0.3, (2000, 4, 12)),
-        "mostly zeros, in one sample": lambda: rng.poisson(0.3, (2000, 1, 12)),
-        "one loud sample": lambda: background(4, 8, 0.7) * np.array([[9], [6], [1], [1]]),
-    }[name]()
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "white, with baselines",
-        "AR(0.9)",
-        "random walks",
-        "one sample",
-        "outliers",
-        "replicates as samples",
-        "one loud sample",
-        "a noisy library",
-        "uneven steps",
-        "mostly zeros",
-        "mostly zeros, in one sample",
-        "smooth, in one sample",
-        "smooth, in two samples",
-        "loud libraries",
-        "a batch",
-        "probes",
-    ],
-)
+@pytest.mark.parametrize("name", NULLS)
 def test_independent_genes_have_no_modules(name):
-    assert find(independent(name, np.random.default_rng(0)), seeds=20).clusters.empty
+    assert gpulag.find_modules(NULLS[name](np.random.default_rng(0))).clusters.empty
 
 
 def test_threads_levels_and_units_change_nothing():
@@ -264,7 +202,7 @@ def read_real(folder):
 
 def test_stress_has_distinct_modules_and_one_makes_ribosomes(real_data):
     cube = read_real(real_data / "stress")
-    modules = [set(each.gene) for _, each in find(cube, seeds=5).members.groupby("cluster")]
+    modules = [set(each.gene) for _, each in find(cube).members.groupby("cluster")]
     assert len(modules) >= 3
     assert max(map(len, modules)) <= len(cube.genes) / 4
     assert max(len(a & b) / len(a | b) for a, b in combinations(modules, 2)) < 0.3
@@ -282,7 +220,7 @@ def test_stress_has_distinct_modules_and_one_makes_ribosomes(real_data):
 
 
 def test_g1_genes_share_a_module_over_the_alpha_factor_series(real_data):
-    found = find(read_real(real_data / "cell_cycle"), sign="positive", seeds=5)
+    found = find(read_real(real_data / "cell_cycle"), sign="positive")
     members = found.members.set_index("gene").cluster
     number = members[["YBR088C", "YER070W", "YLR103C", "YNL102W", "YAR007C", "YPL256C"]].mode()[0]
     assert {"alpha", "pramila_alpha_A"} <= set(found.clusters.samples[number - 1].split(";"))

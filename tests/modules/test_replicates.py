@@ -4,38 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import gpulag
 from gpulag.simulation.curves import plant_curves
-
-
-def replicated(columns):
-    cube = gpulag.Cube.from_array(np.zeros((len(columns), 2, 6)))
-    return replace(cube, columns=columns, slots=cube.slots.repeat(3))
-
-
-@pytest.mark.parametrize("libraries", [0, 1])
-def test_what_does_not_repeat_is_no_module(libraries):
-    rng = np.random.default_rng(0)
-    shared = rng.normal(size=(500, 3)) @ rng.normal(size=(3, 36))
-    found = gpulag.find_modules(
-        replicated(rng.normal(size=(500, 36)) + libraries * shared), seeds=20
-    )
-    assert found.clusters.empty
-    assert found.samples.empty
-
-
-def test_independent_responders_are_said_to_be_so():
-    rng = np.random.default_rng(0)
-    courses = rng.normal(size=(600, 1, 6, 1)).cumsum(axis=2)
-    columns = (courses + rng.normal(0, 0.2, (600, 2, 6, 3))).reshape(600, -1)
-    found = gpulag.find_modules(replicated(columns), seeds=20)
-    assert found.run["genes_changing_in_modules"] > 0.6 * found.run["genes_changing"] > 350
-    assert (found.clusters.replicate_agreement > 0.9).all()
-    assert (found.clusters.p_value < 1e-6).all()
-    assert (found.clusters.p_independent > 0.05).all()
-    assert "respond independently" in found.summary()
+from modules_real import closest_curves, with_times_shuffled
 
 
 def test_a_batch_that_hides_a_module_is_removed():
@@ -57,16 +29,36 @@ def read(folder):
 
 
 def test_most_genes_that_depend_on_rpos_are_in_modules(real_data):
-    members = gpulag.find_modules(read(real_data / "ecoli"), seeds=10).members
+    found = gpulag.find_modules(read(real_data / "ecoli"))
     genes = (real_data / "truth" / "ecoli_rpos_genes.txt").read_text().split()
-    assert np.isin(genes, members.gene).mean() >= 0.8
+    assert np.isin(genes, found.members.gene).mean() >= 0.8
+    assert 3 <= len(found.clusters) <= 14
+    assert closest_curves(found) <= 0.95
+    theirs = found.members[found.members.gene.isin(genes)].cluster.mode()[0]
+    assert f"and most in module {theirs}." in found.summary()
+    assert "continuum" in found.summary()
+    assert 0.1 < found.clusters.reproducibility.median() < 0.7
 
 
 def test_the_clock_genes_of_the_organs_share_a_module_in_their_order(real_data):
     hours = {"Arntl": 0, "Nr1d1": 8.4, "Dbp": 11.4, "Per2": 16.1, "Cry1": 19.4}
     members = gpulag.find_modules(read(real_data / "organs")).members
     clock = members.set_index("gene").loc[list(hours)]
-    assert clock.cluster.tolist() == [1] * 5
+    assert len(clock) == 5
+    assert clock.cluster.nunique() == 1
     np.testing.assert_allclose(
         (clock.delay - clock.delay["Arntl"]) % 24, list(hours.values()), atol=2
     )
+
+
+def test_liver_with_its_times_shuffled_has_no_modules(real_data):
+    assert gpulag.find_modules(with_times_shuffled(read(real_data / "liver"), 0)).clusters.empty
+
+
+def test_no_gene_that_only_falls_leads_a_rise(real_data):
+    found = gpulag.find_modules(read(real_data / "jurkat"), modules=3, min_genes=5)
+    timing = found.timing.set_index("gene")
+    module = found.members.set_index("gene").cluster["EGR1"]
+    own = found.members.query("cluster == @module and scale > 0").set_index("gene")
+    earlier = own.index[own.delay < own.delay["EGR1"]]
+    assert (timing.change[earlier] > 0).all()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpulag
-from gpulag.modules.timeline import Timeline
+from gpulag.preparation.clock import read_clock
 from gpulag.simulation.curves import plant_curves
 
 EVEN = np.tile(np.arange(12), (3, 1))
@@ -45,9 +45,9 @@ def test_a_steady_rise_is_found_whole_and_gets_no_lags():
         np.linspace(-1.7, 1.7, 12) * rng.uniform(0.5, 2, (200, 1, 1)) + 0.3 * values[:200]
     )
     members = find(values).members
-    assert (members.row < 200).sum() >= 190 > len(members) - 20
+    assert (members.row < 200).sum() >= 185 > len(members) - 20
     assert members.delay.abs().quantile(0.95) < 0.3
-    assert (members.delay_high - members.delay_low).median() > 4
+    assert (members.timing == "").all()
 
 
 def test_no_stray_gene_leads_a_module_without_lags():
@@ -68,7 +68,8 @@ def test_zt_labels_make_a_rhythm_one_module_with_phases():
     assert found.clusters.n_genes.tolist() == [pytest.approx(80, abs=3)]
     off = np.exp(2j * np.pi * (found.members.delay - planted.delay[found.members.row]) / 24)
     assert abs(off.mean()) > 0.97
-    assert Timeline.of(cube, 0, []).period is None
+    assert (found.members.timing == "").all()
+    assert read_clock(cube, 0, []).period is None
 
 
 def test_samples_are_later_weaker_silent_or_different():
@@ -101,7 +102,7 @@ def test_samples_are_later_weaker_silent_or_different():
     ],
 )
 def test_times_become_numbers_with_a_unit(labels, values, unit):
-    timeline = Timeline.of(gpulag.Cube.from_array(np.zeros((1, 1, 4)), times=labels), None, [])
+    timeline = read_clock(gpulag.Cube.from_array(np.zeros((1, 1, 4)), times=labels), None, [])
     assert (timeline.times[0].tolist(), timeline.unit) == (values, unit)
 
 

@@ -97,7 +97,8 @@ def _merged(stage: Stage, most: int) -> Courses | None:
     losses = (stage.loss(mixed) - stage.costs[smaller]) / stage.evidence[smaller]
     were_pinned = backend.to_host(stage.courses.is_pinned)
     losses += PRICE_OF_RUNNING * (1 - is_pinned) * were_pinned[first] * were_pinned[second]
-    is_kept, chosen = np.ones(len(stage), dtype=bool), []
+    is_kept = np.ones(len(stage), dtype=bool)
+    chosen: list[int] = []
     for at in np.argsort(losses, kind="stable"):
         if len(chosen) == most:
             break

@@ -136,9 +136,8 @@ class Activity:
         prepared, design = self.table.prepared, self.table.prepared.design
         if not self.table.has_replicates:
             return None
-        used = np.flatnonzero(
-            np.isin(design.sample, [*map(self._in_design, samples), design.control])
-        )
+        is_used = np.isin(design.sample, [*map(self._in_design, samples)])
+        used = np.flatnonzero(is_used | (design.sample == design.control))
         # A library's weight is for single genes, and says little about a module's noise.
         weights = Weights(1.0 * (prepared.weights.libraries[used] > 0))
         values = self._libraries[None, used]

@@ -86,8 +86,12 @@ def delays_on_curve(backend: Backend, module: Module, table: Table) -> Delays:
     at = _likeliest(misfits, logs.df, fine, curve, period)
     fit = fit_scale_and_shift(np, logs.values, shown[at], weights)
     expected = fit.scale[:, None, None] * shown[at] + fit.shift[..., None]
-    mirrored = Weighted(backend, -logs.values, weights).misfits(curve.at(basis, coarse))
-    is_unclear = (mirrored.min(axis=1) < 1.5 * misfits.min(axis=1)) & (not period)
+    mirrored = Weighted(backend, -logs.values, weights).misfits(
+        curve.at(basis, np.linspace(-1, 1, DELAYS_TRIED[0]) * basis.reach)
+    )
+    total = fit_scale_and_shift(np, logs.values, 0 * expected, weights).distance
+    # The other sign, at some delay, has nine tenths of the correlation.
+    is_unclear = (total - mirrored.min(axis=1) > 0.8 * (total - fit.distance)) & (not period)
 
     power, found = 0.0, at
     for each in POWERS if curve.is_pinned and not period else ():
@@ -124,8 +128,8 @@ def _raised(logs: Weighted, expected: Array, rates: Array) -> Weighted:
 def _likeliest(
     misfits: Array, df: Array, delays: Array, curve: Curve, period: float | None
 ) -> Array:
-    """Under a prior that is wider than the members' spread, so a flat likelihood gives the centre."""
-    prior = 0 if period else np.log1p(((delays - curve.centre) / curve.spread / 3) ** 2)
+    """Under a prior wider than the members' spread, so a flat likelihood gives the centre."""
+    prior = 0 if period else 10 * np.log1p(((delays - curve.centre) / curve.spread / 6) ** 2)
     return (df[:, None] * np.log(misfits) + prior).argmin(axis=1)
 
 

@@ -34,16 +34,13 @@ class Table:
         is_replicated = np.bincount(design.condition, design.is_counted) > 1
         return bool(model and model.has_errors and is_replicated.mean() >= LEAST_SHARE_REPLICATED)
 
-    def for_search(self, genes: Array) -> Genes:
-        names = np.array(self.prepared.cube.genes, dtype=object)[self.prepared.rows[genes]]
-        found = Genes.of(self.means[genes], self.weights[genes], names, self.clock)
-        return replace(found, rows=genes[found.rows])
+    def for_search(self) -> Genes:
+        names = np.array(self.prepared.cube.genes, dtype=object)[self.prepared.rows]
+        return Genes.of(self.means, self.weights, names, self.clock)
 
 
 def in_table_order(module: Module, genes: Genes) -> Module:
-    members = module.members._replace(genes=genes.rows[module.members.genes])
     curve = module.curve and (module.curve[0], module.curve[1][:, np.argsort(genes.samples)])
-    moved = replace(
-        module, members=members, samples=np.sort(genes.samples[module.samples]), curve=curve
-    )
-    return moved.only(np.argsort(members.genes))
+    samples = np.sort(genes.samples[module.samples])
+    module = replace(module.renumbered(genes.rows), samples=samples, curve=curve)
+    return module.only(np.argsort(module.members.genes))

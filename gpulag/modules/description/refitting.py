@@ -61,7 +61,7 @@ class Weighted:
         return self.backend.to_host(left).astype(float)
 
     def curve(self, basis: Basis, is_pinned: bool, delays: Array, rough: Array) -> Curve:
-        """The members are spread over the `delays` that they might have, from their `rough` ones."""
+        """Members are spread over the `delays` that they might have, from their `rough` ones."""
         backend, xp, (weights, values) = self.backend, self.backend.xp, self._on_device
         n_samples = values.shape[0]
         design = basis.at(delays, is_pinned).transpose(1, 2, 0, 3)

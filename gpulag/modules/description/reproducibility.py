@@ -16,7 +16,9 @@ def halves_of(table: Table) -> Iterator[Table]:
     """Each condition's libraries are dealt in turn, by subject. A lone one is in both halves."""
     prepared, cube = table.prepared, table.prepared.cube
     names = pd.Index(prepared.measured.cube.column_names)
-    libraries = np.flatnonzero(~names.duplicated())[names.unique().get_indexer(cube.column_names)]
+    libraries = np.flatnonzero(~names.duplicated())[
+        names.unique().get_indexer(pd.Index(cube.column_names))
+    ]
     subjects = np.zeros(len(names)) if prepared.design.subject is None else prepared.design.subject
     used = np.flatnonzero(prepared.weights.libraries[libraries] > 0)
     used = used[np.argsort(subjects[libraries[used]], kind="stable")]

@@ -22,7 +22,9 @@ def landmarks_of(activity: Activity, sample: int) -> dict[str, Array]:
     """`change`, `half_time` and the rest, each with its interval, as `timing` reads a gene's."""
     values, covariance = activity.changes([sample])
     times = activity.table.clock.times[sample, activity.steps(sample)]
-    root = np.linalg.cholesky(covariance + 1e-9 * np.trace(covariance) * np.eye(len(values)) + TINY)
+    root = np.linalg.cholesky(
+        covariance + (1e-9 * np.trace(covariance) + 1e-300) * np.eye(len(values))
+    )
     deviates = Deviates.draw(len(values), np.random.default_rng(0))
     marks = read_landmarks(_HOST, Posterior(values[None], root[None]), times, deviates)
     return {

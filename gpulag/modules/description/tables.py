@@ -1,11 +1,11 @@
 """Modules as tables."""
 
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gpulag.cube import Cube
 from gpulag.modules.description.activity import Activity
 from gpulag.modules.description.delays import Delays, delays_in_window, delays_on_curve
 from gpulag.modules.description.samples import compare, landmarks_of
@@ -13,6 +13,7 @@ from gpulag.modules.model.genes import TINY
 from gpulag.modules.model.likelihood import LARGEST_P_VALUE
 from gpulag.modules.model.module import Module
 from gpulag.preparation.clock import usual_step
+from gpulag.report.timing import leading
 from gpulag.results.lagged import Placement, tabulate
 from gpulag.results.modules import Modules
 from gpulag.results.timing import Timing
@@ -53,7 +54,6 @@ class Finding(NamedTuple):
     activity: Activity
     module: Module
     """In the samples where it is active."""
-    p_value: float
     reproducibility: float = np.nan
 
 
@@ -66,7 +66,7 @@ class _Described(NamedTuple):
 
 
 def tables_of(
-    backend: Backend, findings: list[Finding], timed: Timing, cube: Any, reference: int
+    backend: Backend, findings: list[Finding], timed: Timing, cube: Cube, reference: int
 ) -> Modules:
     """The earliest module comes first or, with a period, the largest."""
     described = [_describe(backend, each, timed.timing, reference) for each in findings]
@@ -138,7 +138,7 @@ def _describe(
         }
         own = timing[timing["sample"] == names[main]].set_index("row").reindex(rows)
         members["timing"] = _leading(
-            members, own.half_time.where((own.change > 0) == rising).to_numpy()
+            pd.DataFrame(members), own.half_time.where((own.change > 0) == rising).to_numpy()
         )
 
     samples = []
@@ -150,12 +150,11 @@ def _describe(
         )
         row |= {"half_time": marks[sample]["half_time"]} if sample in marks else {}
         samples.append(_spread(row) | {"sample": name, "q_differs": row.get("p_differs", np.nan)})
-    sample, step = np.indices(template.shape).reshape(2, -1)
-    times = clock.times[module.samples[sample], step + np.quantile(starts, 0.5, method="lower")]
-    profile = {"sample": np.array(names, dtype=object)[module.samples[sample]], "step": step}
-    return _Described(
-        placement, cluster, members, profile | {"value": template.ravel(), "time": times}, samples
-    )
+    which, step = np.indices(template.shape).reshape(2, -1)
+    of_cell, start = module.samples[which], np.quantile(starts, 0.5, method="lower")
+    profile = {"sample": np.array(names, dtype=object)[of_cell], "step": step}
+    profile |= {"value": template.ravel(), "time": clock.times[of_cell, start + step]}
+    return _Described(placement, cluster, members, profile, samples)
 
 
 def _fitted(finding: Finding, placement: Placement, delays: Delays) -> tuple[dict[str, Any], Array]:
@@ -189,7 +188,7 @@ def _summary(finding: Finding, members: dict[str, Any], timed_in: str) -> dict[s
     apart = np.linalg.norm(courses - courses.mean(axis=0)) / (np.linalg.norm(courses) + TINY)
     return {
         "timed_in": timed_in,
-        "p_value": finding.p_value,
+        "p_value": max(finding.module.p_independent, finding.module.p_libraries),
         "correlation": np.median(np.abs(members["correlation"])).round(4),
         "stability": members["stability"].mean().round(3),
         "reproducibility": np.round(finding.reproducibility, 3),
@@ -211,17 +210,12 @@ def _placed(
     return columns | {"lag": lags - np.sort(lags)[max(int(LARGEST_P_VALUE * len(lags)), 1)]}
 
 
-def _leading(members: dict[str, Any], half_times: Array) -> Array:
-    """For firm members whose own half-time agrees. Intervals are widened for the module's size."""
-    quantile, delay = NormalDist().inv_cdf, members["delay"]
-    factor = quantile(LARGEST_P_VALUE / 2 / len(delay)) / quantile(LARGEST_P_VALUE / 2)
-    latest, earliest = (
-        delay + factor * (members[end] - delay) for end in ("delay_high", "delay_low")
-    )
-    later = half_times - pd.Series(half_times).median()
-    is_firm = (members["stability"] >= FIRM) & ~members["sign_unclear"]
-    rules = [is_firm & (latest < 0) & (later < 0), is_firm & (earliest > 0) & (later > 0)]
-    return np.select(rules, ["leads", "follows"], "")
+def _leading(members: pd.DataFrame, half_times: Array) -> Array:
+    """Only firm members whose own half-time agrees are said to lead or follow."""
+    known = half_times[np.isfinite(half_times)]
+    later = half_times - (np.median(known) if len(known) else np.nan)
+    is_sure = (members.stability >= FIRM) & ~members.sign_unclear & (later * members.delay > 0)
+    return np.where(is_sure, leading(members, np.zeros(len(members))), "")
 
 
 def _spread(row: dict[str, Any]) -> dict[str, Any]:

@@ -168,7 +168,7 @@ class Background:
 
     @cached_property
     def _weights(self) -> tuple[Array, Array]:
-        """[sample, time]: the libraries', for a determinant of 1; and that of one value's change."""
+        """[sample, time]: the libraries', for a determinant of 1; and that of one value alone."""
         weights, (n_samples, n_times) = 1 / (self.noise + LEAST_NOISE), self.noise.shape
         logs = np.log(weights).sum() - np.log(weights.mean(axis=1)).sum()
         weights /= np.exp(logs / n_samples / (n_times - 1))

@@ -35,12 +35,12 @@ class Basis:
         """The longest delay, either way."""
         if period := self.clock.period:
             return period / 2
-        return REACH * self.step * (self.clock.times.shape[1] - 1)
+        return float(REACH * self.step * (self.clock.times.shape[1] - 1))
 
     @property
     def n_parameters(self) -> int:
         """Of a curve in all samples, as far as the times can tell them apart."""
-        n_samples, n_times = self.clock.times.shape
+        n_samples, n_times = map(int, self.clock.times.shape)
         return n_samples * min(n_times - 1, 2 * self.harmonics if self.clock.period else MOST_KNOTS)
 
     def at(self, delays: Array, is_pinned: bool) -> Array:

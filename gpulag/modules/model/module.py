@@ -67,6 +67,8 @@ class Module:
     """Of a window, in steps. A curve has none."""
     curve: tuple[Array, Array] | None = None
     """Some delays, and the curve's `[delay, sample, time]` at each."""
+    p_libraries: float = 0
+    """That it is only the noise of libraries, once that has been tested."""
 
     def __len__(self) -> int:
         return len(self.members.genes)
@@ -78,6 +80,9 @@ class Module:
 
     def only(self, some: Array) -> Self:
         return replace(self, members=self.members.only(some))
+
+    def renumbered(self, places: Array) -> Self:
+        return replace(self, members=self.members._replace(genes=places[self.members.genes]))
 
     def shown(self) -> Array:
         """[member, sample, time]: a curve at each member's rough delay."""

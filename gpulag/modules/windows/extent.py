@@ -84,8 +84,8 @@ def _gains(window: Module, genes: Genes) -> tuple[Array, Array]:
     squares = (shapes**2).sum(axis=(1, 2))
     noise = (squares - 0.99 * scales**2 + TINY) / df
     left = np.maximum((genes.values[rows[:, 0, 0]] ** 2).sum(axis=(1, 2)) - squares, 0)
-    # Where the window is nearly all of a gene, its own spread stands for that outside.
-    outside = (left + squares / df) / (n_samples * (n_times - 1) - df)
+    # Where the window is nearly all of a gene, its own noise stands for that outside.
+    outside = (left + noise) / (n_samples * (n_times - 1) - df)
     scales, noise, outside = (each[:, None, None] for each in (scales, noise, outside))
 
     outside = outside * usual

@@ -12,13 +12,16 @@ from gpulag.modules.windows.growth import Growth
 from gpulag.stats.fit import fit_scale_and_shift
 from gpulag_backends import Array
 
+AS_WELL = 1.15
+"""In misfits of the curve. Delays between the steps would leave a window far more."""
+
 
 def windows_of_curves(growth: Growth, curves: list[Module]) -> list[Module]:
     genes, found = growth.genes, []
     proposed = (_liveliest(each, genes, growth.rules.min_times) for each in curves)
     for grown in growth.grown(list(filter(None, proposed))):
-        is_better = any(_fits_better(grown, each, genes) for each in curves)
-        if is_better and (window := growth.confirmed(grown)):
+        is_apt = any(_fits_as_well(grown, each, genes) for each in curves)
+        if is_apt and (window := growth.confirmed(grown)):
             growth.is_free[window.cells()] = False
             found.append(window)
     return found
@@ -38,7 +41,7 @@ def _liveliest(curve: Module, genes: Genes, min_times: int) -> Module | None:
     return replace(curve, members=members, samples=samples, length=length, curve=None)
 
 
-def _fits_better(window: Module, curve: Module, genes: Genes) -> bool:
+def _fits_as_well(window: Module, curve: Module, genes: Genes) -> bool:
     """In the window's own cells, and for most of the curve's members."""
     _, ours, theirs = np.intersect1d(window.members.genes, curve.members.genes, return_indices=True)
     if 2 * len(ours) <= len(curve) or window.length == genes.values.shape[2]:
@@ -49,4 +52,4 @@ def _fits_better(window: Module, curve: Module, genes: Genes) -> bool:
     shown = curve.only(theirs).shown()[np.arange(len(ours))[:, None, None], *cells]
     left = fit_scale_and_shift(np, values, shown, np.ones(values.shape)).distance
     left /= (values**2).sum(axis=(1, 2))
-    return bool(np.median(1 - window.members.correlation**2) < np.median(left))
+    return bool(np.median(1 - window.members.correlation**2) < AS_WELL * np.median(left))
