@@ -50,7 +50,7 @@ class Discovery:
     def run(self, seeds: int, count: int | None, vet: Vetting) -> Found:
         """With a `count`, the hierarchy of curves is cut so as to give that many modules in all."""
         found, windows = self.curves(None, vet), []
-        if not (found.covers_all or self.genes.clock.period):  # a circle has no windows
+        if seeds and not (found.covers_all or self.genes.clock.period):  # a circle has no windows
             # In a continuum, any window that stands out from it is tight, and so easy to find.
             windows = vet(self._windows(found.modules, seeds / (4 if found.is_continuum else 1)))
         if count is not None:
@@ -59,19 +59,23 @@ class Discovery:
         return found._replace(modules=self._large(_without(found.modules, windows)) + windows)
 
     def curves(self, count: int | None, vet: Vetting) -> Found:
-        if len(self._some) < self.rules.min_genes:
+        if len(self._some) < self.rules.min_genes or not ((first := self._first) or count):
             return Found([])
-        if (first := self._population(self._background, count)) is None:
-            return Found([])
-        if not first.is_continuum or (first.has_independent and not self.genes.clock.period):
-            return Found(vet(self._modules(first)), first.is_continuum)
+        if first and not (
+            first.is_continuum and (count or self.genes.clock.period or not first.has_independent)
+        ):
+            cut = self._population(self._background, count) if count else first
+            return Found(vet(self._modules(cut)) if cut else [], first.is_continuum)
         # A smooth kernel makes fine wiggles count for most. That suits the test against independent
         # genes, but where there are none, a reader wants the responses sorted by their main shape.
         # The same holds for rhythms, which independent genes of one period share anyway.
-        modules = self.summary(count)
-        worth = first.stage.worth.max()
-        modules = [replace(each, worth=min(each.worth, worth)) for each in modules]
+        worth = first.stage.worth.max() if first else 0
+        modules = [replace(each, worth=min(each.worth, worth)) for each in self.summary(count)]
         return Found(vet(modules), is_continuum=True, covers_all=True)
+
+    @cached_property
+    def _first(self) -> Population | None:
+        return self._population(self._background, None)
 
     def summary(self, count: int | None) -> list[Module]:
         """Curves against a background of mere noise."""

@@ -65,12 +65,11 @@ class Search:
         return [replace(module, p_libraries=p) for (module, _), p in pairs if p <= LARGEST_P_VALUE]
 
     def _again(self, half: Table, found: Found) -> list[Module]:
-        """From the start, but for as many modules and of the same kinds."""
+        """From the start, and for the same kinds of module."""
         discovery, count = self._discovery(half), len(found.modules)
         if found.covers_all:
             modules = discovery.summary(count)
-        elif any(each.length for each in found.modules):
-            modules = discovery.run(self.seeds, None, list).modules
         else:
-            modules = discovery.curves(count, list).modules
+            seeds = self.seeds * any(each.length for each in found.modules)
+            modules = discovery.run(seeds, self.count, list).modules
         return [in_table_order(each, discovery.genes) for each in modules]

@@ -41,10 +41,8 @@ def leading(members: pd.DataFrame, modules: Array) -> Array:
     quantile = NormalDist().inv_cdf
     widening = {size: quantile(_ERROR_RATE / 2 / size) for size in sizes.unique()}
     factor = sizes.map(widening) / quantile(_ERROR_RATE / 2)
-    delay = members.delay
-    latest, earliest = (
-        delay + factor * (members[end] - delay) for end in ("delay_high", "delay_low")
-    )
+    middle, reach = (members.delay_high + sign * members.delay_low for sign in (1, -1))
+    latest, earliest = middle + factor * reach, middle - factor * reach
     return np.select([latest < 0, earliest > 0], [LEADS, FOLLOWS], "")
 
 

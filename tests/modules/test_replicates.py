@@ -7,6 +7,7 @@ import pandas as pd
 
 import gpulag
 from gpulag.simulation.curves import plant_curves
+from modules_claims import replicated_courses
 from modules_real import closest_curves, with_times_shuffled
 
 
@@ -55,10 +56,12 @@ def test_liver_with_its_times_shuffled_has_no_modules(real_data):
     assert gpulag.find_modules(with_times_shuffled(read(real_data / "liver"), 0)).clusters.empty
 
 
-def test_no_gene_that_only_falls_leads_a_rise(real_data):
-    found = gpulag.find_modules(read(real_data / "jurkat"), modules=3, min_genes=5)
-    timing = found.timing.set_index("gene")
-    module = found.members.set_index("gene").cluster["EGR1"]
-    own = found.members.query("cluster == @module and scale > 0").set_index("gene")
-    earlier = own.index[own.delay < own.delay["EGR1"]]
-    assert (timing.change[earlier] > 0).all()
+def test_genes_that_only_fall_do_not_lead_a_pulse():
+    rng, hours = np.random.default_rng(0), np.array([0, 2, 4, 6, 8, 18, 24, 32, 48, 72.0])
+    courses, since = np.zeros((400, 1, 10)), np.maximum(hours - rng.uniform(0, 1, (60, 1, 1)), 0)
+    courses[:60] = 2 * since * np.exp(-since / 3)
+    courses[60:120] = 2 * np.exp(-hours / 5)
+    members = gpulag.find_modules(replicated_courses(courses, rng, 0.2, hours)).members
+    pulses = members[members.row < 60].cluster.mode()[0]
+    assert (members.row[members.cluster == pulses] < 60).all()
+    assert members.row.between(60, 119).sum() >= 55

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulag.modules.courses.mixture import Courses, Mixture
 from gpulag.modules.courses.stage import Stage
-from gpulag.modules.courses.starts import starting_patterns
+from gpulag.modules.courses.starts import starts
 from gpulag.modules.model.genes import floats
 from gpulag.modules.model.likelihood import LARGEST_P_VALUE, LEAST_GAIN
 from gpulag_backends import Array
@@ -27,8 +27,7 @@ def hierarchy(
     mixture: Mixture, n_starts: int, min_genes: int, count: int | None
 ) -> Iterator[tuple[Stage, bool]]:
     """Ever fewer modules, and whether to stop: at `count`, or once each has earned its place."""
-    patterns = starting_patterns(mixture, min(n_starts, 1 + len(mixture.genes) // min_genes))
-    courses, steps = mixture.start(patterns, np.ones(patterns.shape[0]), spread=3), STEPS
+    courses, steps = starts(mixture, min(n_starts, 1 + len(mixture.genes) // min_genes)), STEPS
     chosen_at = np.inf
     while courses.shares.shape[0]:
         stage = Stage.fitted(mixture, courses, steps)

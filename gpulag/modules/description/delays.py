@@ -73,11 +73,14 @@ def delays_on_curve(backend: Backend, module: Module, table: Table) -> Delays:
     centre = 0 if period else members.offset.mean()
     coarse, fine = (centre + np.linspace(-widest, widest, each) for each in DELAYS_TRIED)
 
-    def fitted(some: Weighted, is_pinned: bool) -> Curve:
-        return some.take(best).curve(basis, is_pinned, coarse, members.offset[best])
+    def fitted(some: Weighted, is_pinned: bool, rough: Array = members.offset[best]) -> Curve:
+        return some.take(best).curve(basis, is_pinned, coarse, rough)
 
     curve = fitted(logs, True)
     if not period:
+        # Rough delays bend a steady rise until it seems to need them, so none are tried too.
+        without = fitted(logs, True, np.full(len(best), centre))
+        curve = max(curve, without, key=lambda each: each.likelihood)
         running = fitted(logs, False)
         if running.likelihood > curve.likelihood + GAIN_OF_RUNNING * logs.df.mean() / 2:
             curve = running

@@ -68,7 +68,8 @@ class Weighted:
         penalty = floats(backend, basis.penalty(design.shape[3]))
         design = floats(backend, design.reshape(1, n_samples, -1, design.shape[3]))
         grid, df = floats(backend, delays), floats(backend, self.df[:, None])
-        tick = delays[1] - delays[0]
+        spreads = floats(backend, np.geomspace((delays[1] - delays[0]) / 3, np.ptp(delays), 16))
+        prices, floor = floats(backend, np.arange(16) / 2), 1.0 if basis.clock.period else 1e-3
         chances = floats(
             backend,
             np.abs(rough[:, None] - delays).argmin(axis=1)[:, None] == np.arange(len(delays)),
@@ -84,18 +85,18 @@ class Weighted:
             scales, left, levels = self._fit(
                 xp.reshape(design @ coefficients[..., None], mass.shape)
             )
-            shares = xp.mean(chances, axis=0)
-            centre = xp.vecdot(shares, grid)
-            spread = xp.sqrt(xp.vecdot(shares, (grid - centre) ** 2) + float(tick / 3) ** 2)
-            prior = xp.exp(-(((grid - centre) / spread) ** 2) / 2) + (
-                1.0 if basis.clock.period else 1e-3
-            )
-            logs = xp.log(prior / xp.sum(prior)) - df / 2 * xp.log(left)
+            centre = xp.vecdot(xp.mean(chances, axis=0), grid)
+            priors = xp.exp(-(((grid - centre) / spreads[:, None]) ** 2) / 2) + floor
+            priors = priors / xp.sum(priors, axis=1, keepdims=True)
+            logs = -df / 2 * xp.log(left)
             highest = xp.max(logs, axis=1, keepdims=True)
-            chances = xp.exp(xp.maximum(logs - highest, -40.0))
-            total = xp.sum(chances, axis=1, keepdims=True)
-            chances = chances / total
-        figures = xp.stack([xp.mean(highest + xp.log(total)), centre, spread])
+            likelihoods = xp.exp(xp.maximum(logs - highest, -40.0))
+            # A wider spread must gain something, so that a steady rise gets no delays.
+            fits = xp.sum(xp.log(likelihoods @ priors.T) + highest, axis=0) - prices
+            best = xp.argmax(fits, keepdims=True)
+            chances = likelihoods * xp.take(priors, best, axis=0)
+            chances = chances / xp.sum(chances, axis=1, keepdims=True)
+        figures = xp.stack([xp.max(fits) / values.shape[1], centre, xp.take(spreads, best)[0]])
         found = backend.to_host(xp.concat([figures, xp.reshape(coefficients, (-1,))])).astype(float)
         return Curve(found[3:].reshape(n_samples, -1), is_pinned, *found[:3])
 
