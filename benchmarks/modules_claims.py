@@ -77,6 +77,12 @@ def step_after_the_first_time(rng):
     return recovery(gpulag.find_modules(values), 200)
 
 
+def replicated_step(rng):
+    courses = np.zeros((2000, 1, 6))
+    courses[:300, :, 1:] = rng.uniform(1.5, 4, (300, 1, 1)) * rng.choice([-1, 1], (300, 1, 1))
+    return recovery(gpulag.find_modules(replicated_courses(courses, rng)), 300)
+
+
 MEMBERS = {
     "one module of 80, 1 × 12": lambda rng: one_module(rng, 80, 1, 12, 0.5, 1),
     "one module of 700, 2 × 12": lambda rng: one_module(rng, 700, 2, 12, 0.7, 1),
@@ -88,6 +94,7 @@ MEMBERS = {
     "the same, without replicates": lambda rng: one_sample_of_three(rng, 1),
     "300 weak rhythms among 5,000 genes": weak_rhythm,
     "a step after the first time, without replicates": step_after_the_first_time,
+    "the same, up and down, with replicates": replicated_step,
 }
 
 

@@ -132,6 +132,9 @@ def against_the_truth(folder, name, cube, runs):
         said.append(between_identical_strains(cube, 5 * len(runs)))
     if name == "fission":
         said.append(f"{mean(twofold_in_modules):.0%} of the genes that change twofold")
+    if name in ("ecoli", "fission", "sporulation", "dex", "lps"):
+        lone = gpulag.find_modules(cube.take(np.unique(cube.slots, return_index=True)[1]))
+        said.append(f"with one replicate, {most_induced(lone):.0%} of the most induced")
     if name == "organs":
         said.append(f"clock genes within {max(map(clock_error, runs)):.1f} h")
     if name in ("organs", "liver", "kelliher"):

@@ -80,16 +80,13 @@ class Discovery:
     def summary(self, count: int | None) -> list[Module]:
         """Curves against a background of mere noise."""
         population = self._population(self._background.only_noise(), count)
-        if population is None:
-            return []
-        shares = population.of_background
-        shares = shares * min(self.rules.most_noise / shares.sum(), 1)
-        population = population._replace(of_background=shares)
-        return self._modules(population)
+        # Replicates have shown that all but a few of these genes change, if not always in a rhythm.
+        is_proven = self.rules.has_replicates and not self.genes.clock.period
+        return self._modules(population, self.rules.fdr if is_proven else 1) if population else []
 
-    def _modules(self, population: Population) -> list[Module]:
+    def _modules(self, population: Population, most_noise: float = 1) -> list[Module]:
         places = np.flatnonzero(self.may_follow_curve)
-        found = modules_of(population, self._changing, self.rules.fdr)
+        found = modules_of(population, self._changing, self.rules.fdr, most_noise)
         return self._large([each.renumbered(places) for each in found])
 
     @cached_property
@@ -102,7 +99,9 @@ class Discovery:
 
     @cached_property
     def _background(self) -> Background:
-        return Background.of(self.backend, self.genes.clock.times.mean(axis=0), self._some)
+        return Background.of(
+            self.backend, self.genes.clock.times.mean(axis=0), self._some, self.rules.has_replicates
+        )
 
     def _population(self, background: Background, count: int | None) -> Population | None:
         shares = background.shares(floats(self.backend, self._some))

@@ -142,9 +142,14 @@ class FindModules(Analysis[Modules]):
             timed, _ = analysis.search(replace(run, timings=Timings()))
         # On a circle, a gene that does the opposite is half a period late.
         positive = self.sign == "positive" or bool(table.clock.period)
-        rules = Rules(self.fdr, self.min_genes, self.min_samples or 1, self.min_times, positive)
-        if table.has_replicates and not table.clock.period:
-            rules = rules._replace(most_noise=self.fdr)
+        rules = Rules(
+            self.fdr,
+            self.min_genes,
+            self.min_samples or 1,
+            self.min_times,
+            positive,
+            table.has_replicates,
+        )
         genes = _changing(table, timed, self.fdr)
         with run.timings.stage("search"), run.backend.own_threads_only():
             search = Search(run, table, genes, rules, self._n_seeds(cube), self.modules)

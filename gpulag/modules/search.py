@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpulag.modules.description.activity import Activity, p_values_of
+from gpulag.modules.description.activity import Activity, judge_by_libraries
 from gpulag.modules.description.measured import Table, in_table_order
 from gpulag.modules.description.reproducibility import halves_of, reproducibility
 from gpulag.modules.description.tables import Finding
 from gpulag.modules.discovery import Discovery, Found
 from gpulag.modules.model.genes import Genes
-from gpulag.modules.model.likelihood import LARGEST_P_VALUE
 from gpulag.modules.model.module import Module, Rules
 from gpulag.pipeline.analysis import Run
 from gpulag_backends import Array
@@ -61,8 +60,8 @@ class Search:
     def _vetted(self, modules: list[Module], genes: Genes) -> list[Module]:
         """Those that are more than the noise of libraries."""
         active = self._active(modules, genes)
-        pairs = zip(active, p_values_of([activity for _, activity in active]), strict=True)
-        return [replace(module, p_libraries=p) for (module, _), p in pairs if p <= LARGEST_P_VALUE]
+        verdicts = zip(active, *judge_by_libraries([each for _, each in active]), strict=True)
+        return [replace(module, p_libraries=p) for (module, _), p, is_kept in verdicts if is_kept]
 
     def _again(self, half: Table, found: Found) -> list[Module]:
         """From the start, and for the same kinds of module."""

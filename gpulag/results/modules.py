@@ -23,6 +23,7 @@ _NO_CHANGE = (
     "Too few genes change over time by more than their replicates differ. Check that the design "
     "sheet gives each column its own time, and name a batch with `adjust` if there is one."
 )
+_SIGNIFICANT = 0.05
 _KEPT_IN_CUT = "fdr", "min_genes", "min_samples", "min_times", "sign", "seeds", "reference", "seed"
 
 
@@ -57,6 +58,11 @@ class Modules(Result):
             lines.append(
                 "The responses form a continuum. The modules summarise it, and their borders are "
                 "partly a choice."
+            )
+        if "reproducibility" in clusters and (unproven := (clusters.p_value > _SIGNIFICANT).sum()):
+            lines.append(
+                f"For {counted(int(unproven), 'module')}, the data is too little to rule out "
+                "independent genes or the noise of libraries (p_value)."
             )
         if len(repeated := clusters.get("reproducibility", pd.Series()).dropna()):
             lines.append(

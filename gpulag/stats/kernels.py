@@ -34,10 +34,11 @@ def _factor(kernel: Array) -> Array:
 def course_kernels(times: Array, ratio: float) -> list[Array]:
     """Covariances `[time, time]` of genes that vary on their own: those above, and more.
 
-    Each smooth one is smooth over `ratio` times as many steps as the last.
+    The first is the early walk. Each smooth one spans `ratio` times as many steps as the last.
     """
     steps = np.arange(len(times))
-    factors = (np.pad(each, ((1, 0), (0, 0))) for each in change_kernels(times, jagged=False))
+    walk, early, *smooth = change_kernels(times, jagged=False)
+    factors = (np.pad(each, ((1, 0), (0, 0))) for each in (early, walk, *smooth))
     kernels, apart = [each @ each.T for each in factors], np.abs(np.subtract.outer(steps, steps))
     scales = ratio ** np.arange(0, np.log(min(len(times) / 2, 30)) / np.log(ratio))
     kernels += [np.exp(-apart / 2), *(np.exp(-((apart / each) ** 2) / 2) for each in scales)]

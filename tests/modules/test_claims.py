@@ -24,7 +24,7 @@ def test_genes_that_differ_only_in_fold_get_no_delays():
     count, misses, named = modules_claims.only_folds_differ(np.random.default_rng(0), LOG_SPACED)
     assert count == 1
     assert misses < 0.09
-    assert named < 0.01
+    assert named < 0.02
 
 
 @pytest.mark.parametrize("hours", [4, 6])

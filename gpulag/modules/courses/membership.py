@@ -6,6 +6,7 @@ import numpy as np
 
 from gpulag.modules.courses.mixture import Courses, Mixture
 from gpulag.modules.courses.stage import Stage
+from gpulag.modules.model.background import GENES_TO_LEARN_FROM
 from gpulag.modules.model.genes import TINY, Genes, floats
 from gpulag.modules.model.module import Members, Module
 from gpulag.stats.mixture import mixture_shares
@@ -37,9 +38,9 @@ class Population(NamedTuple):
         return bool(chances.max(axis=0) @ counts < DISTINCT * chances.sum(axis=0) @ counts)
 
 
-def modules_of(population: Population, genes: Genes, fdr: float) -> list[Module]:
+def modules_of(population: Population, genes: Genes, fdr: float, most_noise: float) -> list[Module]:
     """Among all the `genes`, of which the mixture has seen a sample."""
-    stage, variants, of_modules, of_background, _ = population
+    stage, variants, of_modules, of_background, has_independent = population
     sample = stage.mixture
     mixture = Mixture(genes, sample.background, of_background, sample.positive, sample.kernel)
     matches = [mixture.match(each) for each in variants]
@@ -48,6 +49,10 @@ def modules_of(population: Population, genes: Genes, fdr: float) -> list[Module]
     alone = (1 - genes.is_seen.mean(axis=(1, 2))) * np.log(of_background.sum())
     highest = np.maximum(logs.max(axis=(0, 1)), alone)
     chances, stranger = np.exp(logs - highest).sum(axis=0), np.exp(alone - highest)
+    if not has_independent:
+        stranger *= _odds_of_noise(
+            genes, chances.sum(axis=0), stranger, of_background.sum(), most_noise
+        )
     total = chances.sum(axis=0) + stranger
     chances, stranger, best = chances / total, stranger / total, chances.argmax(axis=0)
 
@@ -59,6 +64,23 @@ def modules_of(population: Population, genes: Genes, fdr: float) -> list[Module]
         return Module(members, float(stage.worth[at]), np.arange(len(genes.samples)), curve=curve)
 
     return [module(at) for at in range(len(stage))]
+
+
+def _odds_of_noise(
+    genes: Genes, placed: Array, stranger: Array, share: float, most: float
+) -> Array:
+    """[gene], over those in all genes. A direction ignores size, but noise is rarely large.
+
+    So the share of noise is fitted again among genes of like size, in groups that double.
+    """
+    ranks = np.argsort(np.argsort(-genes.spreads, kind="stable"))
+    groups = np.log2(1 + ranks // (GENES_TO_LEARN_FROM // 5)).astype(np.int64)
+    odds = np.ones(len(ranks))
+    for _ in range(30):
+        chances = odds * stranger / (odds * stranger + placed)
+        shares = np.minimum((np.bincount(groups, chances) + 1) / (np.bincount(groups) + 2), most)
+        odds = (shares / (1 - shares) * (1 - share + TINY) / share)[groups]
+    return odds
 
 
 def _variants(stage: Stage) -> list[Courses]:

@@ -24,6 +24,8 @@ LEAST_IN_SAMPLE = 0.15
 """The share of the members' variance in a sample that their mean must explain. Else it is flat."""
 TEMPLATES_TESTED = 500
 """Bonferroni's factor for the test by replicates, since each template is the best of many."""
+TIMES_FOR_SMOOTHNESS = 9
+"""On fewer, few responses can prove that they are smooth. Only a plainly jagged one is dropped."""
 
 _HOST = NumpyBackend.open(1)
 
@@ -178,23 +180,24 @@ class Activity:
         return smooth - jagged, float(chances[: len(noises)] @ noises / chances.sum() * size**2)
 
 
-def p_values_of(activities: list[Activity]) -> Array:
-    """That each is no more than the noise of libraries."""
-    if activities and activities[0].table.has_replicates:
-        return np.array([each.p_repeats() for each in activities])
-    p_values = np.zeros(len(activities))
-    # Without replicates, libraries' noise is a pattern that many genes share. But it is jagged, and
-    # lasts for the whole course.
-    whole = [
-        at
-        for at, each in enumerate(activities)
-        if each.module.length in (None, each.means.shape[1])
-    ]
-    if whole:
+def judge_by_libraries(activities: list[Activity]) -> tuple[Array, Array]:
+    """The p-value that each is no more than the noise of libraries, and whether to keep it.
+
+    Without replicates, such noise is a pattern that many genes share. But it is jagged, and lasts
+    for the whole course.
+    """
+    if not activities or activities[0].table.has_replicates:
+        p_values = np.array([each.p_repeats() for each in activities])
+        return p_values, p_values <= LARGEST_P_VALUE
+    n_times = activities[0].means.shape[1]
+    p_values, is_kept = np.zeros(len(activities)), np.ones(len(activities), dtype=bool)
+    if whole := [at for at, each in enumerate(activities) if each.module.length in (None, n_times)]:
         logs = np.array([[0, activities[at].smoothness[0]] for at in whole])
         shares = np.linspace(0.05, 0.95, 10)[:, None]
         of_all = np.logaddexp(np.log(1 - shares), np.log(shares) + logs[:, 1]).sum(axis=1)
-        p_any = np.exp(min(np.log(len(shares)) - np.logaddexp.reduce(of_all), 0))
+        p_values[whole] = p_any = np.exp(min(np.log(len(shares)) - np.logaddexp.reduce(of_all), 0))
         is_smooth = posterior_chances(logs, mixture_shares(logs, 1.0))[:, 1] > 0.5
-        p_values[whole] = np.where(is_smooth, p_any, 1)
-    return p_values
+        is_kept[whole] = is_smooth & (p_any <= LARGEST_P_VALUE)
+        if n_times < TIMES_FOR_SMOOTHNESS:
+            is_kept[whole] = logs[:, 1] > np.log(2 * LARGEST_P_VALUE)
+    return p_values, is_kept

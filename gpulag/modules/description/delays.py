@@ -19,6 +19,8 @@ DELAYS_TRIED = 31, 241
 POWERS = 0.5, 1.0
 """Of the fold change, beside its logarithm. Genes that differ only in fold have one shape on the
 linear scale, and on the log scale the strong ones would seem to lead."""
+NEARLY_AS_WELL = 0.8
+"""Of the variance that is explained. With the other sign, this makes a member's sign unclear."""
 GAIN_OF_RUNNING = 0.1
 """The share of its misfit that a curve must lose to go on before the first time."""
 
@@ -53,7 +55,12 @@ def delays_in_window(module: Module, table: Table) -> Delays:
     middle = times[np.quantile(starts, 0.5, method="lower")]
     reach = np.gradient(times)[starts] / 2
     delay, shown = times[starts] - middle, np.broadcast_to(template, values.shape)
-    return Delays(delay, delay - reach, delay + reach, signs == 0, shown, template)
+    moved = (
+        np.corrcoef(template[:, at:].ravel(), template[:, :-at].ravel())
+        for at in range(2, len(steps.T) // 2)
+    )
+    is_unclear = np.full(len(delay), any(each[0, 1] < -(NEARLY_AS_WELL**0.5) for each in moved))
+    return Delays(delay, delay - reach, delay + reach, is_unclear, shown, template)
 
 
 def delays_on_curve(backend: Backend, module: Module, table: Table) -> Delays:
@@ -93,8 +100,9 @@ def delays_on_curve(backend: Backend, module: Module, table: Table) -> Delays:
         curve.at(basis, np.linspace(-1, 1, DELAYS_TRIED[0]) * basis.reach)
     )
     total = fit_scale_and_shift(np, logs.values, 0 * expected, weights).distance
-    # The other sign, at some delay, has nine tenths of the correlation.
-    is_unclear = (total - mirrored.min(axis=1) > 0.8 * (total - fit.distance)) & (not period)
+    is_unclear = (total - mirrored.min(axis=1) > NEARLY_AS_WELL * (total - fit.distance)) & (
+        not period
+    )
 
     power, found = 0.0, at
     for each in POWERS if curve.is_pinned and not period else ():

@@ -68,20 +68,25 @@ class Background:
     A step right after the first time is the commonest response, and must not pass for a batch."""
 
     @classmethod
-    def of(cls, backend: Backend, times: Array, values: Array) -> Self:
+    def of(cls, backend: Backend, times: Array, values: Array, has_replicates: bool) -> Self:
         """For genes like `values[gene, sample, time]`, without the kernels that they hardly use.
 
         Medians show if some libraries, samples or steps are noisier than others in most genes.
         """
         noise, moves = (np.median(each**2, axis=0) + TINY for each in (values, np.diff(values)))
-        walk = np.minimum.outer(*[np.append(0, moves.mean(axis=0).cumsum())] * 2)
+        moves = moves.mean(axis=0)
+        # A step right after the first time is the commonest response, and no kernel may mimic it.
+        moves[0] = min(moves[0], moves[1:].sum())
+        walk = np.minimum.outer(*[np.append(0, moves.cumsum())] * 2)
+        if has_replicates:  # the libraries have been weighed, so a loud time is a response
+            noise = np.broadcast_to(noise.mean(axis=1, keepdims=True), noise.shape)
         loudness, n_samples = noise.mean(axis=1) / noise.mean(), values.shape[1]
         sizes, axes = _spectrum(noise[:, :, None] * np.eye(len(times)))
         families = [
             *_over_time(np.eye(len(times)), loudness, is_smooth=False),
             Family(None, axes, None, _stronger_and_weaker(sizes.ravel() + LEAST_NOISE)),
         ]
-        for kernel in (walk, *course_kernels(times, ratio=1.2)):
+        for kernel in (walk, *course_kernels(times, ratio=1.2)[1:]):
             families += _over_time(kernel, loudness, is_smooth=True)
         whole = cls(backend, tuple(families), noise)
         family, shares = np.array(whole.kernels)[:, 0], whole.shares(floats(backend, values))

@@ -18,8 +18,7 @@ class Rules(NamedTuple):
     min_samples: int
     min_times: int
     positive: bool
-    most_noise: float = 1.0
-    """The share of the genes that may be mere noise. Replicates have ruled out the others."""
+    has_replicates: bool
 
 
 class Members(NamedTuple):
