@@ -27,8 +27,8 @@ def described_members(family: Family, period: float | None) -> pd.DataFrame:
     members = members.assign(direction=direction)
     if "delay_low" in members:
         if period:  # on a circle nothing leads
-            members["timing"] = ""
-        elif "timing" not in members:  # results before format 3
+            members = members.drop(columns="timing", errors="ignore")
+        elif "timing" not in members:  # as in older results
             members["timing"] = np.where(is_unclear, "", leading(members, members.cluster))
         if period and family.templates is not None and "phase" not in members:
             members["phase"] = _phases(members, family.templates, period)

@@ -38,7 +38,7 @@ def clustering(experiment, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def rhythm():
-    """A module with known delays. Three members lead, and a fourth only seems to, by chance."""
+    """A module with known delays. Three members are early, and a fourth only seems so."""
     times, delays = np.arange(0, 24, 2), np.r_[-6, -5, -4, -1.1, np.zeros(35), 7]
     scales = np.r_[np.ones(37), -1, -1, 1]
 

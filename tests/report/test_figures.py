@@ -58,18 +58,20 @@ def test_a_removed_batch_effect_is_no_part_of_the_spread():
     assert spread() < 0.1 < 0.3 < spread(adjust="none")
 
 
-def test_a_rhythm_is_drawn_at_its_median_delay_with_only_true_leaders(rhythm):
+def test_a_rhythm_is_drawn_at_its_median_delay_with_phases_and_no_leaders(rhythm):
     scene, (group,) = rhythm._to_draw(1)
     wave = np.cos(2 * np.pi * (np.arange(0, 24, 2) - 8) / 24)
     np.testing.assert_allclose(group.curve, np.tile(wave / wave.std(), 2), atol=1e-9)
-    assert scene.members.query("timing == 'leads'").gene.tolist() == ["0", "1", "2"]
+    assert "timing" not in scene.members
     np.testing.assert_allclose(scene.members.phase[[0, 10, 37, 39]], [2, 8, 20, 15])
     jagged = rhythm.profiles.assign(value=[1, -1] * 6)
     assert replace(rhythm, profiles=jagged)._to_draw(1)[0].members.phase.isna().all()
     cells, delays, _ = rhythm.heat_map_figure().axes
     assert cells.images[0].get_array()[[0, 20, -1], :12].argmax(axis=1).tolist()[:2] == [1, 4]
     assert delays.get_xlabel().startswith("delay (h)")
-    assert "Leading: 0, 1, 2." in rhythm.figure().get_supxlabel()
+    assert "Leading" not in rhythm.figure().get_supxlabel()
+    line = replace(rhythm, run=rhythm.run | {"parameters": {"fdr": 0.05}})
+    assert "Leading: 0, 1, 2." in line.figure().get_supxlabel()
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,7 @@ def test_text_stays_text_in_the_page_its_figures_and_downloads(hostile_cube, ope
 def test_delays_have_units_intervals_and_phases_and_figures_can_be_saved(rhythm, open_report):
     page, name = open_report(rhythm, "#cluster-1"), "cluster-1-members"
     assert "< 1e-300" in page.inner_text(".facts")
-    assert page.locator(".leads button").all_text_contents() == ["0", "1", "2"]
+    assert "none leads" in page.inner_text("#group")
     assert column(page, name, "phase (h)")[:3] == ["2.00", "3.00", "4.00"]
     assert column(page, name, "from")[0] == "-7.00"
     press(page, f"#table-{name}", "Show all")
@@ -204,6 +204,12 @@ def test_delays_have_units_intervals_and_phases_and_figures_can_be_saved(rhythm,
         0.75 * width, abs=1
     )
     assert page.locator("#sheet").count() == 0
+
+
+def test_leaders_are_named_where_time_is_a_line(rhythm, open_report):
+    parameters = rhythm.run["parameters"] | {"period": None}
+    page = open_report(replace(rhythm, run=rhythm.run | {"parameters": parameters}), "#cluster-1")
+    assert page.locator(".leads button").all_text_contents() == ["0", "1", "2"]
 
 
 def test_an_empty_report_says_why_and_what_to_try(hostile_cube, open_report):

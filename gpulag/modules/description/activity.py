@@ -103,6 +103,21 @@ class Activity:
         values = np.concatenate([each[1:] - each[0] for each in series])
         return Changes(values, variance * (np.eye(len(own)) + (own[:, None] == own)))
 
+    def unevenness(self, samples: list[int]) -> Array:
+        """[time]: how many times noisier than usual its libraries are, if at all.
+
+        Cultures that run a little apart differ most where the curve is steep, which is also where
+        a delay is read.
+        """
+        n_times = self.means.shape[1]
+        if (model := self._model(samples)) is None:
+            return np.ones(n_times)
+        squares, time = model.fit.residuals[0] ** 2, model.design.time
+        own = np.bincount(time, squares, n_times) / np.maximum(
+            np.bincount(time, squares > 0, n_times), 1
+        )
+        return np.maximum(own / squares[squares > 0].mean(), 1)
+
     def p_differs(self, samples: list[int]) -> float:
         """That these samples have one course. It needs replicates."""
         steps = np.flatnonzero(np.isfinite(self.means[samples]).all(axis=0))

@@ -1,6 +1,6 @@
 """When a module responds in each sample, and how that differs from the reference."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from gpulag.modules.description.activity import Activity
 from gpulag.modules.description.delays import DELAYS_TRIED, Delays
 from gpulag.modules.model.curves import Basis
 from gpulag.modules.model.genes import TINY
+from gpulag.stats.fit import fit_scale_and_shift
 from gpulag.timing.curves import Posterior
 from gpulag.timing.landmarks import Deviates, Landmarks, read_landmarks, summarise
 from gpulag_backends import Array, NumpyBackend
@@ -15,6 +16,7 @@ from gpulag_backends import Array, NumpyBackend
 SAME_SHAPE = 0.9
 """The least correlation of a sample's course with the reference's, for a delay to make sense."""
 
+_Z = 1.96
 _HOST = NumpyBackend.open(1)
 
 
@@ -42,106 +44,113 @@ def compare(activity: Activity, delays: Delays, sample: int, reference: int) -> 
         return {"delay": np.zeros(3), "amplitude": np.ones(3)}
     if reference not in activity.samples:
         return {"note": "no response in the reference" if is_listed else "no response"}
-    row: dict[str, Any] = {"p_differs": activity.p_differs([reference, sample])}
-    pair = _Pair(activity, reference, sample, delays)
-    if not is_listed:
-        return row | {"amplitude": pair.amplitude(0), "note": "no response"}
-    delay, correlation = pair.delay()
-    if correlation < SAME_SHAPE:
-        return row | {"note": "another shape"}
-    return row | {"delay": delay, "amplitude": pair.amplitude(delay[0])}
+    both = [reference, sample]
+    return _against(activity, delays, both, is_listed) | {"p_differs": activity.p_differs(both)}
 
 
-class _Pair:
-    """The later of two courses is fitted by the earlier, moved. So none is needed past its end."""
+class _Course(NamedTuple):
+    """One sample's activity, from its first time."""
 
-    def __init__(self, activity: Activity, reference: int, sample: int, delays: Delays) -> None:
-        clock, both = activity.table.clock, [reference, sample]
-        self.is_pinned, self.power = delays.is_pinned, delays.power
-        self.times = [clock.times[each, activity.steps(each)] for each in both]
-        self.bases = [Basis(clock._replace(times=each[None])) for each in self.times]
-        changes, first = activity.changes(both), len(self.times[0])
-        spread = np.delete(np.eye(len(changes.values) + 2), [0, first], axis=1)
-        self.values, self.covariance = (
-            spread @ changes.values,
-            spread @ changes.covariance @ spread.T,
-        )
-        self.parts = slice(first), slice(first, None)
+    basis: Basis
+    values: Array
+    variances: Array
 
-    def delay(self) -> tuple[Array, float]:
-        """With its interval; and the correlation of the two courses at that delay."""
-        rate, basis = self.power * np.log(2), self.bases[0]
-        values = np.expm1(rate * self.values) / rate if rate else self.values
-        slopes = np.exp(rate * self.values)
-        reach = (
-            np.ptp(self.times[0]) / 2 if self.is_pinned and not basis.clock.period else basis.reach
-        )
-        grid = reach * np.sinh(np.linspace(0, 3, DELAYS_TRIED[1] // 2)) / np.sinh(3)
-        sides = []
-        for early, late in (self.parts, self.parts[::-1]):
-            moved = self._moved(int(early is self.parts[1]), grid) @ values[early]
-            target = values[late] - values[late].mean()
-            sides.append(
-                moved @ target / (np.linalg.norm(moved, axis=1) * np.linalg.norm(target) + TINY)
-            )
-        side, at = np.unravel_index(np.argmax(sides), (2, len(grid)))
-        (early, late), tick = self.parts[:: 1 - 2 * side], grid[1]
-        moved, before, after = self._moved(int(side), grid[at] + tick * np.array([0, -1, 1]))
-        columns = np.column_stack(
-            [moved @ values[early], (after - before) @ values[early] / 2 / tick]
-        )
-        (scale, step), errors = _regress(
-            columns, moved, values, self.covariance * np.outer(slopes, slopes), early, late
-        )
-        scale = max(scale, TINY)
-        # One step of Gauss and Newton fills the gap between two delays of the grid.
-        gap = np.gradient(grid)[at]
-        delay = (1 - 2 * side) * (grid[at] + np.clip(step / scale, -gap, gap))
-        return delay + np.array([0, -1, 1]) * min(errors[1] / scale, 2 * reach), float(
-            sides[side][at]
+    @classmethod
+    def of(
+        cls, activity: Activity, sample: int, changes: Array, covariance: Array, unevenness: Array
+    ) -> "_Course":
+        clock = activity.table.clock
+        times = clock.times[None, sample, activity.steps(sample)]
+        values, n_times = np.append(0, changes), len(changes) + 1
+        centring = np.eye(n_times)[:, 1:] - 1 / n_times
+        variances = np.vecdot(centring @ covariance, centring) * n_times / (n_times - 1)
+        return cls(
+            Basis(clock._replace(times=times)),
+            values,
+            variances * unevenness[activity.steps(sample)] + 1e-300,
         )
 
-    def amplitude(self, delay: float) -> Array:
-        """The sample's log2 change over the reference's, with its interval."""
-        side = int(delay < 0)
-        (early, late), (moved,) = (
-            self.parts[:: 1 - 2 * side],
-            self._moved(side, np.array([abs(delay)])),
+    def raised(self, power: float) -> "_Course":
+        """On the scale where the module's members have one shape."""
+        if not (rate := power * np.log(2)):
+            return self
+        logs = np.clip(rate * self.values, -20, 20)
+        return self._replace(
+            values=np.expm1(logs) / rate, variances=self.variances * np.exp(2 * logs)
         )
-        (scale,), (error,) = _regress(
-            (moved @ self.values[early])[:, None], moved, self.values, self.covariance, early, late
-        )
-        if side:
-            scale, error = 1 / scale, error / scale**2
-        return scale + np.array([0, -error, error])
 
-    def _moved(self, side: int, delays: Array) -> Array:
-        """[delay, later course's time, earlier's]: interpolates the earlier, moved and centred."""
-        basis, (own, other) = self.bases[side], self.times[:: 1 - 2 * side]
-        seen = other - delays[:, None]
-        if self.is_pinned and not basis.clock.period:
-            seen = np.clip(seen, own[0], own[-1])
-        design = basis.of_times(own[None])[0]
-        design -= design.mean(axis=0)
-        inverse = np.linalg.solve(
-            design.T @ design + 1e-3 * basis.penalty(design.shape[1]), design.T
-        )
-        moved = basis.of_times(seen[:, None])[:, 0]
-        return (moved - moved.mean(axis=1, keepdims=True)) @ inverse
+    def moved(self, delays: Array, times: Array, is_pinned: bool) -> tuple[Array, Array]:
+        """[delay, time]: its interpolated values at these `times`, and their variances."""
+        basis, seen = self.basis, times - delays[:, None]
+        if is_pinned and not basis.clock.period:
+            seen = np.clip(seen, *basis.clock.times[0, [0, -1]])
+        design, moved = basis.of_times(basis.clock.times)[0], basis.of_times(seen[:, None])[:, 0]
+        mean = design.mean(axis=0)
+        design, moved = design - mean, moved - mean
+        inverse = np.linalg.solve(design.T @ design + 1e-3 * basis.penalty(len(mean)), design.T)
+        covariance = (inverse * self.variances) @ inverse.T
+        return moved @ (inverse @ self.values), np.vecdot(moved @ covariance, moved)
 
 
-def _regress(
-    columns: Array, moved: Array, values: Array, covariance: Array, early: slice, late: slice
-) -> tuple[Array, Array]:
-    """The coefficients, and half the width of their 95% intervals. Both courses have noise."""
-    n_times, inverse = len(columns), np.linalg.pinv(columns)
-    target = values[late] - values[late].mean()
-    coefficients = inverse @ target
-    noise = np.zeros((n_times, len(values)))
-    noise[:, late], noise[:, early] = np.eye(n_times) - 1 / n_times, -coefficients[0] * moved
-    covariance = noise @ covariance @ noise.T
-    leave = np.eye(n_times) - columns @ inverse
-    # What the fit leaves beyond that noise is a difference of shape, and blurs the answer as much.
-    excess = max(np.sum((leave @ target) ** 2) - np.trace(leave @ covariance), 0)
-    covariance += excess / max(n_times - 1 - columns.shape[1], 1) * np.eye(n_times)
-    return coefficients, 1.96 * np.sqrt(np.abs(np.vecdot(inverse @ covariance, inverse)))
+class _Fits(NamedTuple):
+    """Of a sample against the reference. Each is `[delay]`."""
+
+    amplitude: Array
+    error: Array
+    """Of the amplitude."""
+    misfit: Array
+    """In units of the two courses' noise."""
+    correlation: Array
+
+
+def _fits(reference: _Course, sample: _Course, delays: Array, is_pinned: bool) -> _Fits:
+    """The later course is fitted by the earlier, so none is needed past its end. `delays` rise."""
+    sides = []
+    for early, late, some in (
+        (sample, reference, -delays[delays < 0]),
+        (reference, sample, delays[delays >= 0]),
+    ):
+        shown, variances = early.moved(some, late.basis.clock.times[0], is_pinned)
+        ratio = late.values.var() / (early.values.var() + 1e-300)
+        weights = 1 / (late.variances + min(ratio, 1e6) * variances)[:, None]
+        fit = fit_scale_and_shift(np, late.values, shown[:, None], weights)
+        total = fit_scale_and_shift(np, late.values, 0 * shown[:, None], weights).distance
+        size = fit_scale_and_shift(np, shown[:, None], 0 * shown[:, None], weights).distance
+        scale, error = fit.scale, np.maximum(size, TINY) ** -0.5
+        misfit = np.where(scale > 0, fit.distance, total)
+        if late is reference:
+            scale, error = 1 / (scale + TINY), error / (scale**2 + TINY)
+        sides.append([scale, error, misfit, np.sqrt(np.maximum(1 - misfit / (total + TINY), 0))])
+    return _Fits(*np.hstack(sides))
+
+
+def _against(activity: Activity, found: Delays, both: list[int], may_move: bool) -> dict[str, Any]:
+    values, covariance = activity.changes(both)
+    first, unevenness = len(activity.steps(both[0])) - 1, activity.unevenness(both)
+    parts = zip(both, (slice(first), slice(first, None)), strict=True)
+    reference, sample = (
+        _Course.of(activity, each, values[at], covariance[at, at], unevenness) for each, at in parts
+    )
+    basis, df = reference.basis, max(len(sample.values) - 3, 1)
+    reach = (
+        basis.reach if basis.clock.period or not found.is_pinned else np.ptp(basis.clock.times) / 2
+    )
+    grid = (
+        reach * np.sinh(np.linspace(-3, 3, 2 * DELAYS_TRIED[1] - 1)) / np.sinh(3)
+        if may_move
+        else np.zeros(1)
+    )
+    logs = _fits(reference, sample, grid, found.is_pinned)
+    fits = _fits(reference.raised(found.power), sample.raised(found.power), grid, found.is_pinned)
+    best = fits.misfit.argmin()
+    # What the fit leaves beyond the noise is a difference of shape, and blurs the answer as much.
+    limit = _Z**2 * max(fits.misfit[best] / df, 1)
+    margin = np.sqrt(_Z**2 * max(logs.misfit[best] / df, 1)) * logs.error[best]
+    amplitude = logs.amplitude[best] + np.array([0, -margin, margin])
+    if not may_move:
+        return {"amplitude": amplitude, "note": "no response"}
+    if fits.correlation[best] < SAME_SHAPE:
+        return {"note": "another shape"}
+    is_possible = fits.misfit <= fits.misfit[best] + limit
+    ends = np.clip(np.flatnonzero(is_possible)[[0, -1]] + [-1, 1], 0, len(grid) - 1)
+    return {"delay": grid[[best, *ends]], "amplitude": amplitude}

@@ -75,6 +75,7 @@ function leaders(group, geneButton) {
   const timings = valuesOf(data.members, "timing");
   const delays = valuesOf(data.members, "delay");
   const caveat = aside("A delay is a similarity in timing, not proof of regulation.");
+  if (!timings && delays) return [aside("In a rhythm, genes have phases and none leads."), caveat];
   if (!timings)
     return [
       aside(
