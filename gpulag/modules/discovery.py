@@ -59,19 +59,21 @@ class Discovery:
         return found._replace(modules=self._large(_without(found.modules, windows)) + windows)
 
     def curves(self, count: int | None, vet: Vetting) -> Found:
-        if len(self._some) < self.rules.min_genes or not ((first := self._first) or count):
+        if len(self._some) < self.rules.min_genes:
             return Found([])
-        if first and not (
-            first.is_continuum and (count or self.genes.clock.period or not first.has_independent)
-        ):
+        first = self._first
+        if first is None and count is None:
+            return Found([])
+        # A smooth kernel makes fine wiggles count for most. That suits the test against independent
+        # genes, but in a continuum a reader wants the responses sorted by their main shape. The
+        # same holds for rhythms, which independent genes of one period share anyway.
+        stands_out = first and (first.is_among_independent or not first.is_continuum)
+        if first and stands_out and not self.genes.clock.period:
             cut = self._population(self._background, count) if count else first
             return Found(vet(self._modules(cut)) if cut else [], first.is_continuum)
-        # A smooth kernel makes fine wiggles count for most. That suits the test against independent
-        # genes, but where there are none, a reader wants the responses sorted by their main shape.
-        # The same holds for rhythms, which independent genes of one period share anyway.
         worth = first.stage.worth.max() if first else 0
         modules = [replace(each, worth=min(each.worth, worth)) for each in self.summary(count)]
-        return Found(vet(modules), is_continuum=True, covers_all=True)
+        return Found(vet(modules), not first or first.is_continuum, covers_all=True)
 
     @cached_property
     def _first(self) -> Population | None:

@@ -62,11 +62,12 @@ def test_ten_times_the_references_take_hardly_more_waits_or_calls():
     assert many.xp.calls.total() < 1.3 * few.xp.calls.total()
 
 
-def test_modules_share_their_waits_and_the_surrogates_stay_on_the_device():
+def test_modules_share_their_waits_and_fetch_a_few_figures_for_each_gene():
     cube = gpulag.simulate(genes=1000, clusters=6, noise=0.3, pattern="random").cube
-    backend = like_a_gpu()
+    backend, of_timing = like_a_gpu(), like_a_gpu()
     assert len(gpulag.find_modules(cube, seeds=200, backend=backend).clusters) == 6
-    assert backend.waits < 100
-    # Three figures for each gene and template, and counts in place of 50,000 null scores. The one
-    # larger transfer is the overlaps of the graph's clusters, whose number is fixed.
-    assert sorted(backend.transferred)[-2] < 60 * (3 * 1000 + 3 * 1024)
+    gpulag.time_genes(cube, backend=of_timing)
+    assert backend.waits - of_timing.waits < 100
+    # Three figures for each gene and curve. The three larger transfers are the background's
+    # densities, for a number of genes that is bounded.
+    assert sorted(backend.transferred)[-4] <= 3 * 24 * 1000

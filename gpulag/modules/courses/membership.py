@@ -32,6 +32,12 @@ class Population(NamedTuple):
     has_independent: bool
 
     @property
+    def is_among_independent(self) -> bool:
+        """Whether independent responders have earned their place, and outnumber the members."""
+        background = self.of_background[self.stage.mixture.background.is_smooth]
+        return self.has_independent and bool(background.sum() > self.of_modules.sum())
+
+    @property
     def is_continuum(self) -> bool:
         """Whether the modules shade into each other, so that many genes could be in another."""
         chances, counts = self.stage.chances, self.stage.mixture.genes.counts

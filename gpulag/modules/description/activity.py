@@ -10,6 +10,7 @@ import numpy as np
 
 from gpulag.modules.description.measured import Table
 from gpulag.modules.model.background import Background
+from gpulag.modules.model.curves import Basis
 from gpulag.modules.model.genes import TINY, standardised
 from gpulag.modules.model.likelihood import LARGEST_P_VALUE
 from gpulag.modules.model.module import Module
@@ -130,8 +131,27 @@ class Activity:
 
     def p_repeats(self) -> float:
         """That the change over time is only the noise between replicates."""
-        choices = TEMPLATES_TESTED * comb(len(self.means), len(self.samples))
-        return min(choices * self._p_change(self.samples.tolist()), 1)
+        return self._among_many(self._p_change(self.samples.tolist()))
+
+    def p_wave(self) -> float:
+        """That a cosine fits no better than it would fit noise."""
+        from scipy.special import fdtrc
+
+        clock, squares, df = self.table.clock, np.zeros(2), 0
+        for sample in self.samples:
+            values = self.means[sample, steps := self.steps(sample)]
+            waves = Basis(clock, harmonics=1).of_times(clock.times)[sample, steps]
+            waves, values = waves - waves.mean(axis=0), values - values.mean()
+            fitted = waves @ np.linalg.lstsq(waves, values)[0]
+            squares, df = (
+                squares + np.sum([fitted**2, (values - fitted) ** 2], 1),
+                df + len(steps) - 3,
+            )
+        ratio = squares[0] * df / (2 * len(self.samples) * squares[1] + 1e-300)
+        return self._among_many(fdtrc(2 * len(self.samples), max(df, 1), ratio))
+
+    def _among_many(self, p_value: float) -> float:
+        return min(TEMPLATES_TESTED * comb(len(self.means), len(self.samples)) * float(p_value), 1)
 
     @cached_property
     def _libraries(self) -> Array:
@@ -205,14 +225,18 @@ def judge_by_libraries(activities: list[Activity]) -> tuple[Array, Array]:
         p_values = np.array([each.p_repeats() for each in activities])
         return p_values, p_values <= LARGEST_P_VALUE
     n_times = activities[0].means.shape[1]
+    if activities[0].table.clock.period:
+        p_values = np.array([each.p_wave() for each in activities])
+        return p_values, (p_values <= LARGEST_P_VALUE) | (n_times < TIMES_FOR_SMOOTHNESS)
     p_values, is_kept = np.zeros(len(activities)), np.ones(len(activities), dtype=bool)
     if whole := [at for at, each in enumerate(activities) if each.module.length in (None, n_times)]:
         logs = np.array([[0, activities[at].smoothness[0]] for at in whole])
         shares = np.linspace(0.05, 0.95, 10)[:, None]
         of_all = np.logaddexp(np.log(1 - shares), np.log(shares) + logs[:, 1]).sum(axis=1)
-        p_values[whole] = p_any = np.exp(min(np.log(len(shares)) - np.logaddexp.reduce(of_all), 0))
-        is_smooth = posterior_chances(logs, mixture_shares(logs, 1.0))[:, 1] > 0.5
-        is_kept[whole] = is_smooth & (p_any <= LARGEST_P_VALUE)
+        p_any = np.exp(min(np.log(len(shares)) - np.logaddexp.reduce(of_all), 0))
+        jagged = posterior_chances(logs, mixture_shares(logs, 1.0))[:, 0]
+        p_values[whole] = np.maximum(p_any, jagged)
+        is_kept[whole] = (jagged < 0.5) & (p_any <= LARGEST_P_VALUE)
         if n_times < TIMES_FOR_SMOOTHNESS:
-            is_kept[whole] = logs[:, 1] > np.log(2 * LARGEST_P_VALUE)
+            is_kept[whole] = logs[:, 1] > -np.log(10)
     return p_values, is_kept

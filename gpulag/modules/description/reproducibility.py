@@ -15,6 +15,7 @@ from gpulag_backends import Array
 def halves_of(table: Table) -> Iterator[Table]:
     """Each condition's libraries are dealt in turn, by subject. A lone one is in both halves."""
     prepared, cube = table.prepared, table.prepared.cube
+    adjusted = prepared.measured.against_control().adjusted_columns()[prepared.rows]
     names = pd.Index(prepared.measured.cube.column_names)
     libraries = np.flatnonzero(~names.duplicated())[
         names.unique().get_indexer(pd.Index(cube.column_names))
@@ -25,7 +26,7 @@ def halves_of(table: Table) -> Iterator[Table]:
     by_slot = pd.Series(used).groupby(cube.slots[used])
     turn, is_lone = by_slot.cumcount().to_numpy() % 2, by_slot.transform("size").to_numpy() == 1
     for half in (used[(turn == each) | is_lone] for each in (0, 1)):
-        columns, member = cube.columns[prepared.rows][:, half], indicators(cube.slots[half])
+        columns, member = adjusted[:, half], indicators(cube.slots[half])
         means, counts = np.full(table.means.shape, np.nan), np.isfinite(columns) @ member
         sums = np.nan_to_num(columns) @ member
         means.reshape(len(means), -1)[:, np.unique(cube.slots[half])] = sums / np.where(

@@ -38,6 +38,8 @@ def landmarks_of(activity: Activity, sample: int) -> dict[str, Array]:
 def compare(activity: Activity, delays: Delays, sample: int, reference: int) -> dict[str, Any]:
     """One row of samples.tsv. What it lacks is empty, and the `note` says why."""
     is_listed = sample in activity.samples
+    if sample not in activity.module.samples:  # outside a window
+        return {"note": "no response"}
     if len(activity.steps(sample)) < 3:
         return {"note": "too few values"}
     if sample == reference and is_listed:
@@ -45,7 +47,7 @@ def compare(activity: Activity, delays: Delays, sample: int, reference: int) -> 
     if reference not in activity.samples:
         return {"note": "no response in the reference" if is_listed else "no response"}
     both = [reference, sample]
-    return _against(activity, delays, both, is_listed) | {"p_differs": activity.p_differs(both)}
+    return _against(activity, delays, both, is_listed) | {"q_differs": activity.p_differs(both)}
 
 
 class _Course(NamedTuple):
@@ -69,6 +71,11 @@ class _Course(NamedTuple):
             values,
             variances * unevenness[activity.steps(sample)] + 1e-300,
         )
+
+    def until(self, last: int) -> "_Course":
+        clock, kept = self.basis.clock, slice(last + 1)
+        basis = Basis(clock._replace(times=clock.times[:, kept]))
+        return _Course(basis, self.values[kept], self.variances[kept])
 
     def raised(self, power: float) -> "_Course":
         """On the scale where the module's members have one shape."""
@@ -128,8 +135,13 @@ def _against(activity: Activity, found: Delays, both: list[int], may_move: bool)
     values, covariance = activity.changes(both)
     first, unevenness = len(activity.steps(both[0])) - 1, activity.unevenness(both)
     parts = zip(both, (slice(first), slice(first, None)), strict=True)
+    # The one that goes on for longer is cut, since the other cannot say what it would have done.
+    last = min(activity.steps(each)[-1] for each in both)
     reference, sample = (
-        _Course.of(activity, each, values[at], covariance[at, at], unevenness) for each, at in parts
+        _Course.of(activity, each, values[at], covariance[at, at], unevenness).until(
+            max(np.searchsorted(activity.steps(each), last), 2)
+        )
+        for each, at in parts
     )
     basis, df = reference.basis, max(len(sample.values) - 3, 1)
     reach = (
@@ -144,13 +156,16 @@ def _against(activity: Activity, found: Delays, both: list[int], may_move: bool)
     fits = _fits(reference.raised(found.power), sample.raised(found.power), grid, found.is_pinned)
     best = fits.misfit.argmin()
     # What the fit leaves beyond the noise is a difference of shape, and blurs the answer as much.
-    limit = _Z**2 * max(fits.misfit[best] / df, 1)
-    margin = np.sqrt(_Z**2 * max(logs.misfit[best] / df, 1)) * logs.error[best]
-    amplitude = logs.amplitude[best] + np.array([0, -margin, margin])
+    excess = (fits.misfit - fits.misfit[best]) / max(fits.misfit[best] / df, 1)
+    is_possible = excess <= _Z**2
+    margins = logs.error * np.sqrt(np.maximum(_Z**2 - excess, 0) * max(logs.misfit[best] / df, 1))
+    low, high = (logs.amplitude[is_possible] + side * margins[is_possible] for side in (-1, 1))
+    amplitude = np.array([logs.amplitude[best], low.min(), high.max()])
     if not may_move:
         return {"amplitude": amplitude, "note": "no response"}
     if fits.correlation[best] < SAME_SHAPE:
         return {"note": "another shape"}
-    is_possible = fits.misfit <= fits.misfit[best] + limit
+    if amplitude[1] <= 0:
+        return {"note": "too weak to compare"}
     ends = np.clip(np.flatnonzero(is_possible)[[0, -1]] + [-1, 1], 0, len(grid) - 1)
     return {"delay": grid[[best, *ends]], "amplitude": amplitude}

@@ -10,7 +10,6 @@ from gpulag.modules.description.activity import Activity
 from gpulag.modules.description.delays import Delays, delays_in_window, delays_on_curve
 from gpulag.modules.description.samples import compare, landmarks_of
 from gpulag.modules.model.genes import TINY
-from gpulag.modules.model.likelihood import LARGEST_P_VALUE
 from gpulag.modules.model.module import Module
 from gpulag.preparation.clock import usual_step
 from gpulag.report.timing import leading
@@ -89,6 +88,7 @@ def tables_of(
         [pd.DataFrame(each.samples).assign(cluster=at) for at, each in numbered], _SAMPLES
     )
     for table in (clusters, samples):
+        # So far they are p-values.
         table["q_differs"] = benjamini_hochberg(table.q_differs.to_numpy())
     for name in members:
         result.members[name] = members[name]
@@ -106,55 +106,52 @@ def _describe(
     backend: Backend, finding: Finding, timing: pd.DataFrame, reference: int
 ) -> _Described:
     activity, module, table = finding.activity, finding.module, finding.activity.table
-    names, clock, rows = (
-        table.prepared.cube.samples,
-        table.clock,
-        table.prepared.rows[module.members.genes],
-    )
-    starts = module.members.offset if module.length else np.zeros(len(module), dtype=np.int64)
-    placement = Placement(
-        rows, starts, tuple(module.samples), module.length or clock.times.shape[1]
-    )
-    delays = (
-        delays_in_window(module, table)
-        if module.length
-        else delays_on_curve(backend, module, table)
-    )
+    names, times = np.array(table.prepared.cube.samples, dtype=object), table.clock.times
+    if module.length:
+        starts, delays = module.members.offset, delays_in_window(module, table)
+    else:
+        starts, delays = (
+            np.zeros(len(module), dtype=np.int64),
+            delays_on_curve(backend, module, table),
+        )
+    rows = table.prepared.rows[module.members.genes]
+    placement = Placement(rows, starts, tuple(module.samples), module.length or times.shape[1])
     members, template = _fitted(finding, placement, delays)
+    members |= _placed(delays, placement, usual_step(times), is_window=bool(module.length))
 
+    # A sample that lacks the first time has no change to be timed from it.
+    firsts = np.array([activity.steps(each)[0] for each in module.samples])
+    whole = module.samples[firsts == firsts.min()]
     # The reference, unless the response is far stronger elsewhere.
-    sizes = activity.sizes[module.samples] * np.where(module.samples == reference, 2, 1)
-    main = int(module.samples[sizes.argmax()])
-    marks = {} if clock.period else {each: landmarks_of(activity, each) for each in module.samples}
+    main = whole[(activity.sizes[whole] * np.where(whole == reference, 2, 1)).argmax()]
+    marks = {} if table.clock.period else {each: landmarks_of(activity, each) for each in whole}
     cluster = _summary(finding, members, names[main])
-    members |= _placed(delays, placement, usual_step(clock.times), is_window=bool(module.length))
     if marks:
-        rising = np.sign(members["scale"]) * marks[main]["change"][0] > 0
+        is_rising = members["scale"] * marks[main]["change"][0] > 0
         cluster |= _spread({"half_time": marks[main]["half_time"]})
-        cluster |= {
-            "peak_time": marks[main]["peak_time"][0],
-            "n_up": rising.sum(),
-            "n_down": (~rising).sum(),
-        }
+        cluster |= {"peak_time": marks[main]["peak_time"][0]}
+        cluster |= {"n_up": is_rising.sum(), "n_down": (~is_rising).sum()}
         own = timing[timing["sample"] == names[main]].set_index("row").reindex(rows)
         members["timing"] = _leading(
-            pd.DataFrame(members), own.half_time.where((own.change > 0) == rising).to_numpy()
+            pd.DataFrame(members),
+            own.filter(like="half_time").where((own.change > 0) == is_rising, axis=0),
         )
 
-    samples = []
-    for sample, name in enumerate(names):
-        row = (
-            compare(activity, delays, sample, reference)
-            if sample in activity.module.samples
-            else {"note": "no response"}
-        )
-        row |= {"half_time": marks[sample]["half_time"]} if sample in marks else {}
-        samples.append(_spread(row) | {"sample": name, "q_differs": row.get("p_differs", np.nan)})
+    samples = [compare(activity, delays, each, reference) for each in range(len(names))]
+    for sample, row in enumerate(samples):
+        # Of a curve that goes both ways, two samples' extremes can be different events.
+        if sample in marks and (
+            "delay" not in row or marks[sample]["change"][0] * marks[main]["change"][0] > 0
+        ):
+            row["half_time"] = marks[sample]["half_time"]
+        elif marks and not row.get("note"):
+            row["note"] = "no half-time to compare"
+        row["sample"] = names[sample]
     which, step = np.indices(template.shape).reshape(2, -1)
     of_cell, start = module.samples[which], np.quantile(starts, 0.5, method="lower")
-    profile = {"sample": np.array(names, dtype=object)[of_cell], "step": step}
-    profile |= {"value": template.ravel(), "time": clock.times[of_cell, start + step]}
-    return _Described(placement, cluster, members, profile, samples)
+    profile = {"sample": names[of_cell], "step": step, "value": template.ravel()}
+    profile["time"] = times[of_cell, start + step]
+    return _Described(placement, cluster, members, profile, [*map(_spread, samples)])
 
 
 def _fitted(finding: Finding, placement: Placement, delays: Delays) -> tuple[dict[str, Any], Array]:
@@ -207,14 +204,15 @@ def _placed(
     columns = dict(zip(_bounded("delay"), np.round(delays[:3], digits) + 0.0, strict=True))
     lags = placement.starts if is_window else np.round(columns["delay"] / step)
     # No stray gene may define lag 0.
-    return columns | {"lag": lags - np.sort(lags)[max(int(LARGEST_P_VALUE * len(lags)), 1)]}
+    return columns | {"lag": lags - np.sort(lags)[max(len(lags) // 20, 1)]}
 
 
-def _leading(members: pd.DataFrame, half_times: Array) -> Array:
-    """Only firm members whose own half-time agrees are said to lead or follow."""
-    known = half_times[np.isfinite(half_times)]
-    later = half_times - (np.median(known) if len(known) else np.nan)
-    is_sure = (members.stability >= FIRM) & ~members.sign_unclear & (later * members.delay > 0)
+def _leading(members: pd.DataFrame, own: pd.DataFrame) -> Array:
+    """Only for firm members whose `own` half-time is clearly on that side of the others'."""
+    known = own.half_time.dropna().to_numpy(float)
+    middle = np.median(known) if len(known) else np.nan
+    agrees = np.where(members.delay < 0, own.half_time_high < middle, own.half_time_low > middle)
+    is_sure = agrees & (members.stability >= FIRM) & ~members.sign_unclear
     return np.where(is_sure, leading(members, np.zeros(len(members))), "")
 
 

@@ -55,7 +55,7 @@ class Genes:
         usual = np.median(weights.reshape(len(rows), -1), axis=1)[:, None, None]
         is_seen = weights > WEAK_WEIGHT * usual
         # No covariance of the background is cleaner than this, so no gene may be.
-        values = _filled(values, is_seen) + rng.normal(0, LEAST_NOISE**0.5, values.shape)
+        values = _filled(values, is_seen, rng) + rng.normal(0, LEAST_NOISE**0.5, values.shape)
         values = standardised(values)[0].astype(np.float32)
         clock = clock._replace(times=clock.times[samples])
         return cls(values, is_seen, rows, spreads[rows], 1.0 * is_counted, samples, clock)
@@ -102,23 +102,30 @@ def floats(backend: Backend, array: Array) -> Array:
 
 
 def _dither(values: Array, most: Array, rng: np.random.Generator) -> Array:
-    """Small counts tie, and so match by chance. Ties are spread over the gap to the next value."""
+    """Small counts tie, and so match by chance. Ties are spread over the gap above the lowest."""
     order = np.argsort(values, axis=2)
-    steps = np.diff(np.take_along_axis(values, order, axis=2), axis=2)
-    if not (is_tie := steps == 0).any():
+    ordered = np.take_along_axis(values, order, axis=2)
+    if not (is_tie := np.diff(ordered, axis=2) == 0).any():
         return np.zeros(1)
-    least = np.minimum(np.where(steps > 0, steps, np.inf).min(axis=(1, 2)), most)
+    above = ordered - ordered[..., :1]
+    gaps = np.minimum(np.where(above > 0, above, np.inf).min(axis=2), most[:, None])
     is_tied = np.zeros(values.shape, dtype=bool)
     beside = np.pad(is_tie, ((0, 0), (0, 0), (1, 1)))
     np.put_along_axis(is_tied, order, beside[..., 1:] | beside[..., :-1], axis=2)
-    return is_tied * least[:, None, None] * rng.uniform(-0.5, 0.5, values.shape)
+    # A sample that is constant borrows the gap of the others.
+    gaps = np.where(np.fmax.reduce(above, axis=2) > 0, gaps, gaps.min(axis=1, keepdims=True))
+    return is_tied * gaps[..., None] * rng.uniform(-0.5, 0.5, values.shape)
 
 
-def _filled(values: Array, is_seen: Array) -> Array:
-    """Each gap gets the mean of its series, weighted by nearness in time."""
+def _filled(values: Array, is_seen: Array, rng: np.random.Generator) -> Array:
+    """Each gap gets the mean of its series, weighted by nearness in time, and the gene's noise.
+
+    Without that noise, a library that all genes lack would be a pattern that they share.
+    """
     if is_seen.all():
         return values
     steps = np.arange(values.shape[2])
-    nearness = np.exp(-np.abs(steps - steps[:, None]))
-    nearby = np.where(is_seen, values, 0) @ nearness / (is_seen @ nearness + TINY)
-    return np.where(is_seen, values, nearby)
+    nearness, seen = np.exp(-np.abs(steps - steps[:, None])), np.where(is_seen, values, np.nan)
+    nearby = np.nan_to_num(seen) @ nearness / (is_seen @ nearness + TINY)
+    noise = np.nan_to_num(mean_of_present(np.diff(seen).reshape(len(seen), -1) ** 2, axis=1) / 2)
+    return np.where(is_seen, values, rng.normal(nearby, np.sqrt(noise)[:, None, None]))

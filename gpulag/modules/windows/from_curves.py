@@ -20,8 +20,12 @@ def windows_of_curves(growth: Growth, curves: list[Module]) -> list[Module]:
     genes, found = growth.genes, []
     proposed = (_liveliest(each, genes, growth.rules.min_times) for each in curves)
     for grown in growth.grown(list(filter(None, proposed))):
-        is_apt = any(_fits_as_well(grown, each, genes) for each in curves)
-        if is_apt and (window := growth.confirmed(grown)):
+        if not (own := [each for each in curves if _fits_as_well(grown, each, genes)]):
+            continue
+        is_free = growth.is_free.copy()
+        for other in (each for each in curves if each not in own):
+            is_free[other.members.genes] = False
+        if window := replace(growth, is_free=is_free).confirmed(grown):
             growth.is_free[window.cells()] = False
             found.append(window)
     return found

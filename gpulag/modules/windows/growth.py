@@ -162,7 +162,8 @@ class Growth:
         )
         background = Background.fixed(_HOST, steps, len(window.samples), first_wild=0)
         background = background if thorough else background.only_noise()
-        return background.with_covariance_of(others), others
+        # A covariance fits its own genes too well, so its share is judged on the other half.
+        return background.with_covariance_of(others[::2]), others[1::2]
 
     def _cost(self, window: Module) -> float:
         (n_genes, n_samples, n_times), width = self.genes.values.shape, len(window.samples)
