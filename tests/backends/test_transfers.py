@@ -68,6 +68,5 @@ def test_modules_share_their_waits_and_fetch_a_few_figures_for_each_gene():
     assert len(gpulag.find_modules(cube, seeds=200, backend=backend).clusters) == 6
     gpulag.time_genes(cube, backend=of_timing)
     assert backend.waits - of_timing.waits < 100
-    # Three figures for each gene and curve. The three larger transfers are the background's
-    # densities, for a number of genes that is bounded.
-    assert sorted(backend.transferred)[-4] <= 3 * 24 * 1000
+    # The largest is the background's densities, for a number of genes that is bounded.
+    assert sum(backend.transferred) - sum(of_timing.transferred) < 4_000_000

@@ -19,6 +19,8 @@ TWINS = 0.93
 """Two curves that correlate more closely look like one to a reader."""
 PIECES = 0.85
 """Two curves that correlate so closely at some delay are tried as one."""
+MOST_IN_SUMMARY = 12
+"""In a continuum, early and late waves stay apart, unless there are more than a figure can show."""
 PRICE_OF_RUNNING = 0.1
 """The share of the evidence that a curve must gain to go on before the first time."""
 
@@ -37,7 +39,10 @@ def hierarchy(
         merits, steps = _merits(stage, min_genes), 1
         if count is not None and len(stage) <= count:
             yield stage, True
-        merged = _merged(stage, len(stage) - (count or 1)) if merits.min() >= 0 else None
+        spare = len(stage) - (
+            count or (1 if mixture.background.is_smooth.any() else MOST_IN_SUMMARY)
+        )
+        merged = _merged(stage, spare) if merits.min() >= 0 and spare > 0 else None
         yield stage, count is None and merits.min() >= 0 and merged is None
         courses = merged or _without_weakest(stage, merits, len(stage) - (count or 0))
 

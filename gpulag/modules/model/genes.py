@@ -118,9 +118,9 @@ def _dither(values: Array, most: Array, rng: np.random.Generator) -> Array:
 
 
 def _filled(values: Array, is_seen: Array, rng: np.random.Generator) -> Array:
-    """Each gap gets the mean of its series, weighted by nearness in time, and the gene's noise.
+    """Each gap gets the mean of its series, weighted by nearness in time, and some noise.
 
-    Without that noise, a library that all genes lack would be a pattern that they share.
+    The more genes lack a value, the more noise it gets, or it would be a pattern that they share.
     """
     if is_seen.all():
         return values
@@ -128,4 +128,8 @@ def _filled(values: Array, is_seen: Array, rng: np.random.Generator) -> Array:
     nearness, seen = np.exp(-np.abs(steps - steps[:, None])), np.where(is_seen, values, np.nan)
     nearby = np.nan_to_num(seen) @ nearness / (is_seen @ nearness + TINY)
     noise = np.nan_to_num(mean_of_present(np.diff(seen).reshape(len(seen), -1) ** 2, axis=1) / 2)
-    return np.where(is_seen, values, rng.normal(nearby, np.sqrt(noise)[:, None, None]))
+    return np.where(
+        is_seen,
+        values,
+        rng.normal(nearby, np.sqrt(noise[:, None, None] * (1 - is_seen.mean(axis=0)))),
+    )
