@@ -53,7 +53,8 @@ def mine(seed, small=False):
 
 
 def modules(seed, small=False):
-    sizes = {"noise": 0.3, "pattern": "random"} if small else MODULES["20,000 genes"]
+    few = {"genes": 500, "samples": 3, "cluster_samples": 3, "noise": 0.3, "pattern": "random"}
+    sizes = few if small else MODULES["20,000 genes"]
     return partial(module_labels, gpulag.simulate(**sizes, seed=seed).cube)
 
 

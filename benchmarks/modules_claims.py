@@ -104,7 +104,8 @@ def only_folds_differ(rng, times):
     heights = 1 / (1 + np.exp(-1.5 * (np.searchsorted(times, sheet.time) - 3)))
     logs, levels = np.zeros((2000, len(sheet))), rng.lognormal(5, 1, 2000)
     logs[:300] = np.log2(1 + (2 ** rng.uniform(1.5, 6, (300, 1)) - 1) * (heights - heights[0]))
-    members = gpulag.find_modules(cube_of(counts_of(logs, rng, levels), sheet)).members
+    cube = cube_of(counts_of(logs, rng, levels), sheet)
+    members = gpulag.find_modules(cube, transform="counts").members
     misses = (members.delay_low > 0) | (members.delay_high < 0)
     return members.cluster.nunique(), misses.mean(), (members.timing != "").mean()
 

@@ -34,7 +34,7 @@ class Found(NamedTuple):
     modules: list[Module]
     is_continuum: bool = False
     covers_all: bool = False
-    """Whether the curves are a summary of all responses, which leaves nothing for windows."""
+    """Whether the curves are a summary of a rhythm or of many responses, which leaves no windows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +51,7 @@ class Discovery:
         """With a `count`, the hierarchy of curves is cut so as to give that many modules in all."""
         found, windows = self.curves(None, vet), []
         if seeds and not (found.covers_all or self.genes.clock.period):  # a circle has no windows
-            # In a continuum, any window that stands out from it is tight, and so easy to find.
-            windows = vet(self._windows(found.modules, seeds / (4 if found.is_continuum else 1)))
+            windows = vet(self._windows(found.modules, seeds))
         if count is not None:
             windows = sorted(windows, key=lambda each: -each.worth)[:count]
             found = self.curves(count - len(windows), vet) if count > len(windows) else Found([])
@@ -73,7 +72,10 @@ class Discovery:
             return Found(vet(self._modules(cut)) if cut else [], first.is_continuum)
         worth = first.stage.worth.max() if first else 0
         modules = [replace(each, worth=min(each.worth, worth)) for each in self.summary(count)]
-        return Found(vet(modules), not first or first.is_continuum, covers_all=True)
+        modules = vet(modules)
+        covers_all = 3 * sum(map(len, modules)) > len(self._changing)
+        is_continuum = covers_all and (not first or first.is_continuum)
+        return Found(modules, is_continuum, covers_all or bool(self.genes.clock.period))
 
     @cached_property
     def _first(self) -> Population | None:

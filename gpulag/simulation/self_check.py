@@ -1,5 +1,7 @@
 """Trying a back end beside NumPy, on data whose answer is known."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -86,8 +88,11 @@ def _try_cluster(device: Backend, host: Backend) -> str | None:
 
 
 def _try_modules(device: Backend, host: Backend) -> str | None:
-    planted = simulate(noise=0.3, pattern="random")
-    ours, expected = (find_modules(planted.cube, backend=each) for each in (device, host))
+    sizes: dict[str, Any] = {"genes": 500, "samples": 3, "cluster_samples": 3, "cluster_times": 7}
+    planted = simulate(**sizes, clusters=2, noise=0.3, pattern="random")
+    ours, expected = (
+        find_modules(planted.cube, seeds=200, backend=each) for each in (device, host)
+    )
     if min(overlap(ours, planted.truth)[:4]) < _LEAST_OVERLAP:
         return "it does not recover the planted modules"
     if min(overlap(ours, expected)[:4]) < _LEAST_OVERLAP:

@@ -7,7 +7,7 @@ import numpy as np
 from gpulag.timing.curves import Posterior
 from gpulag_backends import Array, Backend
 
-DRAWS = 120
+DRAWS = 200
 # If the whole change comes between two times, any moment between them is about as likely.
 _UNSEEN_STEP = 1.2
 _LARGEST_LOG = 100.0

@@ -225,3 +225,9 @@ def test_g1_genes_share_a_module_over_the_alpha_factor_series(real_data):
     number = members[["YBR088C", "YER070W", "YLR103C", "YNL102W", "YAR007C", "YPL256C"]].mode()[0]
     assert {"alpha", "pramila_alpha_A"} <= set(found.clusters.samples[number - 1].split(";"))
     assert {"YBR088C", "YER070W", "YLR103C", "YNL102W"} <= set(members.index[members == number])
+
+
+def test_large_windows_that_curves_cut_in_pieces_are_still_sought():
+    sizes = {"genes": 2500, "samples": 4, "times": 16, "clusters": 3, "cluster_samples": 3}
+    planted = plant(**sizes, cluster_genes=[350, 250, 20], cluster_times=[10, 6, 8], max_lag=3)
+    assert gpulag.compare(find(planted.cube), planted.truth).gene_recovery > 0.95
