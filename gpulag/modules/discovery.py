@@ -34,7 +34,7 @@ class Found(NamedTuple):
     modules: list[Module]
     is_continuum: bool = False
     covers_all: bool = False
-    """Whether the curves are a summary of a rhythm or of many responses, which leaves no windows."""
+    """Whether the curves summarise a rhythm or many responses, which leaves no windows."""
 
 
 @dataclass(frozen=True, eq=False)
