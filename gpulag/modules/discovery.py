@@ -72,10 +72,10 @@ class Discovery:
             return Found(vet(self._modules(cut)) if cut else [], first.is_continuum)
         worth = first.stage.worth.max() if first else 0
         modules = [replace(each, worth=min(each.worth, worth)) for each in self.summary(count)]
-        modules = vet(modules)
+        # Before the test by libraries, or windows would pick up pieces of the noise that it drops.
         covers_all = 3 * sum(map(len, modules)) > len(self._changing)
         is_continuum = covers_all and (not first or first.is_continuum)
-        return Found(modules, is_continuum, covers_all or bool(self.genes.clock.period))
+        return Found(vet(modules), is_continuum, covers_all or bool(self.genes.clock.period))
 
     @cached_property
     def _first(self) -> Population | None:
