@@ -20,7 +20,7 @@ from gpulag.pipeline.progress import progress_bar
 from gpulag_backends import Array, Backend
 
 STARTS = 24
-"""Too many is safe. No real set that was tried keeps more than about half."""
+"""Too many is safe, since those that add little are removed."""
 GENES_IN_MIXTURE = 2400
 """The curves are fitted to so many, and then tried on all."""
 POOR_FIT = 0.62
@@ -66,8 +66,8 @@ class Discovery:
         # A smooth kernel makes fine wiggles count for most. That suits the test against independent
         # genes, but in a continuum a reader wants the responses sorted by their main shape. The
         # same holds for rhythms, which independent genes of one period share anyway.
-        stands_out = first and (first.is_among_independent or not first.is_continuum)
-        if first and stands_out and not self.genes.clock.period:
+        is_rhythm = bool(self.genes.clock.period)
+        if first and not is_rhythm and (first.is_among_independent or not first.is_continuum):
             cut = self._population(self._background, count) if count else first
             return Found(vet(self._modules(cut)) if cut else [], first.is_continuum)
         worth = first.stage.worth.max() if first else 0
@@ -75,7 +75,7 @@ class Discovery:
         # Before the test by libraries, or windows would pick up pieces of the noise that it drops.
         covers_all = 3 * sum(map(len, modules)) > len(self._changing)
         is_continuum = covers_all and (not first or first.is_continuum)
-        return Found(vet(modules), is_continuum, covers_all or bool(self.genes.clock.period))
+        return Found(vet(modules), is_continuum, covers_all or is_rhythm)
 
     @cached_property
     def _first(self) -> Population | None:
